@@ -1,0 +1,36 @@
+#ifndef DMD_KERNEL_H
+#define DMD_KERNEL_H
+
+#include "dmd/model.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum dmd_kernel {
+  DMD_KERNEL_GAUSSIAN,
+  DMD_KERNEL_POLYNOMIAL,
+  DMD_KERNEL_LOGARITHMIC, // needs a basis created with `logarithmic`
+  DMD_KERNEL_LINEAR
+} dmd_kernel;
+
+typedef enum dmd_kernel_algorithm { DMD_ALGORITHM_OPTIMAL, DMD_ALGORITHM_WILLIAMS } dmd_kernel_algorithm;
+
+// All zeros gives the defaults.
+typedef struct dmd_kernel_settings {
+  dmd_settings common;
+  dmd_kernel kernel;
+  dmd_kernel_algorithm algorithm;
+  int degree;       // 0 = 2
+  double bandwidth; // 0 = automatic
+} dmd_kernel_settings;
+
+// Collective.
+dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kernel_settings* settings,
+                          dmd_model** model);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,22 @@
+// Counter-based random streams: what a stream yields depends on its seed and its two labels alone.
+#ifndef DMD_BAYES_RANDOM_H
+#define DMD_BAYES_RANDOM_H
+
+#include <complex.h>
+#include <stdint.h>
+
+typedef struct dmd_random {
+  uint64_t key[2];
+  uint64_t counter[4];
+  uint64_t ready[4];
+  unsigned ready_count;
+} dmd_random;
+
+dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel);
+
+double dmd_random_uniform(dmd_random* random); // in (0, 1)
+double dmd_random_normal(dmd_random* random);
+double complex dmd_random_complex_normal(dmd_random* random); // E|z|^2 = 1
+double dmd_random_gamma(dmd_random* random, double shape);    // rate 1
+
+#endif

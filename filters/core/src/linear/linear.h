@@ -1,0 +1,30 @@
+// The linear methods, as the Bayesian and kernel methods use them to start from.
+#ifndef DMD_LINEAR_LINEAR_H
+#define DMD_LINEAR_LINEAR_H
+
+#include "dmd/linear.h"
+#include "model/fit.h"
+
+typedef struct dmd_order {
+  size_t rank; // 0 = no dynamics found
+  size_t delays;
+  size_t directions; // the leading rows of the coordinates that are above the noise
+} dmd_order;
+
+// Keeps what the settings fix, cut to what the data holds, and chooses the rest.
+dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+
+// States before and after one time step: `delays` consecutive columns stacked, the oldest on top.
+// No state or pair spans two runs or a lost step.
+typedef struct dmd_pairs {
+  dmd_matrix x, y;
+  size_t* steps; // of each x's top block
+} dmd_pairs;
+
+// Fails, naming the methods to use instead, if the steps are too uneven for pairs.
+dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
+                          size_t delays);
+
+dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order);
+
+#endif

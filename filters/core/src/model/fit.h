@@ -1,0 +1,67 @@
+// What a method hands over to become a model, and the driver that every method runs under.
+#ifndef DMD_MODEL_FIT_H
+#define DMD_MODEL_FIT_H
+
+#include "basis/series.h"
+
+// A named matrix that a method wants saved with the model.
+typedef struct dmd_attachment {
+  const char* name;
+  dmd_matrix value;
+} dmd_attachment;
+
+// A named number for the summary, such as "NoiseVariance".
+typedef struct dmd_fact {
+  const char* name;
+  double value;
+} dmd_fact;
+
+enum { DMD_MAX_FACTS = 16, DMD_MAX_ATTACHMENTS = 16 };
+
+// Equally weighted draws, with their labels matched to the modes.
+typedef struct dmd_posterior {
+  size_t chain_count;      // the draws are chain after chain, equally many in each
+  dmd_cmatrix eigenvalues; // draws x count; no rows for a point estimate
+  double* ess;             // count
+  double* r_hat;           // count; NULL without chains
+  dmd_matrix noise;        // draws x the number of noise_names
+  const char* const* noise_names;
+  // count: a mode field's deviation at a point, over the RMS of what the coefficients leave unexplained
+  // there.
+  double* mode_deviations;
+  // For the deviation of a reconstruction. Variances are E|error|^2 of the coefficients.
+  dmd_matrix coefficient_variances; // count x m
+  double* process_variances;        // count: what one time step adds; NULL = none
+} dmd_posterior;
+
+// One entry per real eigenvalue or conjugate pair, in any order and at any scale. All is in scratch memory.
+// The snapshot at step j is about Re(modes coefficients[:, j]): a pair's conjugate is not listed.
+typedef struct dmd_fit {
+  size_t count;
+  double complex* eigenvalues; // per timeline.time_step; above the real axis for a pair
+  double complex* logarithms;  // ln(eigenvalue) on the right branch; NULL = the principal one
+  bool* paired;
+  dmd_cmatrix modes; // r x count coordinates; with delays, the first block
+  size_t delays;
+  size_t directions_used;     // leading rows of the coordinates that were kept
+  double* residuals;          // count; NULL = how far the coefficients are from following the eigenvalue
+  double* function_residuals; // count; NULL but for kernels
+  dmd_cmatrix amplitudes;     // count x runs, at each run's first step; no data = least squares on all steps
+  dmd_cmatrix coefficients;   // count x m; no data = least squares at each step, on `delays` snapshots
+  dmd_posterior posterior;
+  dmd_fact facts[DMD_MAX_FACTS]; // up to the first without a name
+  dmd_attachment attachments[DMD_MAX_ATTACHMENTS];
+} dmd_fit;
+
+typedef struct dmd_fitter {
+  dmd_fit (*fit)(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* settings);
+  const void* settings;
+  const dmd_settings* common;
+  // Runs on every rank and may talk to them. Otherwise rank 0 fits, and the others get its model.
+  bool distributed;
+} dmd_fitter;
+
+// Collective. Checks the common settings, takes the series, fits, and assembles the model.
+dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitter* fitter, dmd_model** model);
+
+#endif

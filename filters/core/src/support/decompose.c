@@ -1,0 +1,115 @@
+#include "support/decompose.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+
+void dmd_lapack_check(dmd_scope* scope, int info, const char* routine) {
+  DMD_REQUIRE(scope, info != LAPACK_WORK_MEMORY_ERROR, DMD_NO_MEMORY,
+              "Out of memory in LAPACK's %s. Lower Rank or Delays, or use fewer steps.", routine);
+  DMD_REQUIRE(scope, info == 0, DMD_NUMERICAL_FAILURE,
+              "LAPACK's %s failed with code %d on this data. Try a lower Rank or another method.", routine,
+              info);
+}
+
+dmd_svd dmd_singular_decomposition(dmd_scope* scope, dmd_matrix a) {
+  const size_t count = dmd_min(a.rows, a.columns);
+  const dmd_svd svd = {dmd_zeros(scope, a.rows, count), DMD_NEW(scope, double, count),
+                       dmd_zeros(scope, count, a.columns), count};
+  if (count > 0) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_matrix work = dmd_copy(scope, a);
+    dmd_lapack_check(scope,
+                     LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'S', (int)a.rows, (int)a.columns, work.data,
+                                    (int)work.stride, svd.values, svd.u.data, (int)svd.u.stride, svd.vt.data,
+                                    (int)svd.vt.stride),
+                     "dgesdd");
+    dmd_scratch_rewind(scope, mark);
+  }
+  return svd;
+}
+
+size_t dmd_count_above(const double* values, size_t count, double threshold) {
+  size_t above = 0;
+  while (above < count && values[above] > threshold) {
+    above++;
+  }
+  return above;
+}
+
+dmd_symmetric_eigen dmd_symmetric_decomposition(dmd_scope* scope, dmd_matrix a) {
+  const dmd_symmetric_eigen eigen = {DMD_NEW(scope, double, a.rows), dmd_copy(scope, a)};
+  // LAPACK sorts smallest first, so it gets the negated matrix.
+  dmd_scale(eigen.vectors, -1);
+  dmd_lapack_check(scope,
+                   LAPACKE_dsyevd(LAPACK_COL_MAJOR, 'V', 'U', (int)a.rows, eigen.vectors.data,
+                                  (int)eigen.vectors.stride, eigen.values),
+                   "dsyevd");
+  cblas_dscal((int)a.rows, -1, eigen.values, 1);
+  return eigen;
+}
+
+dmd_eigen dmd_eigen_decomposition(dmd_scope* scope, dmd_matrix a) {
+  const size_t size = a.rows;
+  const dmd_eigen eigen = {DMD_NEW(scope, double complex, size), dmd_czeros(scope, size, size)};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix work = dmd_copy(scope, a);
+  const dmd_matrix packed = dmd_zeros(scope, size, size);
+  double* real = DMD_NEW(scope, double, size);
+  double* imaginary = DMD_NEW(scope, double, size);
+  dmd_lapack_check(scope,
+                   LAPACKE_dgeev(LAPACK_COL_MAJOR, 'N', 'V', (int)size, work.data, (int)work.stride, real,
+                                 imaginary, NULL, 1, packed.data, (int)packed.stride),
+                   "dgeev");
+  // dgeev packs the vectors of a conjugate pair into two real columns.
+  for (size_t j = 0; j < size; j++) {
+    eigen.values[j] = real[j] + I * imaginary[j];
+    for (size_t i = 0; i < size; i++) {
+      if (imaginary[j] < 0) {
+        DMD_AT(eigen.vectors, i, j) = conj(DMD_AT(eigen.vectors, i, j - 1));
+      } else {
+        DMD_AT(eigen.vectors, i, j) =
+            DMD_AT(packed, i, j) + (imaginary[j] > 0 ? I * DMD_AT(packed, i, j + 1) : 0);
+      }
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+  return eigen;
+}
+
+dmd_matrix dmd_least_squares(dmd_scope* scope, dmd_matrix a, dmd_matrix b, double cut) {
+  const dmd_matrix x = dmd_zeros(scope, a.columns, b.columns);
+  if (a.rows > 0 && a.columns > 0 && b.columns > 0) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_matrix factors = dmd_copy(scope, a);
+    const dmd_matrix sides = dmd_zeros(scope, dmd_max(a.rows, a.columns), b.columns);
+    dmd_assign(sides, b);
+    int rank = 0;
+    dmd_lapack_check(scope,
+                     LAPACKE_dgelsy(LAPACK_COL_MAJOR, (int)a.rows, (int)a.columns, (int)b.columns,
+                                    factors.data, (int)factors.stride, sides.data, (int)sides.stride,
+                                    DMD_NEW(scope, int, a.columns), cut, &rank),
+                     "dgelsy");
+    dmd_assign(x, dmd_rows(sides, 0, a.columns));
+    dmd_scratch_rewind(scope, mark);
+  }
+  return x;
+}
+
+dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, double cut) {
+  const dmd_cmatrix x = dmd_czeros(scope, a.columns, b.columns);
+  if (a.rows > 0 && a.columns > 0 && b.columns > 0) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_cmatrix factors = dmd_ccopy(scope, a);
+    const dmd_cmatrix sides = dmd_czeros(scope, dmd_max(a.rows, a.columns), b.columns);
+    dmd_cassign(sides, b);
+    int rank = 0;
+    dmd_lapack_check(scope,
+                     LAPACKE_zgelsy(LAPACK_COL_MAJOR, (int)a.rows, (int)a.columns, (int)b.columns,
+                                    factors.data, (int)factors.stride, sides.data, (int)sides.stride,
+                                    DMD_NEW(scope, int, a.columns), cut, &rank),
+                     "zgelsy");
+    dmd_cassign(x, dmd_crows(sides, 0, a.columns));
+    dmd_scratch_rewind(scope, mark);
+  }
+  return x;
+}

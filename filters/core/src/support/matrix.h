@@ -1,0 +1,77 @@
+// Views of column-major matrices, real and complex, and their products.
+// A function that takes a scope returns a new, contiguous matrix in its scratch memory. Empty matrices are
+// valid.
+#ifndef DMD_SUPPORT_MATRIX_H
+#define DMD_SUPPORT_MATRIX_H
+
+#include "support/scope.h"
+
+#include <complex.h>
+
+typedef struct dmd_matrix {
+  double* data;
+  size_t rows, columns, stride;
+} dmd_matrix;
+
+typedef struct dmd_cmatrix {
+  double complex* data;
+  size_t rows, columns, stride;
+} dmd_cmatrix;
+
+// An entry of either kind of matrix.
+#define DMD_AT(matrix, row, column) ((matrix).data[(row) + (size_t)(column) * (matrix).stride])
+
+// How a factor enters a product: 'N' as it is, 'T' transposed, 'H' transposed and conjugated.
+typedef char dmd_form;
+
+static inline size_t dmd_min(size_t a, size_t b) {
+  return a < b ? a : b;
+}
+
+static inline size_t dmd_max(size_t a, size_t b) {
+  return a > b ? a : b;
+}
+
+static inline double dmd_squared_magnitude(double complex z) {
+  return creal(z) * creal(z) + cimag(z) * cimag(z);
+}
+
+dmd_matrix dmd_matrix_view(double* data, size_t rows, size_t columns);
+dmd_matrix dmd_block(dmd_matrix a, size_t first_row, size_t rows, size_t first_column, size_t columns);
+dmd_matrix dmd_rows(dmd_matrix a, size_t first, size_t count);
+dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count);
+dmd_matrix dmd_zeros(dmd_scope* scope, size_t rows, size_t columns);
+dmd_matrix dmd_identity(dmd_scope* scope, size_t size);
+dmd_matrix dmd_copy(dmd_scope* scope, dmd_matrix a);
+dmd_matrix dmd_transpose(dmd_scope* scope, dmd_matrix a);
+// A copy that lasts as long as the arena.
+dmd_matrix dmd_keep(dmd_scope* scope, dmd_arena* arena, dmd_matrix a);
+void dmd_assign(dmd_matrix to, dmd_matrix from);
+// to += factor from
+void dmd_add(dmd_matrix to, double factor, dmd_matrix from);
+void dmd_scale(dmd_matrix a, double factor);
+// Frobenius.
+double dmd_norm(dmd_matrix a);
+// c = alpha a b + beta c
+void dmd_gemm(double alpha, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form, double beta,
+              dmd_matrix c);
+dmd_matrix dmd_product(dmd_scope* scope, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form);
+// a^T a for 'T', a a^T for 'N'.
+dmd_matrix dmd_gram(dmd_scope* scope, dmd_matrix a, dmd_form first_form);
+// Copies the upper triangle to the lower.
+void dmd_mirror_upper(dmd_matrix a);
+
+dmd_cmatrix dmd_cmatrix_view(double complex* data, size_t rows, size_t columns);
+dmd_cmatrix dmd_cblock(dmd_cmatrix a, size_t first_row, size_t rows, size_t first_column, size_t columns);
+dmd_cmatrix dmd_crows(dmd_cmatrix a, size_t first, size_t count);
+dmd_cmatrix dmd_ccolumns(dmd_cmatrix a, size_t first, size_t count);
+dmd_cmatrix dmd_czeros(dmd_scope* scope, size_t rows, size_t columns);
+dmd_cmatrix dmd_ccopy(dmd_scope* scope, dmd_cmatrix a);
+dmd_cmatrix dmd_complex(dmd_scope* scope, dmd_matrix a);
+void dmd_cassign(dmd_cmatrix to, dmd_cmatrix from);
+double dmd_cnorm(dmd_cmatrix a);
+void dmd_cgemm(double complex alpha, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form,
+               double complex beta, dmd_cmatrix c);
+dmd_cmatrix dmd_cproduct(dmd_scope* scope, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form);
+
+#endif

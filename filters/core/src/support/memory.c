@@ -1,0 +1,120 @@
+#include "support/scope.h"
+
+#include <stdalign.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+struct dmd_block {
+  struct dmd_block* older;
+  size_t mapped_bytes; // 0 for a block from malloc
+  alignas(max_align_t) char bytes[];
+};
+
+// A block this large is mapped by itself: huge pages cost a fraction of the faults, and unmapping gives the
+// memory back at once.
+enum { HUGE_PAGE = 2 << 20, LEAST_MAPPED = 2 * HUGE_PAGE };
+
+static struct dmd_block* map_block(size_t bytes) {
+  struct dmd_block* block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) {
+    return NULL;
+  }
+#ifdef MADV_HUGEPAGE
+  (void)madvise(block, bytes, MADV_HUGEPAGE);
+#endif
+  block->mapped_bytes = bytes;
+  return block;
+}
+
+static void free_block(struct dmd_block* block) {
+  if (block->mapped_bytes > 0) {
+    (void)munmap(block, block->mapped_bytes);
+  } else {
+    free(block);
+  }
+}
+
+static struct dmd_block* new_block(dmd_scope* scope, dmd_arena* arena, size_t count, size_t size) {
+  struct dmd_block* block = NULL;
+  if (size == 0 || count <= (size_t)PTRDIFF_MAX / 2 / size) {
+    const size_t bytes = sizeof *block + count * size;
+    if (bytes >= LEAST_MAPPED) {
+      block = map_block(bytes);
+    } else if ((block = malloc(bytes)) != NULL) {
+      block->mapped_bytes = 0;
+    }
+  }
+  DMD_REQUIRE(scope, block != NULL, DMD_NO_MEMORY,
+              "Out of memory: %.3g MiB more could not be allocated. Lower MemoryLimit or Rank, or use fewer "
+              "arrays or steps.",
+              (double)count * (double)size / (1 << 20));
+  block->older = arena->newest;
+  arena->newest = block;
+  return block;
+}
+
+void* dmd_arena_reserve(dmd_scope* scope, dmd_arena* arena, size_t count, size_t size) {
+  return new_block(scope, arena, count, size)->bytes;
+}
+
+void* dmd_arena_allocate(dmd_scope* scope, dmd_arena* arena, size_t count, size_t size) {
+  struct dmd_block* block = new_block(scope, arena, count, size);
+  return block->mapped_bytes > 0 ? block->bytes : memset(block->bytes, 0, count * size);
+}
+
+void* dmd_allocate(dmd_scope* scope, size_t count, size_t size) {
+  return dmd_arena_allocate(scope, &scope->scratch, count, size);
+}
+
+void* dmd_arena_copy(dmd_scope* scope, dmd_arena* arena, const void* source, size_t count, size_t size) {
+  void* copy = dmd_arena_reserve(scope, arena, count, size);
+  return count > 0 ? memcpy(copy, source, count * size) : copy;
+}
+
+char* dmd_format(dmd_scope* scope, dmd_arena* arena, const char* format, ...) {
+  va_list values;
+  va_start(values, format);
+  const size_t size = (size_t)vsnprintf(NULL, 0, format, values) + 1;
+  va_end(values);
+  char* text = dmd_arena_allocate(scope, arena, size, 1);
+  va_start(values, format);
+  (void)vsnprintf(text, size, format, values);
+  va_end(values);
+  return text;
+}
+
+void dmd_arena_free(dmd_arena* arena, void* memory) {
+  for (struct dmd_block** link = &arena->newest; memory != NULL && *link != NULL; link = &(*link)->older) {
+    struct dmd_block* block = *link;
+    if (block->bytes == memory) {
+      *link = block->older;
+      free_block(block);
+      return;
+    }
+  }
+}
+
+static void release_down_to(dmd_arena* arena, dmd_mark mark) {
+  struct dmd_block* block = arena->newest;
+  arena->newest = mark;
+  while (block != mark) {
+    struct dmd_block* older = block->older;
+    free_block(block);
+    block = older;
+  }
+}
+
+void dmd_arena_release(dmd_arena* arena) {
+  release_down_to(arena, NULL);
+}
+
+dmd_mark dmd_scratch_mark(const dmd_scope* scope) {
+  return scope->scratch.newest;
+}
+
+void dmd_scratch_rewind(dmd_scope* scope, dmd_mark mark) {
+  release_down_to(&scope->scratch, mark);
+}

@@ -1,0 +1,66 @@
+#include "support/scope.h"
+
+#include "support/ranks.h"
+#include "support/threads.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+const char* dmd_version(void) {
+  return DMD_VERSION;
+}
+
+// Apart from its caller, because the locals of a function that calls setjmp do not survive the jump.
+static void run_body(dmd_scope* scope, dmd_body* body, void* arguments) {
+  if (setjmp(scope->exit) == 0) {
+    body(scope, arguments);
+  }
+}
+
+static dmd_status run(dmd_context* context, dmd_body* body, void* arguments, bool collective) {
+  const int blas_threads = dmd_blas_claim();
+  dmd_scope scope = {.context = context, .threads = context->threads > 0 ? context->threads : blas_threads};
+  run_body(&scope, body, arguments);
+  dmd_arena_release(&scope.scratch);
+  dmd_blas_yield();
+  return collective && !scope.failure_agreed ? dmd_context_agree(context, scope.status) : scope.status;
+}
+
+dmd_status dmd_run(dmd_context* context, dmd_body* body, void* arguments) {
+  return run(context, body, arguments, false);
+}
+
+dmd_status dmd_run_collective(dmd_context* context, dmd_body* body, void* arguments) {
+  return run(context, body, arguments, true);
+}
+
+void dmd_fail(dmd_scope* scope, dmd_status status, const char* format, ...) {
+  // Formatted aside, so that the context's last message can be one of the arguments.
+  char message[DMD_MESSAGE_SIZE];
+  va_list values;
+  va_start(values, format);
+  (void)vsnprintf(message, sizeof message, format, values);
+  va_end(values);
+  (void)snprintf(scope->context->message, DMD_MESSAGE_SIZE, "%s", message);
+  scope->status = status;
+  longjmp(scope->exit, 1);
+}
+
+void dmd_warn(dmd_scope* scope, const char* format, ...) {
+  const dmd_context* context = scope->context;
+  if (context->warn == NULL || context->ranks.rank != 0) {
+    return;
+  }
+  char message[DMD_MESSAGE_SIZE];
+  va_list values;
+  va_start(values, format);
+  (void)vsnprintf(message, sizeof message, format, values);
+  va_end(values);
+  context->warn(context->user, message);
+}
+
+void dmd_progress(dmd_scope* scope, double fraction) {
+  const dmd_context* context = scope->context;
+  DMD_REQUIRE(scope, context->progress == NULL || context->progress(context->user, fraction), DMD_ABORTED,
+              "Aborted.");
+}

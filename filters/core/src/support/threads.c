@@ -1,0 +1,109 @@
+#include "support/threads.h"
+
+#include <cblas.h>
+#include <string.h>
+
+static pthread_mutex_t blas_lock = PTHREAD_MUTEX_INITIALIZER;
+static int blas_claims;
+static int host_blas_threads;
+
+int dmd_blas_claim(void) {
+  pthread_mutex_lock(&blas_lock);
+  if (blas_claims++ == 0) {
+    host_blas_threads = openblas_get_num_threads();
+    openblas_set_num_threads(1);
+  }
+  const int threads = host_blas_threads;
+  pthread_mutex_unlock(&blas_lock);
+  return threads;
+}
+
+void dmd_blas_yield(void) {
+  pthread_mutex_lock(&blas_lock);
+  if (--blas_claims == 0) {
+    openblas_set_num_threads(host_blas_threads);
+  }
+  pthread_mutex_unlock(&blas_lock);
+}
+
+void dmd_blas_use_threads(const dmd_scope* scope, bool enabled) {
+  openblas_set_num_threads(enabled ? scope->threads : 1);
+}
+
+typedef struct worker {
+  dmd_job* job;
+  const dmd_context* host; // NULL away from the calling thread
+} worker;
+
+static bool task_progress(void* user, double fraction) {
+  const worker* self = user;
+  if (self->host != NULL && self->host->progress != NULL &&
+      !self->host->progress(self->host->user, fraction)) {
+    return false;
+  }
+  return self->job->status == DMD_OK;
+}
+
+static void take_tasks(dmd_scope* scope, void* arguments) {
+  dmd_job* job = arguments;
+  for (size_t index = job->next++; index < job->count && job->status == DMD_OK; index = job->next++) {
+    job->task(scope, index, job->arguments);
+    dmd_arena_release(&scope->scratch);
+  }
+}
+
+static void work(dmd_job* job, const dmd_context* host) {
+  worker self = {job, host};
+  dmd_context context = {.threads = 1, .user = &self, .progress = task_progress};
+  const dmd_status status = dmd_run(&context, take_tasks, job);
+  int no_failure = DMD_OK;
+  if (status != DMD_OK && atomic_compare_exchange_strong(&job->status, &no_failure, (int)status)) {
+    memcpy(job->message, context.message, DMD_MESSAGE_SIZE);
+  }
+}
+
+static void* start_worker(void* job) {
+  work(job, NULL);
+  return NULL;
+}
+
+void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task, void* arguments) {
+  job->task = task;
+  job->arguments = arguments;
+  job->count = count;
+  job->next = 0;
+  job->status = DMD_OK;
+  // A thread that cannot start leaves its share to dmd_job_finish.
+  while (job->worker_count + 1 < (size_t)scope->threads && job->worker_count < DMD_MAX_THREADS &&
+         job->worker_count + 1 < count &&
+         pthread_create(&job->workers[job->worker_count], NULL, start_worker, job) == 0) {
+    job->worker_count++;
+  }
+}
+
+static void join(dmd_job* job) {
+  while (job->worker_count > 0) {
+    pthread_join(job->workers[--job->worker_count], NULL);
+  }
+  job->count = 0;
+}
+
+void dmd_job_finish(dmd_scope* scope, dmd_job* job) {
+  if (job->count == 0) {
+    return;
+  }
+  work(job, scope->context);
+  join(job);
+  DMD_REQUIRE(scope, job->status == DMD_OK, (dmd_status)job->status, "%s", job->message);
+}
+
+void dmd_job_cancel(dmd_job* job) {
+  job->status = DMD_ABORTED;
+  join(job);
+}
+
+void dmd_parallel_for(dmd_scope* scope, size_t count, dmd_task* task, void* arguments) {
+  dmd_job job = {0};
+  dmd_job_start(scope, &job, count, task, arguments);
+  dmd_job_finish(scope, &job);
+}
