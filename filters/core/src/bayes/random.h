@@ -3,6 +3,7 @@
 #define DMD_BAYES_RANDOM_H
 
 #include <complex.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef struct dmd_random {
@@ -18,5 +19,11 @@ double dmd_random_uniform(dmd_random* random); // in (0, 1)
 double dmd_random_normal(dmd_random* random);
 double complex dmd_random_complex_normal(dmd_random* random); // E|z|^2 = 1
 double dmd_random_gamma(dmd_random* random, double shape);    // rate 1
+
+// The generalised inverse Gaussian of order 0, with density proportional to exp(-(a x + b / x) / 2) / x.
+double dmd_random_gig(dmd_random* random, double a, double b);
+
+// The same numbers as `count` calls of dmd_random_normal, times `deviation`.
+void dmd_random_normals(dmd_random* random, double deviation, double* values, size_t count);
 
 #endif

@@ -1,0 +1,144 @@
+#include "bayes/random.h"
+
+#include <Random123/philox.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+// The ziggurat of Marsaglia and Tsang (2000): layers of equal area that cover exp(-x^2 / 2). Layer i reaches
+// out to edges[i] and lies between heights[i] and heights[i + 1]. The lowest includes the tail.
+enum { LAYERS = 256 };
+static const double tail_start = 3.6541528853610088;
+static double edges[LAYERS + 1];
+static double heights[LAYERS + 1];
+static pthread_once_t ziggurat_built = PTHREAD_ONCE_INIT;
+
+static double bell(double x) {
+  return exp(-x * x / 2);
+}
+
+static void build_ziggurat(void) {
+  const double area = tail_start * bell(tail_start) + sqrt(M_PI / 2) * erfc(tail_start * M_SQRT1_2);
+  edges[0] = area / bell(tail_start);
+  edges[1] = tail_start;
+  for (int i = 1; i < LAYERS - 1; i++) {
+    edges[i + 1] = sqrt(-2 * log(area / edges[i] + bell(edges[i])));
+  }
+  for (int i = 1; i <= LAYERS; i++) {
+    heights[i] = bell(edges[i]);
+  }
+}
+
+dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel) {
+  pthread_once(&ziggurat_built, build_ziggurat);
+  return (dmd_random){.key = {seed, label}, .counter = {0, sublabel}};
+}
+
+static void refill(dmd_random* random) {
+  const philox4x64_ctr_t counter = {{random->counter[0]++, random->counter[1]}};
+  const philox4x64_key_t key = {{random->key[0], random->key[1]}};
+  const philox4x64_ctr_t block = philox4x64(counter, key);
+  memcpy(random->ready, block.v, sizeof random->ready);
+  random->ready_count = 4;
+}
+
+static inline uint64_t next_bits(dmd_random* random) {
+  if (random->ready_count == 0) {
+    refill(random);
+  }
+  return random->ready[--random->ready_count];
+}
+
+double dmd_random_uniform(dmd_random* random) {
+  return ((double)(int64_t)(next_bits(random) >> 12) + 0.5) * 0x1p-52;
+}
+
+static double normal_tail(dmd_random* random) {
+  for (;;) {
+    const double beyond = -log(dmd_random_uniform(random)) / tail_start;
+    if (-2 * log(dmd_random_uniform(random)) > beyond * beyond) {
+      return tail_start + beyond;
+    }
+  }
+}
+
+static inline double normal(dmd_random* random) {
+  for (;;) {
+    const uint64_t bits = next_bits(random);
+    const unsigned layer = bits % LAYERS;
+    const double x = ((double)(int64_t)(bits >> 11) * 0x1p-52 - 1) * edges[layer];
+    if (fabs(x) < edges[layer + 1]) {
+      return x;
+    }
+    if (layer == 0) {
+      return copysign(normal_tail(random), x);
+    }
+    if (heights[layer] + dmd_random_uniform(random) * (heights[layer + 1] - heights[layer]) < bell(x)) {
+      return x;
+    }
+  }
+}
+
+double dmd_random_normal(dmd_random* random) {
+  return normal(random);
+}
+
+void dmd_random_normals(dmd_random* random, double deviation, double* values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    values[i] = deviation * normal(random);
+  }
+}
+
+double complex dmd_random_complex_normal(dmd_random* random) {
+  double parts[2];
+  dmd_random_normals(random, M_SQRT1_2, parts, 2);
+  return parts[0] + I * parts[1];
+}
+
+// Marsaglia and Tsang (2000), "A simple method for generating gamma variables".
+double dmd_random_gamma(dmd_random* random, double shape) {
+  if (shape < 1) {
+    const double shrink = pow(dmd_random_uniform(random), 1 / shape);
+    return shrink * dmd_random_gamma(random, shape + 1);
+  }
+  const double centre = shape - 1.0 / 3;
+  const double spread = 1 / sqrt(9 * centre);
+  for (;;) {
+    const double x = normal(random);
+    const double root = 1 + spread * x;
+    if (root <= 0) {
+      continue;
+    }
+    const double cube = root * root * root;
+    const double u = dmd_random_uniform(random);
+    if (u < 1 - 0.0331 * (x * x) * (x * x) || log(u) < x * x / 2 + centre * (1 - cube + log(cube))) {
+      return centre * cube;
+    }
+  }
+}
+
+// t = ln(x sqrt(a / b)) has the log-concave density exp(-w (cosh t - 1)), with w = sqrt(a b). It is drawn by
+// rejection under a hat that is flat until the density has fallen by 1/e, and follows the tangents from
+// there.
+double dmd_random_gig(dmd_random* random, double a, double b) {
+  const double w = fmax(sqrt(a) * sqrt(b), 1e-100);
+  const double slope = sqrt(1 + 2 * w);
+  const double shoulder = log1p((1 + slope) / w);
+  const double tail_area = 1 / (M_E * slope);
+  for (;;) {
+    const double place = (2 * dmd_random_uniform(random) - 1) * (shoulder + tail_area);
+    double t = fabs(place);
+    double hat = 0;
+    if (t > shoulder) {
+      const double beyond = -log(dmd_random_uniform(random));
+      t = shoulder + beyond / slope;
+      hat = 1 + beyond;
+    }
+    const double grown = exp(t);
+    const double fall = w * (grown - 1) * (1 - 1 / grown) / 2 - hat;
+    const double u = dmd_random_uniform(random);
+    if (u < 1 - fall || log(u) < -fall) {
+      return w / a * (place < 0 ? 1 / grown : grown);
+    }
+  }
+}
