@@ -7,7 +7,8 @@
 extern "C" {
 #endif
 
-// The result of any method. It holds nothing of the mesh's size, and is the same on every rank.
+// The result of any method, the same on every rank. It holds nothing of the mesh's size, but for the modes
+// of the per-point priors.
 typedef struct dmd_model dmd_model;
 
 enum { DMD_MAX_RANK = 2000, DMD_MAX_DELAYS = 2000 };
@@ -26,6 +27,20 @@ void dmd_model_destroy(dmd_model* model);
 // Real eigenvalues and conjugate pairs. 0 when no dynamics were found.
 size_t dmd_model_mode_count(const dmd_model* model);
 
+// The mode to show unless the user picks one, from 1: the first with a whole cycle in the fitted window, else
+// the first. 0 when there are none.
+size_t dmd_model_leading_mode(const dmd_model* model);
+
+// The arrays of the layout that was fitted.
+size_t dmd_model_array_count(const dmd_model* model);
+const char* dmd_model_array_name(const dmd_model* model, size_t array);
+
+// The model in a versioned format that every later release reads. The caller frees `bytes` with free().
+dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size);
+
+// Refuses bytes that are damaged. A loaded model gives tables and reconstructions, but cannot be lifted.
+dmd_status dmd_model_load(dmd_context* context, const void* bytes, size_t size, dmd_model** model);
+
 // Columns of numbers that own their names and values.
 typedef struct dmd_table {
   size_t row_count;
@@ -36,6 +51,9 @@ typedef struct dmd_table {
 
 typedef enum dmd_table_kind {
   DMD_TABLE_EIGENVALUES,
+  // For a line chart: "X" against "Eigenvalues" (points, numbered by "Mode"), "UnitCircle" and "Ellipses",
+  // each NaN where it has nothing to draw. In the continuous plane X is the frequency, and the rest are
+  // growth rates.
   DMD_TABLE_SPECTRUM,
   DMD_TABLE_DYNAMICS,
   DMD_TABLE_SINGULAR_VALUES,
@@ -58,7 +76,9 @@ void dmd_table_destroy(dmd_table* table);
 // The column of that name, or NULL.
 const double* dmd_table_column(const dmd_table* table, const char* name);
 
-// The fields that a model gives for each array, named "mode01_real", "mode01_imag" and so on.
+// The fields that a model gives for each array: "mode01_real", "mode01_imag", from a Bayesian fit
+// "mode01_stddev", and so on; then "weight" and, where they apply, "mean", "valid_fraction" and
+// "direction01" and so on.
 size_t dmd_model_field_count(const dmd_model* model);
 const char* dmd_model_field_name(const dmd_model* model, size_t field);
 
@@ -66,6 +86,9 @@ const char* dmd_model_field_name(const dmd_model* model, size_t field);
 // that the model was last fitted on.
 dmd_status dmd_model_lift(dmd_context* context, const dmd_model* model, dmd_basis* basis,
                           double* const* fields);
+
+// The magnitude of a mode field, and its phase in [-pi, pi]. NaN stays NaN. Uses as many threads as OpenBLAS.
+void dmd_polar(size_t count, const double* real, const double* imag, double* magnitude, double* phase);
 
 #ifdef __cplusplus
 }

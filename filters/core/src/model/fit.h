@@ -34,6 +34,29 @@ typedef struct dmd_posterior {
   double* process_variances;        // count: what one time step adds; NULL = none
 } dmd_posterior;
 
+// Modes that were fitted on the mesh, outside the basis's span. The rows are this rank's values, piece after
+// piece, in each array's own unit, NaN where there is no data; the scale is that of dmd_fit.modes, which
+// holds their projection on the basis.
+typedef struct dmd_mesh_modes {
+  dmd_cmatrix means;     // values x count
+  dmd_matrix deviations; // values x count: the root of E|w - mean|^2
+  double* norms;         // count: RMS magnitude in the first array, on all ranks; NULL = no mesh modes
+} dmd_mesh_modes;
+
+// What a kernel model needs beside its modes. All zeros for a linear one.
+typedef struct dmd_nonlinearity {
+  // The modes add up to a snapshot less the time mean of the series.
+  bool centered;
+  // count, or NULL. Their sum is divided by max(Re(sum of divisors[i] coefficient[i]), 1/2), before the mean
+  // is added.
+  double complex* divisors;
+  // r x any: coordinates of the fields "direction01" and so on, that an initial condition is projected on.
+  dmd_matrix directions;
+  // count x features. Times dmd_kernel_features of a state, the coefficients at the state's first snapshot.
+  // No data = an initial condition is fitted to the modes by least squares.
+  dmd_cmatrix eigenfunctions;
+} dmd_nonlinearity;
+
 // One entry per real eigenvalue or conjugate pair, in any order and at any scale. All is in scratch memory.
 // The snapshot at step j is about Re(modes coefficients[:, j]): a pair's conjugate is not listed.
 typedef struct dmd_fit {
@@ -48,7 +71,9 @@ typedef struct dmd_fit {
   double* function_residuals; // count; NULL but for kernels
   dmd_cmatrix amplitudes;     // count x runs, at each run's first step; no data = least squares on all steps
   dmd_cmatrix coefficients;   // count x m; no data = least squares at each step, on `delays` snapshots
-  dmd_posterior posterior;
+  dmd_posterior posterior;    // with draws, the model's eigenvalues are their medians
+  dmd_mesh_modes mesh;        // only from a distributed fitter
+  dmd_nonlinearity nonlinear;
   dmd_fact facts[DMD_MAX_FACTS]; // up to the first without a name
   dmd_attachment attachments[DMD_MAX_ATTACHMENTS];
 } dmd_fit;
