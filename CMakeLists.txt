@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(DynamicModes VERSION 0.1.0 LANGUAGES C)
+project(DynamicModes VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Dynamic mode decomposition: plain, Bayesian and kernel")
 
 option(DMD_BUILD_PLUGIN "Build the ParaView plugin as well as libdmd" ON)
+option(DMD_BUILD_CATALYST_EXAMPLE "Build the example solver, which the in situ tests need" OFF)
 option(DMD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(DMD_DATA_DIR "" CACHE PATH "Public data sets; the tests that need them are skipped without it")
 
@@ -18,6 +20,7 @@ if(DMD_SANITIZE)
 endif()
 
 include(CTest)
+set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries, relative to the prefix")
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 
@@ -25,7 +28,11 @@ add_subdirectory(filters/core)
 if(DMD_BUILD_PLUGIN)
   enable_language(CXX)
   add_subdirectory(plugin)
+  include(cmake/InstallPlugin.cmake)
+endif()
+if(DMD_BUILD_CATALYST_EXAMPLE)
+  add_subdirectory(examples/catalyst)
 endif()
 if(BUILD_TESTING)
-  add_subdirectory(tests/core)
+  add_subdirectory(tests)
 endif()

@@ -1,0 +1,35 @@
+"""Decomposes the sample wake, prints its eigenvalues and saves a picture: pvpython demo.py [PICTURE]"""
+
+import sys
+from pathlib import Path
+
+from paraview import simple
+
+WAKE = Path(__file__).resolve().parents[1] / "sample-data" / "wake.pvd"
+COLUMNS = ("Mode", "Frequency", "GrowthRate", "Amplitude", "Energy", "Residual")
+
+
+def print_eigenvalues(dmd: simple.servermanager.SourceProxy) -> None:
+    table = simple.servermanager.Fetch(dmd, idx=1)
+    if not table.GetNumberOfRows():
+        sys.exit("The decomposition found no modes.")
+    print("".join(f"{name:>13}" for name in COLUMNS))
+    for row in range(table.GetNumberOfRows()):
+        print("".join(f"{table.GetValueByName(row, name).ToDouble():13.5g}" for name in COLUMNS))
+
+
+def save_picture(dmd: simple.servermanager.SourceProxy, picture: str) -> None:
+    view = simple.CreateRenderView(ViewSize=[1200, 520], OrientationAxesVisibility=0)
+    simple.ColorBy(simple.Show(dmd, view), ("POINTS", "U_real", "Y"))
+    simple.SaveScreenshot(picture, view)
+
+
+def main(picture: str = "demo.png") -> None:
+    dmd = simple.DynamicModeDecomposition(Input=simple.OpenDataFile(str(WAKE)))
+    print_eigenvalues(dmd)
+    save_picture(dmd, picture)
+    print(f"Saved {picture}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,23 @@
+add_subdirectory(core)
+if(NOT DMD_BUILD_PLUGIN)
+  return()
+endif()
+
+# Each Python file is a test of its own, named and labelled after its folder.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+set(environment
+  PV_PLUGIN_PATH=${DMD_PLUGIN_PATH}
+  DMD_BUILD_DIR=${PROJECT_BINARY_DIR}
+  DMD_DATA_DIR=${DMD_DATA_DIR}
+  PYTHONDONTWRITEBYTECODE=1)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+if(NOT DMD_BUILD_CATALYST_EXAMPLE)
+  list(FILTER files EXCLUDE REGEX "^catalyst/")
+endif()
+foreach(file IN LISTS files)
+  get_filename_component(folder ${file} DIRECTORY)
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME ${folder}.${name}
+    COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} ENVIRONMENT "${environment}" TIMEOUT 900)
+endforeach()
