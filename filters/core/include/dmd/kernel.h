@@ -16,13 +16,18 @@ typedef enum dmd_kernel {
 
 typedef enum dmd_kernel_algorithm { DMD_ALGORITHM_OPTIMAL, DMD_ALGORITHM_WILLIAMS } dmd_kernel_algorithm;
 
+enum { DMD_MAX_KERNEL_PAIRS = 20000, DMD_MAX_DEGREE = 20 };
+
 // All zeros gives the defaults.
 typedef struct dmd_kernel_settings {
   dmd_settings common;
   dmd_kernel kernel;
   dmd_kernel_algorithm algorithm;
-  int degree;       // 0 = 2
-  double bandwidth; // 0 = automatic
+  int degree; // of the polynomial kernel; 0 = 2
+  // The RMS difference between snapshots that the Gaussian and polynomial kernels count as 1. 0 = automatic.
+  double bandwidth;
+  // Eigenvalues of the Gram matrix below this share of the largest are ignored. 0 = automatic.
+  double cut;
 } dmd_kernel_settings;
 
 // Collective.

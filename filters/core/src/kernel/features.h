@@ -1,0 +1,48 @@
+// Explicit features f(u) whose inner products are the kernel's on the training states, so that kernel DMD is
+// linear DMD of the features.
+//
+// A nonlinear kernel is split into h(u, v) = lead(u) lead(v) + rest(u, v), where lead(u) = h(u, 0). The first
+// feature is lead, and a pivoted Cholesky factorisation of rest gives the others. rest keeps its relative
+// precision however wide the bandwidth, whereas h itself would round to 1.
+#ifndef DMD_KERNEL_FEATURES_H
+#define DMD_KERNEL_FEATURES_H
+
+#include "dmd/kernel.h"
+#include "model/fit.h"
+
+typedef struct dmd_kernel_function {
+  dmd_kernel kernel;
+  int degree;
+  double length; // states are divided by it
+} dmd_kernel_function;
+
+// Nonlinear kernels work on states less their mean.
+static inline bool dmd_kernel_is_nonlinear(dmd_kernel kernel) {
+  return kernel == DMD_KERNEL_GAUSSIAN || kernel == DMD_KERNEL_POLYNOMIAL;
+}
+
+typedef struct dmd_features {
+  dmd_matrix values;    // features x states
+  dmd_matrix landmarks; // the states that were pivots
+  dmd_matrix factor;    // upper triangular: their features but the first
+  double variation;     // the norm of the features but the first
+} dmd_features;
+
+// Stops at `most` features, or when the rest is far below the relative `cut` on the Gram eigenvalues.
+dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix states, size_t most,
+                               double cut);
+
+// Rewrites linear functions of the features, one in each row, as functions of dmd_kernel_features.
+void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions);
+
+// Saves what dmd_kernel_features needs. A snapshot's squared distance from the directions counts only beyond
+// `noise`.
+void dmd_attach_kernel(dmd_scope* scope, dmd_kernel_function function, const dmd_features* features,
+                       double noise, dmd_attachment* attachments);
+
+// One column: the kernel between a new state and the landmarks. The state's snapshots, oldest first, are
+// given by their projections on the directions (directions x delays) and their squared norms.
+dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_attachment* attachments, dmd_matrix projections,
+                               const double* squared_norms);
+
+#endif
