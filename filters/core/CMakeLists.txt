@@ -7,6 +7,8 @@ add_library(dmd STATIC ${sources})
 set_target_properties(dmd PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(dmd PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
 target_compile_definitions(dmd PRIVATE _DEFAULT_SOURCE DMD_VERSION="${PROJECT_VERSION}")
+# Neither changes a result; both let loops with roots and comparisons be vectorised.
+target_compile_options(dmd PRIVATE -fno-math-errno -fno-trapping-math)
 target_link_libraries(dmd PRIVATE PkgConfig::DMD_DEPENDENCIES Threads::Threads m)
 
 include(CMakePackageConfigHelpers)

@@ -35,8 +35,8 @@ typedef struct dmd_posterior {
 } dmd_posterior;
 
 // Modes that were fitted on the mesh, outside the basis's span. The rows are this rank's values, piece after
-// piece, in each array's own unit, NaN where there is no data; the scale is that of dmd_fit.modes, which
-// holds their projection on the basis.
+// piece, in each array's own unit, at the scale of dmd_fit.modes, which holds their projection on the basis.
+// Where the deviation is NaN, as it is outside the fit, the fields of that projection stay.
 typedef struct dmd_mesh_modes {
   dmd_cmatrix means;     // values x count
   dmd_matrix deviations; // values x count: the root of E|w - mean|^2

@@ -167,17 +167,16 @@ dmd_cmatrix dmd_complex(dmd_scope* scope, dmd_matrix a) {
   return copy;
 }
 
-// The same memory as a real matrix whose rows are real and imaginary parts in turn.
-static dmd_matrix interleaved(dmd_cmatrix a) {
+dmd_matrix dmd_interleaved(dmd_cmatrix a) {
   return (dmd_matrix){(double*)a.data, 2 * a.rows, a.columns, 2 * a.stride};
 }
 
 void dmd_cassign(dmd_cmatrix to, dmd_cmatrix from) {
-  dmd_assign(interleaved(to), interleaved(from));
+  dmd_assign(dmd_interleaved(to), dmd_interleaved(from));
 }
 
 double dmd_cnorm(dmd_cmatrix a) {
-  return dmd_norm(interleaved(a));
+  return dmd_norm(dmd_interleaved(a));
 }
 
 void dmd_cgemm(double complex alpha, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form,

@@ -68,6 +68,8 @@ dmd_cmatrix dmd_ccolumns(dmd_cmatrix a, size_t first, size_t count);
 dmd_cmatrix dmd_czeros(dmd_scope* scope, size_t rows, size_t columns);
 dmd_cmatrix dmd_ccopy(dmd_scope* scope, dmd_cmatrix a);
 dmd_cmatrix dmd_complex(dmd_scope* scope, dmd_matrix a);
+// The same memory as a real matrix whose rows are real and imaginary parts in turn.
+dmd_matrix dmd_interleaved(dmd_cmatrix a);
 void dmd_cassign(dmd_cmatrix to, dmd_cmatrix from);
 double dmd_cnorm(dmd_cmatrix a);
 void dmd_cgemm(double complex alpha, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form,

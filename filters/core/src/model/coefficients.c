@@ -1,0 +1,101 @@
+#include "model/expansion.h"
+#include "support/decompose.h"
+
+#include <math.h>
+
+dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, size_t length) {
+  const dmd_cmatrix powers = dmd_czeros(scope, model->count, length);
+  for (size_t i = 0; i < model->count; i++) {
+    const double largest = creal(model->modes[i].logarithm) > 0 ? (double)length - 1 : 0;
+    for (size_t lag = 0; lag < length; lag++) {
+      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], (double)lag - largest);
+    }
+  }
+  return powers;
+}
+
+dmd_matrix dmd_window_inverse(dmd_scope* scope, dmd_matrix modes, dmd_cmatrix powers, double damping) {
+  const dmd_matrix stacked = dmd_zeros(scope, modes.rows * powers.columns, modes.columns);
+  double* scales = DMD_NEW(scope, double, powers.rows);
+  for (size_t i = 0; i < powers.rows; i++) {
+    for (size_t lag = 0; lag < powers.columns; lag++) {
+      for (size_t row = 0; row < modes.rows; row++) {
+        const double complex value =
+            (DMD_AT(modes, row, 2 * i) - I * DMD_AT(modes, row, 2 * i + 1)) * DMD_AT(powers, i, lag);
+        DMD_AT(stacked, lag * modes.rows + row, 2 * i) = creal(value);
+        DMD_AT(stacked, lag * modes.rows + row, 2 * i + 1) = -cimag(value);
+      }
+    }
+    const double norm = dmd_norm(dmd_columns(stacked, 2 * i, 2));
+    scales[i] = isnormal(norm) ? 1 / norm : 0;
+    dmd_scale(dmd_columns(stacked, 2 * i, 2), scales[i]);
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, stacked);
+  const size_t kept = dmd_count_above(svd.values, svd.count, 1e-10);
+  for (size_t j = 0; j < modes.columns; j++) {
+    for (size_t i = 0; i < kept; i++) {
+      DMD_AT(svd.vt, i, j) *=
+          scales[j / 2] * svd.values[i] / (svd.values[i] * svd.values[i] + damping * damping);
+    }
+  }
+  return dmd_product(scope, dmd_rows(svd.vt, 0, kept), 'T', dmd_columns(svd.u, 0, kept), 'T');
+}
+
+typedef struct window {
+  dmd_cmatrix powers;
+  dmd_matrix inverse;
+} window;
+
+static window make_window(dmd_scope* scope, const dmd_model* model, const dmd_span* span, size_t length,
+                          double damping) {
+  const dmd_cmatrix powers = dmd_window_powers(scope, model, length);
+  return (window){powers, dmd_window_inverse(scope, span->modes, powers, damping)};
+}
+
+// Adds to the coefficients what fits `rest`, each step from the window that starts there. The steps after the
+// last whole window take theirs from it.
+static void correct(dmd_scope* scope, const window* window, dmd_matrix rest, dmd_cmatrix coefficients) {
+  const size_t length = window->powers.columns;
+  const size_t starts = rest.columns - length + 1;
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t first = 0; first < starts; first += DMD_STEP_BLOCK) {
+    const size_t width = dmd_min(DMD_STEP_BLOCK, starts - first);
+    // Overlapping columns, which BLAS does not take until they are copied apart.
+    const dmd_matrix windows = {&DMD_AT(rest, 0, first), rest.rows * length, width, rest.stride};
+    const dmd_cmatrix factors = dmd_czeros(scope, coefficients.rows, width);
+    dmd_gemm(1, window->inverse, 'N', dmd_copy(scope, windows), 'N', 1, dmd_interleaved(factors));
+    for (size_t j = 0; j < width; j++) {
+      for (size_t lag = 0; lag < (first + j + 1 == starts ? length : 1); lag++) {
+        for (size_t i = 0; i < factors.rows; i++) {
+          DMD_AT(coefficients, i, first + j + lag) += DMD_AT(factors, i, j) * DMD_AT(window->powers, i, lag);
+        }
+      }
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
+}
+
+void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
+                          bool cautious) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t run = 0; run < model->run_count; run++) {
+    const size_t first = model->run_starts[run];
+    dmd_run_freely(model, run, first,
+                   dmd_ccolumns(model->coefficients, first, model->run_starts[run + 1] - first));
+  }
+  const dmd_matrix rest = dmd_copy(scope, span->snapshots);
+  dmd_gemm(-1, span->modes, 'N', dmd_interleaved(model->coefficients), 'N', 1, rest);
+
+  // One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
+  const double damping = 0.03;
+  const window single = make_window(scope, model, span, 1, cautious || model->delays > 1 ? damping : 0);
+  const window whole = model->delays > 1 ? make_window(scope, model, span, model->delays, 0) : single;
+  for (size_t first = 0, end = 1; first < model->step_count; first = end++) {
+    while (end < model->step_count && (follows[end - 1] || model->delays == 1 || !model->on_grid)) {
+      end++;
+    }
+    correct(scope, model->on_grid && end - first >= model->delays ? &whole : &single,
+            dmd_columns(rest, first, end - first), dmd_ccolumns(model->coefficients, first, end - first));
+  }
+  dmd_scratch_rewind(scope, mark);
+}

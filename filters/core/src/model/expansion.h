@@ -1,0 +1,52 @@
+// The snapshots as sums of modes: amplitudes, coefficients, errors and energies.
+//
+// Re(w c) is the real product [Re w, -Im w] [Re c; Im c], so complex coefficients, read as pairs of real
+// rows, go through real matrix products. Long series go through them a block of steps at a time.
+#ifndef DMD_MODEL_EXPANSION_H
+#define DMD_MODEL_EXPANSION_H
+
+#include "model/model.h"
+
+enum { DMD_STEP_BLOCK = 256 };
+
+// Modes and snapshots in an orthonormal basis of the modes' span. The snapshots are in multiples of `unit`,
+// and so are the model's amplitudes and coefficients while these functions work on it.
+typedef struct dmd_span {
+  dmd_matrix modes;     // q x 2 count
+  dmd_matrix snapshots; // q x m
+  double* outside;      // m: each snapshot's sum of squares outside the span
+  double unit;
+  double fluctuation; // the sum of squares about the time mean
+  double rounding;
+} dmd_span;
+
+dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dmd_series* series);
+
+// Least squares of the free run over all the steps of each run (Jovanovic, Schmid and Nichols 2014).
+void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span);
+
+// The coefficients of the free run at the steps from `first`, which lie in one run.
+void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatrix coefficients);
+
+// Least squares at each step, on `delays` snapshots. What those leave open follows the free run. `cautious`
+// is for modes that may be parallel in space.
+void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
+                          bool cautious);
+
+// count x length: each eigenvalue's powers over a window of steps, scaled so that the largest is 1.
+dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, size_t length);
+
+// Turns `powers.columns` stacked snapshots into the factors of those powers that fit them best. `modes` has
+// two columns for each. Directions weaker than `damping` fade out.
+dmd_matrix dmd_window_inverse(dmd_scope* scope, dmd_matrix modes, dmd_cmatrix powers, double damping);
+
+void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span);
+
+// Sets each mode's energy, and returns the modes' indices by falling energy.
+size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* span);
+
+// The mean of the columns, and a copy of `a` less such a mean.
+dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a);
+dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean);
+
+#endif

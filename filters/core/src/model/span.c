@@ -1,0 +1,100 @@
+#include "model/expansion.h"
+#include "support/decompose.h"
+
+#include <math.h>
+
+dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a) {
+  const dmd_matrix mean = dmd_zeros(scope, a.rows, 1);
+  // Summed about the first column, so that an offset costs no digits.
+  for (size_t j = 1; j < a.columns; j++) {
+    for (size_t i = 0; i < a.rows; i++) {
+      mean.data[i] += DMD_AT(a, i, j) - a.data[i];
+    }
+  }
+  dmd_scale(mean, 1 / (double)a.columns);
+  dmd_add(mean, 1, dmd_columns(a, 0, 1));
+  return mean;
+}
+
+dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean) {
+  const dmd_matrix centered = dmd_copy(scope, a);
+  dmd_add(centered, -1, (dmd_matrix){mean.data, a.rows, a.columns, 0});
+  return centered;
+}
+
+static double column_squares(dmd_matrix a, size_t column) {
+  double sum = 0;
+  for (size_t i = 0; i < a.rows; i++) {
+    sum += DMD_AT(a, i, column) * DMD_AT(a, i, column);
+  }
+  return sum;
+}
+
+dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
+  const dmd_matrix coordinates = series->coordinates;
+  const size_t steps = coordinates.columns;
+  const dmd_matrix modes = dmd_zeros(scope, coordinates.rows, 2 * model->count);
+  for (size_t i = 0; i < model->count; i++) {
+    for (size_t row = 0; row < modes.rows; row++) {
+      DMD_AT(modes, row, 2 * i) = creal(DMD_AT(model->shapes, row, i));
+      DMD_AT(modes, row, 2 * i + 1) = -cimag(DMD_AT(model->shapes, row, i));
+    }
+  }
+  const dmd_matrix frame = dmd_singular_decomposition(scope, modes).u;
+  const double unit = series->singular_values[0];
+  const double dropped = series->dropped_energy / unit / unit;
+  dmd_span span = {.modes = dmd_product(scope, frame, 'T', modes, 'N'),
+                   .snapshots = dmd_zeros(scope, frame.columns, steps),
+                   .outside = DMD_NEW(scope, double, steps),
+                   .unit = unit,
+                   .fluctuation = dropped,
+                   .rounding = fmax(series->rounding / unit, 1e-13)};
+  const dmd_matrix mean = dmd_time_mean(scope, coordinates);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t first = 0; first < steps; first += DMD_STEP_BLOCK) {
+    const dmd_matrix block = dmd_columns(coordinates, first, dmd_min(DMD_STEP_BLOCK, steps - first));
+    const dmd_matrix centered = dmd_less_mean(scope, block, mean);
+    const dmd_matrix rest = dmd_copy(scope, model->centered ? centered : block);
+    const dmd_matrix inside = dmd_columns(span.snapshots, first, block.columns);
+    dmd_scale(centered, 1 / unit);
+    dmd_scale(rest, 1 / unit);
+    dmd_gemm(1, frame, 'T', rest, 'N', 1, inside);
+    dmd_gemm(-1, frame, 'N', inside, 'N', 1, rest);
+    for (size_t j = 0; j < block.columns; j++) {
+      span.fluctuation += column_squares(centered, j);
+      span.outside[first + j] = column_squares(rest, j) + dropped / (double)steps;
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
+  return span;
+}
+
+static void measure_block(dmd_scope* scope, dmd_model* model, const dmd_span* span, dmd_cmatrix coefficients,
+                          size_t first, size_t row) {
+  const dmd_matrix misfit = dmd_product(scope, span->modes, 'N', dmd_interleaved(coefficients), 'N');
+  for (size_t j = 0; j < misfit.columns && model->has_divisors; j++) {
+    dmd_scale(dmd_columns(misfit, j, 1), 1 / dmd_model_divisor(model, &DMD_AT(coefficients, 0, j)));
+  }
+  dmd_add(misfit, -1, dmd_columns(span->snapshots, first, misfit.columns));
+  const double mean_square = span->fluctuation / (double)model->step_count;
+  // A method's own amplitudes may run away, which is an error to report and not a failure.
+  const double most = 1e100;
+  for (size_t j = 0; j < misfit.columns; j++) {
+    DMD_AT(model->errors, row, first + j) =
+        fmin(sqrt((column_squares(misfit, j) + span->outside[first + j]) / mean_square), most);
+  }
+}
+
+void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t run = 0; run < model->run_count; run++) {
+    const size_t end = model->run_starts[run + 1];
+    for (size_t first = model->run_starts[run]; first < end; first += DMD_STEP_BLOCK) {
+      const dmd_cmatrix free_run = dmd_czeros(scope, model->count, dmd_min(DMD_STEP_BLOCK, end - first));
+      dmd_run_freely(model, run, first, free_run);
+      measure_block(scope, model, span, dmd_ccolumns(model->coefficients, first, free_run.columns), first, 0);
+      measure_block(scope, model, span, free_run, first, 1);
+      dmd_scratch_rewind(scope, mark);
+    }
+  }
+}
