@@ -9,6 +9,9 @@ typedef struct dmd_order {
   size_t rank; // 0 = no dynamics found
   size_t delays;
   size_t directions; // the leading rows of the coordinates that are above the noise
+  // On uneven steps, the fit that the choice rests on: ln(eigenvalue) of each real eigenvalue or pair.
+  const double complex* logarithms;
+  size_t logarithm_count;
 } dmd_order;
 
 // Keeps what the settings fix, cut to what the data holds, and chooses the rest.
@@ -25,6 +28,7 @@ typedef struct dmd_pairs {
 dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
                           size_t delays);
 
+// The order is one that dmd_choose_order gave, or has a lower rank.
 dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order);
 
 #endif

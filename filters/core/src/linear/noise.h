@@ -1,0 +1,19 @@
+// Which directions of a series stand out from its noise.
+#ifndef DMD_LINEAR_NOISE_H
+#define DMD_LINEAR_NOISE_H
+
+#include "basis/series.h"
+
+// A singular value below this is rounding error.
+double dmd_rounding_level(const dmd_series* series);
+
+// A singular value below this is not worth a mode that nobody asked for.
+double dmd_negligible_level(const dmd_series* series);
+
+// How many leading rows may hold dynamics, among those whose singular value is above `tolerance`.
+size_t dmd_signal_directions(dmd_scope* scope, const dmd_series* series, double tolerance);
+
+// The singular value that comes after the leading rows; 0 if nothing does.
+double dmd_level_after(const dmd_series* series, size_t rows);
+
+#endif

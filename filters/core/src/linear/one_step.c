@@ -1,0 +1,162 @@
+#include "linear/one_step.h"
+
+#include "linear/noise.h"
+#include "linear/windows.h"
+#include "support/decompose.h"
+
+#include <float.h>
+#include <math.h>
+
+enum { THIN_SVD_ROWS = 300, LARGEST_STATE = 4096 };
+
+// A map of rank k. For its eigenvector w, the mode is Y images w, and the same state in terms of X is
+// X sources w.
+typedef struct reduced_map {
+  dmd_matrix matrix; // k x k
+  dmd_matrix images, sources;
+  double noise_variance;
+} reduced_map;
+
+size_t dmd_state_rows(const dmd_series* series, dmd_order order) {
+  // Room above the rank lets the truncation choose.
+  const size_t for_rank = (2 * order.rank + order.delays - 1) / order.delays;
+  const size_t wanted = dmd_max(dmd_max(order.directions, for_rank), order.delays == 1 ? THIN_SVD_ROWS : 1);
+  return dmd_min(dmd_min(wanted, LARGEST_STATE / order.delays), series->coordinates.rows);
+}
+
+// V S^-1 of the leading singular triplets.
+static dmd_matrix right_inverse(dmd_scope* scope, dmd_svd svd, size_t rank) {
+  const dmd_matrix inverse = dmd_transpose(scope, dmd_rows(svd.vt, 0, rank));
+  for (size_t j = 0; j < rank; j++) {
+    dmd_scale(dmd_columns(inverse, j, 1), 1 / svd.values[j]);
+  }
+  return inverse;
+}
+
+static size_t cut_rank(dmd_svd svd, size_t rank, double tolerance) {
+  return dmd_min(rank, dmd_count_above(svd.values, svd.count, tolerance));
+}
+
+// Tu et al. (2014): U^T Y V S^-1, for X = U S V^T.
+static reduced_map exact(dmd_scope* scope, dmd_matrix x, dmd_matrix y, size_t rank, double tolerance) {
+  const dmd_svd svd = dmd_singular_decomposition(scope, x);
+  rank = cut_rank(svd, rank, tolerance);
+  const dmd_matrix inverse = right_inverse(scope, svd, rank);
+  const dmd_matrix image = dmd_product(scope, y, 'N', inverse, 'N');
+  return (reduced_map){dmd_product(scope, dmd_columns(svd.u, 0, rank), 'T', image, 'N'), inverse, inverse, 0};
+}
+
+// Hemati et al. (2017): Exact, on the pairs projected on the leading right singular vectors of [X; Y].
+static reduced_map total_least_squares(dmd_scope* scope, const dmd_series* series, const dmd_windows* pairs,
+                                       dmd_order order, double tolerance) {
+  const size_t size = pairs->x.rows;
+  const dmd_matrix both = dmd_zeros(scope, 2 * size, pairs->x.columns);
+  dmd_assign(dmd_rows(both, 0, size), pairs->x);
+  dmd_assign(dmd_rows(both, size, size), pairs->y);
+  const dmd_svd svd = dmd_singular_decomposition(scope, both);
+  const size_t rank = cut_rank(svd, dmd_min(order.rank, size), tolerance);
+  const dmd_matrix kept = dmd_rows(svd.vt, 0, rank);
+  reduced_map map = exact(scope, dmd_product(scope, pairs->x, 'N', kept, 'T'),
+                          dmd_product(scope, pairs->y, 'N', kept, 'T'), rank, tolerance);
+  map.images = map.sources = dmd_product(scope, kept, 'T', map.images, 'N');
+
+  // Takeishi et al. (2017), proposition 1: the mean of the other eigenvalues of the pairs' covariance.
+  const size_t rows = size / order.delays;
+  double left_out = series->dropped_energy;
+  for (size_t i = rows; i < series->coordinates.rows; i++) {
+    left_out += pow(series->singular_values[i], 2);
+  }
+  double variance = 2 * (double)order.delays * left_out / (double)series->coordinates.columns;
+  for (size_t i = rank; i < svd.count; i++) {
+    variance += pow(svd.values[i], 2) / (double)pairs->pair_count;
+  }
+  // The weights add up to 1, so a value's variance is n times a direction's.
+  const double values = (double)series->value_count;
+  map.noise_variance = variance * values / (2 * (double)order.delays * values - (double)rank);
+  return map;
+}
+
+// Heas and Herzet (arXiv 1610.02962): with X = U S V^T and Y V = P D W^T, the map is P (U S^-1 W D)^T.
+static reduced_map optimal_low_rank(dmd_scope* scope, const dmd_windows* pairs, size_t rank, double noise,
+                                    double tolerance) {
+  const dmd_svd before = dmd_singular_decomposition(scope, pairs->x);
+  // Inverting a direction of noise would amplify it.
+  const size_t inverted = cut_rank(before, dmd_max(rank, cut_rank(before, before.count, noise)), tolerance);
+  const dmd_matrix v = dmd_rows(before.vt, 0, inverted);
+  const dmd_svd after = dmd_singular_decomposition(scope, dmd_product(scope, pairs->y, 'N', v, 'T'));
+  rank = cut_rank(after, rank, tolerance);
+  const dmd_matrix p = dmd_columns(after.u, 0, rank);
+  const dmd_matrix in_x = dmd_product(scope, dmd_columns(before.u, 0, inverted), 'T', p, 'N');
+  const dmd_matrix sources = dmd_product(scope, right_inverse(scope, before, inverted), 'N', in_x, 'N');
+  return (reduced_map){dmd_product(scope, p, 'T', dmd_product(scope, pairs->y, 'N', sources, 'N'), 'N'),
+                       dmd_product(scope, v, 'T', right_inverse(scope, after, rank), 'N'), sources, 0};
+}
+
+// [leading; rest] weights vectors
+static dmd_cmatrix combine(dmd_scope* scope, dmd_matrix leading, dmd_matrix rest, dmd_matrix weights,
+                           dmd_cmatrix vectors) {
+  const dmd_matrix both = dmd_zeros(scope, leading.rows + rest.rows, weights.columns);
+  dmd_gemm(1, leading, 'N', weights, 'N', 1, dmd_rows(both, 0, leading.rows));
+  dmd_gemm(1, rest, 'N', weights, 'N', 1, dmd_rows(both, leading.rows, rest.rows));
+  return dmd_cproduct(scope, dmd_complex(scope, both), 'N', vectors, 'N');
+}
+
+static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows, const reduced_map* map) {
+  const size_t rank = map->matrix.rows;
+  const dmd_eigen eigen = dmd_eigen_decomposition(scope, map->matrix);
+  const dmd_cmatrix before = combine(scope, pairs->x, pairs->x_rest, map->sources, eigen.vectors);
+  const dmd_cmatrix after = combine(scope, pairs->y, pairs->y_rest, map->sources, eigen.vectors);
+  const dmd_cmatrix images =
+      combine(scope, dmd_rows(pairs->y, 0, rows), pairs->y_rest, map->images, eigen.vectors);
+  dmd_fit fit = {.eigenvalues = DMD_NEW(scope, double complex, rank),
+                 .paired = DMD_NEW(scope, bool, rank),
+                 .modes = dmd_czeros(scope, images.rows, rank),
+                 .residuals = DMD_NEW(scope, double, rank)};
+  for (size_t j = 0; j < rank; j++) {
+    const double complex value = eigen.values[j];
+    if (cimag(value) < 0) {
+      continue;
+    }
+    const dmd_cmatrix mode = dmd_ccolumns(fit.modes, fit.count, 1);
+    if (cabs(value) > sqrt(DBL_EPSILON)) {
+      dmd_cassign(mode, dmd_ccolumns(images, j, 1));
+    } else {
+      // What vanishes in one step leaves no image.
+      dmd_cassign(mode, dmd_cblock(before, 0, rows, j, 1));
+    }
+    for (size_t i = 0; i < after.rows; i++) {
+      DMD_AT(after, i, j) -= value * DMD_AT(before, i, j);
+    }
+    fit.residuals[fit.count] =
+        dmd_cnorm(dmd_ccolumns(after, j, 1)) / fmax(dmd_cnorm(dmd_ccolumns(before, j, 1)), DBL_MIN);
+    fit.paired[fit.count] = cimag(value) > 0;
+    // The growth rate must be finite.
+    fit.eigenvalues[fit.count++] = value == 0 ? DBL_EPSILON : value;
+  }
+  fit.modes.columns = fit.count;
+  return fit;
+}
+
+dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order) {
+  const size_t rows = dmd_state_rows(series, order);
+  const dmd_windows pairs = dmd_condense_pairs(scope, series, rows, order.delays);
+  const double stacking = sqrt((double)order.delays);
+  const double tolerance = dmd_rounding_level(series);
+  reduced_map map;
+  if (method == DMD_METHOD_TOTAL_LEAST_SQUARES) {
+    map = total_least_squares(scope, series, &pairs, order, tolerance);
+  } else if (method == DMD_METHOD_OPTIMAL_LOW_RANK) {
+    const double noise = fmax(dmd_level_after(series, order.directions), dmd_negligible_level(series));
+    map = optimal_low_rank(scope, &pairs, order.rank, noise * stacking, tolerance);
+  } else {
+    map = exact(scope, pairs.x, pairs.y, order.rank, tolerance);
+  }
+  dmd_fit fit = map.matrix.rows > 0 ? modes_of(scope, &pairs, rows, &map)
+                                    : (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0)};
+  fit.delays = order.delays;
+  fit.directions_used = order.delays == 1 ? map.matrix.rows : rows;
+  if (method == DMD_METHOD_TOTAL_LEAST_SQUARES) {
+    fit.facts[0] = (dmd_fact){"NoiseVariance", map.noise_variance};
+  }
+  return fit;
+}
