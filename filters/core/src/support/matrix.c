@@ -192,3 +192,23 @@ dmd_cmatrix dmd_cproduct(dmd_scope* scope, dmd_cmatrix a, dmd_form a_form, dmd_c
   dmd_cgemm(1, a, a_form, b, b_form, 1, c);
   return c;
 }
+
+dmd_cmatrix dmd_cgram(dmd_scope* scope, dmd_cmatrix a) {
+  const dmd_cmatrix gram = dmd_czeros(scope, a.rows, a.rows);
+  cblas_zherk(CblasColMajor, CblasUpper, CblasNoTrans, (int)a.rows, (int)a.columns, 1, a.data, (int)a.stride,
+              1, gram.data, (int)gram.stride);
+  for (size_t j = 0; j < a.rows; j++) {
+    for (size_t i = 0; i < j; i++) {
+      DMD_AT(gram, j, i) = conj(DMD_AT(gram, i, j));
+    }
+  }
+  return gram;
+}
+
+double dmd_cinner(dmd_cmatrix a, dmd_cmatrix b) {
+  double sum = 0;
+  for (size_t j = 0; j < a.columns; j++) {
+    sum += cblas_ddot(2 * (int)a.rows, (double*)&DMD_AT(a, 0, j), 1, (double*)&DMD_AT(b, 0, j), 1);
+  }
+  return sum;
+}

@@ -75,5 +75,9 @@ double dmd_cnorm(dmd_cmatrix a);
 void dmd_cgemm(double complex alpha, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form,
                double complex beta, dmd_cmatrix c);
 dmd_cmatrix dmd_cproduct(dmd_scope* scope, dmd_cmatrix a, dmd_form a_form, dmd_cmatrix b, dmd_form b_form);
+// a a^H
+dmd_cmatrix dmd_cgram(dmd_scope* scope, dmd_cmatrix a);
+// Re tr(a^H b)
+double dmd_cinner(dmd_cmatrix a, dmd_cmatrix b);
 
 #endif
