@@ -13,18 +13,35 @@ struct dmd_block {
   alignas(max_align_t) char bytes[];
 };
 
-// A block this large is mapped by itself: huge pages cost a fraction of the faults, and unmapping gives the
-// memory back at once.
-enum { HUGE_PAGE = 2 << 20, LEAST_MAPPED = 2 * HUGE_PAGE };
+enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
+
+#ifdef __linux__
+// In steps, because the kernel stops other threads from mapping memory while it works.
+static void advise(char* memory, size_t bytes, size_t step, int advice) {
+  for (size_t done = -(uintptr_t)memory % PAGE; done < bytes; done += step) {
+    (void)madvise(memory + done, step < bytes - done ? step : bytes - done, advice);
+  }
+}
+#else
+#define advise(memory, bytes, step, advice) ((void)(memory), (void)(bytes))
+#endif
+
+void dmd_prefer_huge_pages(void* memory, size_t bytes) {
+  if (bytes >= HUGE_PAGE) {
+    advise(memory, bytes, bytes, MADV_HUGEPAGE);
+  }
+}
+
+void dmd_prefault(void* memory, size_t bytes) {
+  advise(memory, bytes, HUGE_PAGE, MADV_POPULATE_WRITE);
+}
 
 static struct dmd_block* map_block(size_t bytes) {
   struct dmd_block* block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) {
     return NULL;
   }
-#ifdef MADV_HUGEPAGE
-  (void)madvise(block, bytes, MADV_HUGEPAGE);
-#endif
+  dmd_prefer_huge_pages(block, bytes);
   block->mapped_bytes = bytes;
   return block;
 }
@@ -41,7 +58,7 @@ static struct dmd_block* new_block(dmd_scope* scope, dmd_arena* arena, size_t co
   struct dmd_block* block = NULL;
   if (size == 0 || count <= (size_t)PTRDIFF_MAX / 2 / size) {
     const size_t bytes = sizeof *block + count * size;
-    if (bytes >= LEAST_MAPPED) {
+    if (bytes >= DMD_LEAST_MAPPED) {
       block = map_block(bytes);
     } else if ((block = malloc(bytes)) != NULL) {
       block->mapped_bytes = 0;
@@ -72,6 +89,17 @@ void* dmd_allocate(dmd_scope* scope, size_t count, size_t size) {
 void* dmd_arena_copy(dmd_scope* scope, dmd_arena* arena, const void* source, size_t count, size_t size) {
   void* copy = dmd_arena_reserve(scope, arena, count, size);
   return count > 0 ? memcpy(copy, source, count * size) : copy;
+}
+
+void* dmd_arena_grow(dmd_scope* scope, dmd_arena* arena, void* items, size_t* room, size_t size) {
+  const size_t new_room = *room > 0 ? 2 * *room : 16;
+  void* moved = dmd_arena_reserve(scope, arena, new_room, size);
+  if (*room > 0) {
+    memcpy(moved, items, *room * size);
+  }
+  dmd_arena_free(arena, items);
+  *room = new_room;
+  return moved;
 }
 
 char* dmd_format(dmd_scope* scope, dmd_arena* arena, const char* format, ...) {

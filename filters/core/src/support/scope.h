@@ -54,6 +54,17 @@ void* dmd_arena_copy(dmd_scope* scope, dmd_arena* arena, const void* source, siz
 char* dmd_format(dmd_scope* scope, dmd_arena* arena, const char* format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// Moves a list to a block with twice the room.
+void* dmd_arena_grow(dmd_scope* scope, dmd_arena* arena, void* items, size_t* room, size_t size);
+
+// A block this large is mapped by itself: huge pages cost a fraction of the faults, and unmapping gives the
+// memory back at once.
+enum { DMD_LEAST_MAPPED = 4 << 20 };
+
+// Hints for memory that is about to be written whole: use huge pages, and also take the page faults now.
+void dmd_prefer_huge_pages(void* memory, size_t bytes);
+void dmd_prefault(void* memory, size_t bytes);
+
 // Releases one block ahead of the rest. NULL is ignored.
 void dmd_arena_free(dmd_arena* arena, void* memory);
 

@@ -73,6 +73,10 @@ void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task,
   job->count = count;
   job->next = 0;
   job->status = DMD_OK;
+  // Held between calls too, or a task could start on many BLAS threads.
+  if (count > 0) {
+    dmd_blas_claim();
+  }
   // A thread that cannot start leaves its share to dmd_job_finish.
   while (job->worker_count + 1 < (size_t)scope->threads && job->worker_count < DMD_MAX_THREADS &&
          job->worker_count + 1 < count &&
@@ -84,6 +88,9 @@ void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task,
 static void join(dmd_job* job) {
   while (job->worker_count > 0) {
     pthread_join(job->workers[--job->worker_count], NULL);
+  }
+  if (job->count > 0) {
+    dmd_blas_yield();
   }
   job->count = 0;
 }

@@ -1,0 +1,180 @@
+#include "basis/compress.h"
+
+#include "basis/gaps.h"
+#include "basis/spectrum.h"
+#include "support/decompose.h"
+#include "support/ranks.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+  // Up to here a Gram matrix of all the snapshots is the cheapest way, and it loses nothing.
+  FIRST_CAPACITY = 320,
+  // Past here it is too slow, whatever the data.
+  MOST_SNAPSHOTS = 1536,
+  MOST_DIRECTIONS = 256,
+  LEAST_DIRECTIONS = 48,
+  // Directions beyond those needed, in which a weak mode can gather strength.
+  SPARE_DIRECTIONS = 16,
+  BATCH = 128
+};
+
+static size_t slots_per_direction(const dmd_store* store) {
+  return store->direction_size / store->value_size;
+}
+
+static size_t room_for_snapshots(const dmd_store* store) {
+  return dmd_min(store->slot_limit - dmd_store_snapshot_slot(store, 0),
+                 dmd_max(MOST_SNAPSHOTS, 2 * store->directions));
+}
+
+void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, size_t affordable_slots) {
+  dmd_store* store = &sketch->store;
+  if (sketch->few_rows) {
+    store->direction_size = store->value_size;
+    store->slot_limit = DMD_MAX_STEPS + 1;
+    sketch->capacity = settings->window_steps > 0 ? dmd_min(2 * settings->window_steps, store->slot_limit)
+                                                  : store->slot_limit;
+    return;
+  }
+  // Directions are doubles, unless memory is so short that having twice as many matters more.
+  store->direction_size =
+      affordable_slots >= 3 * (size_t)LEAST_DIRECTIONS ? sizeof(double) : store->value_size;
+  store->slot_limit = dmd_min(affordable_slots, 4 * (size_t)DMD_MAX_DIRECTIONS);
+  const size_t least_batch = dmd_max(2, store->slot_limit / 8);
+  const size_t wished = settings->directions > 0
+                            ? settings->directions
+                            : dmd_max(MOST_DIRECTIONS, settings->expected_rank + SPARE_DIRECTIONS);
+  sketch->most_directions = dmd_min(wished, (store->slot_limit - least_batch) / slots_per_direction(store));
+  sketch->capacity = dmd_min(settings->directions > 0 ? 2 * settings->directions : FIRST_CAPACITY,
+                             room_for_snapshots(store));
+}
+
+typedef struct verdict {
+  size_t signal;      // directions above the noise
+  bool rest_is_noise; // white, or rounding
+} verdict;
+
+static verdict judge(const dmd_spectrum* spectrum, const dmd_sketch* sketch, size_t steps) {
+  const size_t old = dmd_min(sketch->store.directions, sketch->distinct_rows - 1);
+  const size_t fresh = dmd_min(sketch->store.snapshots, sketch->distinct_rows - old);
+  const double* values = spectrum->values + old;
+  const double root_rows = sqrt((double)sketch->distinct_rows);
+  // Noise gathers in any direction that is kept, so the threshold grows with the steps seen.
+  const double noise = dmd_white_noise_ceiling(values, sketch->distinct_rows - old, sketch->store.snapshots) *
+                       (root_rows + sqrt((double)steps)) / (root_rows + sqrt((double)fresh));
+  const double rounding = fmax(sketch->precision, 1e-13) * spectrum->values[0];
+  // The quartiles of white noise's singular values lie about 0.4 sqrt(aspect) either side of the middle.
+  const double spread = 0.5 * sqrt((double)fresh) / root_rows;
+  const bool white = values[fresh / 4] * (1 - spread) <= 1.15 * values[3 * fresh / 4] * (1 + spread);
+  const bool negligible = old + fresh / 4 >= spectrum->resolved || values[fresh / 4] <= rounding;
+  return (verdict){dmd_count_above(spectrum->values, spectrum->resolved, fmax(noise, rounding)),
+                   white || negligible};
+}
+
+typedef struct rotation {
+  dmd_sketch* sketch;
+  dmd_matrix vt; // new directions x (directions + snapshots)
+  bool orthonormal;
+} rotation;
+
+static void rotate_part(dmd_scope* scope, size_t part, void* arguments) {
+  const rotation* self = arguments;
+  const dmd_store* store = &self->sketch->store;
+  const size_t parts = dmd_sketch_part_count(self->sketch);
+  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, dmd_store_columns(store));
+  const dmd_matrix result = dmd_zeros(scope, store->tile_rows, self->vt.rows);
+  const size_t end = dmd_part_start(store->tile_count, part + 1, parts);
+  for (size_t tile = dmd_part_start(store->tile_count, part, parts); tile < end; tile++) {
+    const dmd_matrix before =
+        dmd_columns(dmd_sketch_load(scope, self->sketch, tile, false, buffer), 1, self->vt.columns);
+    const dmd_matrix after = dmd_rows(result, 0, before.rows);
+    dmd_gemm(1, before, 'N', self->vt, 'T', 0, after);
+    dmd_store_put_directions(store, tile, after);
+    if (self->orthonormal) {
+      double* dropped = self->sketch->dropped_by_row + tile * store->tile_rows;
+      dmd_add_squares(dropped, 1, before);
+      dmd_add_squares(dropped, -1, after);
+    }
+  }
+}
+
+static void rotate(dmd_scope* scope, dmd_basis* basis, rotation request) {
+  dmd_sketch* sketch = request.sketch;
+  dmd_store_reserve(scope, &basis->memory, &sketch->store,
+                    request.vt.rows * slots_per_direction(&sketch->store));
+  dmd_parallel_for(scope, dmd_sketch_part_count(sketch), rotate_part, &request);
+  sketch->store.directions = request.vt.rows;
+  sketch->store.snapshots = 0;
+  sketch->gram_columns = 0;
+  sketch->gap_filling = (dmd_matrix){0};
+  sketch->has_gaps = false;
+}
+
+// Weights the directions by their strength within the window, so that the past fades out of the basis.
+static void forget_before_window(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
+  const dmd_matrix recent = dmd_history_expand(
+      scope, &sketch->history, dmd_identity(scope, sketch->store.directions), basis->settings.window_steps);
+  const dmd_svd svd = dmd_singular_decomposition(scope, recent);
+  dmd_ranks_broadcast(scope, svd.vt.data, svd.vt.rows * svd.vt.columns * sizeof(double));
+  rotate(scope, basis, (rotation){sketch, dmd_product(scope, svd.vt, 'N', recent, 'T'), false});
+  dmd_arena_release(&sketch->history.memory);
+  sketch->history = (dmd_history){0};
+  dmd_history_append(scope, &sketch->history, svd.vt);
+}
+
+static void keep_last_snapshots(dmd_store* store, size_t count) {
+  for (size_t tile = 0; tile < store->tile_count; tile++) {
+    for (size_t j = 0; j < count; j++) {
+      memcpy(dmd_store_slot(store, tile, j), dmd_store_slot(store, tile, store->snapshots - count + j),
+             dmd_store_tile_rows(store, tile) * store->value_size);
+    }
+  }
+  store->snapshots = count;
+}
+
+void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
+  dmd_store* store = &sketch->store;
+  const dmd_basis_settings* settings = &basis->settings;
+  if (sketch->few_rows) {
+    keep_last_snapshots(store, settings->window_steps);
+    return;
+  }
+  dmd_gaps_learn(scope, &basis->memory, &basis->solve_memory, sketch);
+  dmd_spectrum spectrum =
+      dmd_spectrum_of_differences(scope, dmd_gram_complete(scope, &basis->memory, sketch));
+  const size_t count = spectrum.vt.rows;
+  const size_t least = dmd_max(LEAST_DIRECTIONS, settings->expected_rank + SPARE_DIRECTIONS);
+  // Unless the input is too coarse for it, what the Gram matrix cannot see must be seen before it is dropped.
+  if (dmd_spectrum_is_coarse(&spectrum, sketch, spectrum.resolved + 1 < count ? spectrum.resolved + 1 : 0)) {
+    spectrum = dmd_spectrum_refine(scope, &spectrum, sketch, 1);
+  }
+  const verdict found = judge(&spectrum, sketch, store->snapshots + sketch->history.steps);
+  const size_t needed = dmd_max(least, found.signal + SPARE_DIRECTIONS);
+  const bool pays = found.rest_is_noise && needed <= dmd_min(sketch->most_directions, count / 2);
+  if (!pays && settings->directions == 0 && store->snapshots < room_for_snapshots(store)) {
+    sketch->capacity =
+        dmd_min(room_for_snapshots(store), store->snapshots < FIRST_CAPACITY ? FIRST_CAPACITY : SIZE_MAX);
+    return;
+  }
+
+  const size_t kept = dmd_min(pays && settings->directions == 0 ? needed : sketch->most_directions, count);
+  if (sketch->dropped_by_row == NULL) {
+    sketch->dropped_by_row = dmd_arena_allocate(scope, &basis->memory, store->rows, sizeof(double));
+  }
+  basis->broken = true;
+  sketch->limited =
+      sketch->limited || (kept < spectrum.resolved && (!found.rest_is_noise || found.signal > kept));
+  for (size_t i = kept; i < spectrum.resolved; i++) {
+    sketch->dropped_energy += spectrum.values[i] * spectrum.values[i];
+  }
+  dmd_history_append(scope, &sketch->history, dmd_rows(spectrum.vt, 0, kept));
+  rotate(scope, basis, (rotation){sketch, dmd_rows(spectrum.vt, 0, kept), true});
+  if (settings->window_steps > 0 && sketch->history.steps > settings->window_steps) {
+    forget_before_window(scope, basis, sketch);
+  }
+  sketch->capacity = dmd_min(room_for_snapshots(store),
+                             settings->directions > 0 ? settings->directions : dmd_max(BATCH, 2 * kept));
+  basis->broken = false;
+}

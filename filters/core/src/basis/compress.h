@@ -1,0 +1,14 @@
+// Replacing stored snapshots by their leading directions: an incremental SVD, a batch at a time.
+#ifndef DMD_BASIS_COMPRESS_H
+#define DMD_BASIS_COMPRESS_H
+
+#include "basis/basis.h"
+
+// Sets the sketch's limits, given the slots that the memory limit allows.
+void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, size_t affordable_slots);
+
+// Collective. Makes room in a sketch that has reached its capacity: compresses it if that loses only noise or
+// if a limit forces it, and otherwise raises the capacity.
+void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch);
+
+#endif

@@ -1,0 +1,20 @@
+// Values missing at some steps, filled from the low-rank fit.
+//
+// The store keeps its NaNs, and a tile's gaps are filled each time it is loaded. A filling F has one row per
+// function of time that stands above the noise, scaled so that F^T F is the Wiener filter of a row x. The
+// gaps of x get the values that minimise x (I - F^T F) x^T: their expectation given the rest of the row.
+#ifndef DMD_BASIS_GAPS_H
+#define DMD_BASIS_GAPS_H
+
+#include "basis/sketch.h"
+
+// Replaces the NaNs of `rows`. A row whose reference is NaN has no data at all, and becomes zero.
+void dmd_gaps_fill(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference);
+
+// Collective. Learns the sketch's filling, kept in `solve_arena`, if any rank has gaps.
+void dmd_gaps_learn(dmd_scope* scope, dmd_arena* arena, dmd_arena* solve_arena, dmd_sketch* sketch);
+
+// Fills the NaNs of a few rows from their neighbours in time too, which is all that a lone channel has.
+void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows);
+
+#endif

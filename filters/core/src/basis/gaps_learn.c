@@ -1,0 +1,159 @@
+// Reweighted least squares for a matrix of low rank (Mohan and Fazel 2012): fill, decompose, fill again.
+#include "basis/gaps.h"
+#include "basis/gram.h"
+#include "basis/spectrum.h"
+#include "support/decompose.h"
+#include "support/ranks.h"
+
+#include <math.h>
+
+enum { MOST_ROUNDS = 60, MOST_FULL_ROUNDS = 8, SAMPLE_ROWS = 12000, FEW_CHANNELS = 32 };
+
+// Lowered no faster than this each round, or the errors of the fill would be taken for signal and stay.
+static const double THRESHOLD_FALL = 0.4;
+static const double LEAST_THRESHOLD = 3e-7;
+
+typedef struct learner {
+  dmd_sketch* sketch;
+  dmd_arena* arena;
+  dmd_arena* solve_arena;
+  size_t rows; // of the matrix whose spectrum is at hand
+} learner;
+
+static void set_filling(dmd_scope* scope, const learner* self, dmd_matrix filling) {
+  const dmd_matrix kept = dmd_keep(scope, self->solve_arena, filling);
+  dmd_arena_free(self->solve_arena, self->sketch->gap_filling.data);
+  self->sketch->gap_filling = kept;
+  self->sketch->gram_columns = 0;
+}
+
+static void fill_with_means(dmd_scope* scope, const learner* self) {
+  const dmd_store* store = &self->sketch->store;
+  const dmd_matrix constant = dmd_zeros(scope, 1, store->directions + store->snapshots);
+  for (size_t j = 0; j < store->snapshots; j++) {
+    DMD_AT(constant, 0, store->directions + j) = sqrt((1 - 1e-9) / (double)store->snapshots);
+  }
+  set_filling(scope, self, constant);
+}
+
+static void fill_above(dmd_scope* scope, const learner* self, const dmd_spectrum* spectrum,
+                       double threshold) {
+  const size_t count = dmd_count_above(spectrum->values, spectrum->vt.rows, threshold);
+  const dmd_spectrum wiener = {DMD_NEW(scope, double, count), spectrum->vt, count};
+  for (size_t i = 0; i < count; i++) {
+    wiener.values[i] = sqrt(1 - pow(threshold / spectrum->values[i], 2));
+  }
+  if (count > 0) {
+    set_filling(scope, self, dmd_spectrum_rows(scope, &wiener, count));
+  }
+}
+
+// The gathered rows that have data, less the reference; channels are brought to one size.
+static dmd_matrix differences_of(dmd_scope* scope, const dmd_sketch* sketch, bool mark_gaps) {
+  const dmd_matrix all = dmd_gather_rows(scope, sketch, mark_gaps);
+  const dmd_matrix rows = dmd_columns(all, 1, all.columns - 1);
+  size_t kept = 0;
+  for (size_t i = 0; i < rows.rows; i++) {
+    double energy = 0;
+    for (size_t j = 0; j < rows.columns; j++) {
+      energy += isnan(DMD_AT(rows, i, j)) ? 0 : DMD_AT(rows, i, j) * DMD_AT(rows, i, j);
+    }
+    if (energy > 0 && isfinite(energy)) {
+      dmd_assign(dmd_rows(rows, kept, 1), dmd_rows(rows, i, 1));
+      dmd_scale(dmd_rows(rows, kept++, 1), sketch->channels ? 1 / sqrt(energy) : 1);
+    }
+  }
+  return dmd_rows(rows, 0, kept);
+}
+
+static dmd_spectrum spectrum_of_rows(dmd_scope* scope, dmd_matrix rows) {
+  const dmd_svd svd = dmd_singular_decomposition(scope, rows);
+  dmd_ranks_broadcast(scope, svd.values, svd.count * sizeof(double));
+  return (dmd_spectrum){svd.values, svd.vt, svd.count};
+}
+
+static dmd_spectrum current_spectrum(dmd_scope* scope, learner* self, size_t tile_stride) {
+  if (self->sketch->few_rows) {
+    const dmd_matrix rows = differences_of(scope, self->sketch, false);
+    self->rows = dmd_min(rows.rows, self->sketch->distinct_rows);
+    return spectrum_of_rows(scope, rows);
+  }
+  self->rows = dmd_max(1, self->sketch->distinct_rows / tile_stride);
+  return dmd_spectrum_of_differences(scope, tile_stride > 1
+                                                ? dmd_gram_of_sample(scope, self->sketch, tile_stride)
+                                                : dmd_gram_complete(scope, self->arena, self->sketch));
+}
+
+static double noise_threshold(const learner* self, const dmd_spectrum* spectrum) {
+  return fmax(dmd_white_noise_ceiling(spectrum->values, self->rows, spectrum->vt.columns),
+              LEAST_THRESHOLD * spectrum->values[0]);
+}
+
+static void converge(dmd_scope* scope, learner* self, size_t tile_stride) {
+  const size_t most = dmd_min(self->sketch->weighted_rows, dmd_store_columns(&self->sketch->store));
+  double* previous = DMD_NEW(scope, double, most);
+  double threshold = INFINITY;
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t round = 0; round < MOST_ROUNDS; round++) {
+    dmd_progress(scope, (double)round / MOST_ROUNDS);
+    const dmd_spectrum spectrum = current_spectrum(scope, self, tile_stride);
+    if (spectrum.resolved == 0) {
+      break;
+    }
+    threshold = fmax(THRESHOLD_FALL * fmin(threshold, spectrum.values[0]), noise_threshold(self, &spectrum));
+    bool settled = true;
+    for (size_t i = 0; i < dmd_min(most, spectrum.vt.rows); i++) {
+      const double value = fmax(spectrum.values[i], threshold);
+      settled = settled && fabs(value - previous[i]) <= 0.005 * value;
+      previous[i] = value;
+    }
+    if (settled) {
+      break;
+    }
+    fill_above(scope, self, &spectrum, threshold);
+    dmd_scratch_rewind(scope, mark);
+  }
+  dmd_scratch_rewind(scope, mark);
+}
+
+// Whether the filling lacks a function of time that the whole mesh has well above the noise.
+static bool misses_signal(dmd_scope* scope, dmd_matrix filling, const dmd_spectrum* spectrum,
+                          double threshold) {
+  const dmd_matrix signal =
+      dmd_spectrum_rows(scope, spectrum, dmd_count_above(spectrum->values, spectrum->vt.rows, threshold));
+  dmd_gemm(-1, dmd_product(scope, signal, 'N', filling, 'T'), 'N', filling, 'N', 1, signal);
+  double missed = dmd_norm(signal) > 0.2 * threshold * sqrt((double)spectrum->vt.rows) + 2 * threshold;
+  dmd_ranks_maximum(scope, &missed, 1);
+  return missed > 0;
+}
+
+void dmd_gaps_learn(dmd_scope* scope, dmd_arena* arena, dmd_arena* solve_arena, dmd_sketch* sketch) {
+  double anywhere = sketch->has_gaps;
+  dmd_ranks_maximum(scope, &anywhere, 1);
+  if (anywhere == 0) {
+    return;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  learner self = {sketch, arena, solve_arena, 0};
+  fill_with_means(scope, &self);
+  if (sketch->few_rows && sketch->weighted_rows <= FEW_CHANNELS) {
+    // With the filled rows themselves as the functions of time, loading gives those values back.
+    const dmd_matrix rows = differences_of(scope, sketch, true);
+    dmd_gaps_fill_by_delays(scope, rows);
+    const dmd_spectrum spectrum = spectrum_of_rows(scope, rows);
+    fill_above(scope, &self, &spectrum, rows.rows > 0 ? LEAST_THRESHOLD * spectrum.values[0] : 0);
+  } else {
+    // Functions of time can be learnt on a sample of a large mesh, and only checked on all of it.
+    const size_t tile_stride = sketch->few_rows ? 1 : (sketch->weighted_rows / (2 * SAMPLE_ROWS)) * 2 + 1;
+    converge(scope, &self, tile_stride);
+    for (size_t round = 0; tile_stride > 1 && round < MOST_FULL_ROUNDS; round++) {
+      const dmd_spectrum spectrum = current_spectrum(scope, &self, 1);
+      const double threshold = noise_threshold(&self, &spectrum);
+      if (!misses_signal(scope, sketch->gap_filling, &spectrum, threshold)) {
+        break;
+      }
+      fill_above(scope, &self, &spectrum, threshold);
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+}

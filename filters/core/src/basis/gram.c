@@ -1,0 +1,107 @@
+#include "basis/gram.h"
+
+#include "support/ranks.h"
+#include "support/threads.h"
+
+#include <cblas.h>
+#include <math.h>
+
+static size_t result_rows(const dmd_gram_pass* pass) {
+  return pass->transform.rows > 0 ? pass->transform.columns : pass->columns;
+}
+
+static dmd_gram_pass plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* sketch, dmd_gram_pass pass) {
+  pass.sketch = sketch;
+  pass.columns = dmd_store_columns(&sketch->store);
+  const size_t rows = result_rows(&pass);
+  const size_t columns = rows - pass.first;
+  // The partial sums stay small beside the store.
+  const size_t affordable = dmd_max(2, sketch->store.rows / pass.tile_stride / (128 * dmd_max(columns, 1)));
+  pass.part_count = columns > 0 ? dmd_min(dmd_sketch_part_count(sketch), affordable) : 0;
+  pass.parts = dmd_arena_allocate(scope, arena, pass.part_count, sizeof *pass.parts);
+  for (size_t part = 0; part < pass.part_count; part++) {
+    double* sums = dmd_arena_allocate(scope, arena, rows * columns, sizeof(double));
+    pass.parts[part] = dmd_matrix_view(sums, rows, columns);
+  }
+  return pass;
+}
+
+dmd_gram_pass dmd_gram_plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* sketch) {
+  return plan(scope, arena, sketch, (dmd_gram_pass){.first = sketch->gram_columns, .tile_stride = 1});
+}
+
+void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
+  const dmd_gram_pass* self = pass;
+  const dmd_store* store = &self->sketch->store;
+  const dmd_matrix sums = self->parts[part];
+  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, self->columns);
+  const dmd_matrix transformed = dmd_zeros(scope, store->tile_rows, self->transform.columns);
+  const size_t tiles = (store->tile_count + self->tile_stride - 1) / self->tile_stride;
+  const size_t end = dmd_part_start(tiles, part + 1, self->part_count);
+  for (size_t tile = dmd_part_start(tiles, part, self->part_count); tile < end; tile++) {
+    dmd_matrix block = dmd_sketch_load(scope, self->sketch, tile * self->tile_stride, true, buffer);
+    if (self->transform.rows > 0) {
+      dmd_gemm(1, block, 'N', self->transform, 'N', 0, dmd_rows(transformed, 0, block.rows));
+      block = dmd_rows(transformed, 0, block.rows);
+    }
+    const dmd_matrix fresh = dmd_columns(block, self->first, sums.columns);
+    dmd_gemm(1, dmd_columns(block, 0, self->first), 'T', fresh, 'N', 1, dmd_rows(sums, 0, self->first));
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)fresh.columns, (int)fresh.rows, 1, fresh.data,
+                (int)fresh.stride, 1, &DMD_AT(sums, self->first, 0), (int)sums.stride);
+  }
+}
+
+static void add_parts(dmd_matrix gram, const dmd_gram_pass* pass) {
+  for (size_t part = 0; part < pass->part_count; part++) {
+    dmd_add(dmd_columns(gram, pass->first, gram.columns - pass->first), 1, pass->parts[part]);
+  }
+}
+
+void dmd_gram_collect(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch, const dmd_gram_pass* pass) {
+  if (pass->part_count == 0) {
+    return;
+  }
+  double* sums = dmd_arena_allocate(scope, arena, pass->columns * pass->columns, sizeof(double));
+  const dmd_matrix gram = dmd_matrix_view(sums, pass->columns, pass->columns);
+  if (pass->first > 0) {
+    dmd_assign(gram, sketch->gram);
+  }
+  add_parts(gram, pass);
+  dmd_arena_free(arena, sketch->gram.data);
+  sketch->gram = gram;
+  sketch->gram_columns = pass->columns;
+}
+
+static dmd_matrix sum_over_ranks(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix gram) {
+  dmd_ranks_sum(scope, gram.data, gram.rows * gram.columns);
+  DMD_REQUIRE(scope, dmd_norm(gram) < 1e300, DMD_BAD_INPUT,
+              "Array '%s' has values too large to be squared. Scale it down, or list its markers of missing "
+              "data in FillValues.",
+              sketch->name);
+  return gram;
+}
+
+dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_gram_pass pass = dmd_gram_plan(scope, &scope->scratch, sketch);
+  dmd_parallel_for(scope, pass.part_count, dmd_gram_sum_part, &pass);
+  dmd_gram_collect(scope, arena, sketch, &pass);
+  dmd_scratch_rewind(scope, mark);
+  return sum_over_ranks(scope, sketch, dmd_copy(scope, sketch->gram));
+}
+
+static dmd_matrix gram_of(dmd_scope* scope, const dmd_sketch* sketch, dmd_gram_pass request) {
+  dmd_gram_pass pass = plan(scope, &scope->scratch, sketch, request);
+  dmd_parallel_for(scope, pass.part_count, dmd_gram_sum_part, &pass);
+  const dmd_matrix gram = dmd_zeros(scope, result_rows(&pass), result_rows(&pass));
+  add_parts(gram, &pass);
+  return sum_over_ranks(scope, sketch, gram);
+}
+
+dmd_matrix dmd_gram_of_sample(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride) {
+  return gram_of(scope, sketch, (dmd_gram_pass){.tile_stride = tile_stride});
+}
+
+dmd_matrix dmd_gram_of_transform(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix transform) {
+  return gram_of(scope, sketch, (dmd_gram_pass){.transform = transform, .tile_stride = 1});
+}

@@ -1,0 +1,23 @@
+#include "basis/sketch.h"
+
+#include "basis/gaps.h"
+
+#include <math.h>
+
+dmd_matrix dmd_sketch_load(dmd_scope* scope, const dmd_sketch* sketch, size_t tile, bool weighted,
+                           dmd_matrix buffer) {
+  const dmd_store* store = &sketch->store;
+  const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
+  const bool fill = sketch->gap_filling.rows > 0;
+  dmd_store_load(store, tile, weighted, fill ? NAN : 0, block);
+  if (fill) {
+    dmd_gaps_fill(scope, sketch->gap_filling, dmd_columns(block, 1, block.columns - 1),
+                  store->reference + tile * store->tile_rows);
+  }
+  return block;
+}
+
+size_t dmd_sketch_part_count(const dmd_sketch* sketch) {
+  enum { LEAST_TILES = 8, MOST_PARTS = 128 };
+  return dmd_min(MOST_PARTS, sketch->store.tile_count / LEAST_TILES + 1);
+}

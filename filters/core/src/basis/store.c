@@ -1,0 +1,115 @@
+#include "basis/store.h"
+
+#include "support/vectorize.h"
+
+#include <math.h>
+#include <string.h>
+
+static size_t slot_bytes(const dmd_store* store) {
+  return store->tile_rows * store->value_size;
+}
+
+static size_t slots_in_panel(const dmd_store* store, size_t panel) {
+  return dmd_min(store->panel_slots, store->slot_limit - panel * store->panel_slots);
+}
+
+static size_t panel_bytes(const dmd_store* store, size_t panel) {
+  return slots_in_panel(store, panel) * slot_bytes(store) * store->tile_count;
+}
+
+void dmd_store_prepare(dmd_scope* scope, dmd_arena* arena, dmd_store* store) {
+  store->tile_rows = dmd_max(1, dmd_min(DMD_TILE_ROWS, store->rows));
+  store->tile_count = (store->rows + store->tile_rows - 1) / store->tile_rows;
+  // Panels are large enough for huge pages, and have an even number of slots for the sake of double
+  // directions.
+  const size_t slots_per_mapping = DMD_LEAST_MAPPED / (dmd_max(store->rows, 1) * store->value_size);
+  store->panel_slots = dmd_min(64, 8 * (slots_per_mapping / 8 + 1));
+  // Room for every panel of a store that threads read, so that the list never moves under them.
+  store->panel_room = dmd_min(store->slot_limit / store->panel_slots + 1, 2048);
+  store->panels = dmd_arena_allocate(scope, arena, store->panel_room, sizeof *store->panels);
+  store->reference = dmd_arena_reserve(scope, arena, store->rows, sizeof(double));
+  store->root_weights = dmd_arena_reserve(scope, arena, store->rows, sizeof(double));
+  for (size_t i = 0; i < store->rows; i++) {
+    store->reference[i] = NAN;
+  }
+}
+
+void dmd_store_reserve(dmd_scope* scope, dmd_arena* arena, dmd_store* store, size_t slots) {
+  while (store->panel_count * store->panel_slots < slots) {
+    if (store->panel_count == store->panel_room) {
+      store->panels = dmd_arena_grow(scope, arena, store->panels, &store->panel_room, sizeof *store->panels);
+    }
+    char* panel = dmd_arena_reserve(scope, arena, panel_bytes(store, store->panel_count), 1);
+    store->panels[store->panel_count++] = panel;
+  }
+}
+
+void dmd_store_prefault(const dmd_store* store, size_t panel) {
+  dmd_prefault(store->panels[panel], panel_bytes(store, panel));
+}
+
+void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot) {
+  const size_t panel = slot / store->panel_slots;
+  return store->panels[panel] +
+         (tile * slots_in_panel(store, panel) + slot % store->panel_slots) * slot_bytes(store);
+}
+
+DMD_VECTORIZED static void widen(double* restrict to, const void* restrict from, size_t size, size_t count,
+                                 const double* restrict offset, const double* restrict scale, double absent) {
+  if (size == sizeof(float)) {
+    for (size_t i = 0; i < count; i++) {
+      const double value = (((const float*)from)[i] - offset[i]) * scale[i];
+      to[i] = isnan(value) ? absent : value;
+    }
+  } else {
+    for (size_t i = 0; i < count; i++) {
+      const double value = (((const double*)from)[i] - offset[i]) * scale[i];
+      to[i] = isnan(value) ? absent : value;
+    }
+  }
+}
+
+void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, double absent, dmd_matrix block) {
+  static const double no_offset[DMD_TILE_ROWS];
+  const size_t first = tile * store->tile_rows;
+  const double* reference = store->reference + first;
+  double scale[DMD_TILE_ROWS];
+  for (size_t i = 0; i < block.rows; i++) {
+    scale[i] = weighted ? store->root_weights[first + i] : 1;
+  }
+  widen(block.data, reference, sizeof(double), block.rows, no_offset, scale, 0);
+  for (size_t j = 0; j < store->directions; j++) {
+    const void* slot = dmd_store_slot(store, tile, j * store->direction_size / store->value_size);
+    widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale, 0);
+  }
+  for (size_t j = 0; 1 + store->directions + j < block.columns; j++) {
+    const void* slot = dmd_store_slot(store, tile, dmd_store_snapshot_slot(store, j));
+    widen(&DMD_AT(block, 0, 1 + store->directions + j), slot, store->value_size, block.rows, reference, scale,
+          absent);
+  }
+}
+
+DMD_VECTORIZED void dmd_narrow(void* to, size_t size, const double* from, size_t count) {
+  if (size == sizeof(double)) {
+    memcpy(to, from, count * size);
+    return;
+  }
+  for (size_t i = 0; i < count; i++) {
+    ((float*)to)[i] = (float)from[i];
+  }
+}
+
+void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions) {
+  for (size_t j = 0; j < directions.columns; j++) {
+    dmd_narrow(dmd_store_slot(store, tile, j * store->direction_size / store->value_size),
+               store->direction_size, &DMD_AT(directions, 0, j), directions.rows);
+  }
+}
+
+DMD_VECTORIZED void dmd_add_squares(double* restrict sums, double factor, dmd_matrix block) {
+  for (size_t j = 0; j < block.columns; j++) {
+    for (size_t i = 0; i < block.rows; i++) {
+      sums[i] += factor * DMD_AT(block, i, j) * DMD_AT(block, i, j);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+// One array's values on this rank, as the columns  [reference | directions | snapshots - reference].
+//
+// The reference is the first snapshot; taking it out keeps the digits of a small fluctuation on a large
+// offset. Snapshots are stored as they came, with NaN for no data. Directions stand for the snapshots of the
+// past. Memory is in tiles of rows, so that all the columns of a tile fit in cache and can be replaced in
+// place.
+#ifndef DMD_BASIS_STORE_H
+#define DMD_BASIS_STORE_H
+
+#include "support/matrix.h"
+
+enum { DMD_TILE_ROWS = 256 };
+
+typedef struct dmd_store {
+  size_t rows, tile_rows, tile_count;
+  size_t value_size;     // of a snapshot's values: one slot
+  size_t direction_size; // of a direction's values: one slot or two
+  size_t slot_limit, panel_slots;
+  char** panels; // each holds panel_slots slots of every tile
+  size_t panel_count, panel_room;
+  double* reference;    // NaN where there has been no data yet
+  double* root_weights; // 0 outside the fit
+  size_t directions, snapshots;
+} dmd_store;
+
+// Sets up a store whose rows, sizes and slot limit are filled in.
+void dmd_store_prepare(dmd_scope* scope, dmd_arena* arena, dmd_store* store);
+
+// Makes room for this many slots in all.
+void dmd_store_reserve(dmd_scope* scope, dmd_arena* arena, dmd_store* store, size_t slots);
+
+// Takes a panel's page faults ahead of its use. Safe beside a thread that writes to it.
+void dmd_store_prefault(const dmd_store* store, size_t panel);
+
+static inline size_t dmd_store_columns(const dmd_store* store) {
+  return 1 + store->directions + store->snapshots;
+}
+
+static inline size_t dmd_store_tile_rows(const dmd_store* store, size_t tile) {
+  return dmd_min(store->tile_rows, store->rows - tile * store->tile_rows);
+}
+
+static inline size_t dmd_store_snapshot_slot(const dmd_store* store, size_t snapshot) {
+  return store->directions * (store->direction_size / store->value_size) + snapshot;
+}
+
+void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot);
+
+// Fills `block` with a tile's leading columns. A snapshot without data yields `absent`.
+void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, double absent, dmd_matrix block);
+
+// Overwrites a tile's leading slots.
+void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions);
+
+// Writes doubles in the given precision.
+void dmd_narrow(void* to, size_t size, const double* from, size_t count);
+
+// Adds each row's sum of squares, times the factor.
+void dmd_add_squares(double* restrict sums, double factor, dmd_matrix block);
+
+#endif
