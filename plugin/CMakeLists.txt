@@ -1,6 +1,7 @@
 # Without a list of components ParaView's package demands Qt.
 find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore RemotingServerManager)
-# The imported targets name these two without finding them.
+# The imported targets name these without finding them.
+find_package(Freetype REQUIRED)
 if(PARAVIEW_USE_PYTHON)
   find_package(Python3 REQUIRED COMPONENTS Development)
 endif()

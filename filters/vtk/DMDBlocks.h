@@ -5,6 +5,7 @@
 #include <vtkDataObject.h>
 #include <vtkSmartPointer.h>
 
+#include <string>
 #include <vector>
 
 namespace dmd {
@@ -12,8 +13,15 @@ namespace dmd {
 // The leaves of a composite in order, with nullptr where this rank has none; otherwise the object itself.
 std::vector<vtkDataObject*> blocks(vtkDataObject* data);
 
-// An object of the same type, blocks and geometry, whose only arrays are those that hide or mark ghosts.
+// The points, cells or rows of a block, which may be nullptr.
+size_t elementCount(vtkDataObject* block, int association);
+vtkAbstractArray* findArray(vtkDataObject* block, int association, const std::string& name);
+
+// An object of the same type and blocks that shares the geometry, ghost flags and global ids, and no data.
 vtkSmartPointer<vtkDataObject> copyGeometry(vtkDataObject* data);
+
+// The same in memory of its own, since a simulation or a reader may move its points in place.
+vtkSmartPointer<vtkDataObject> keepGeometry(vtkDataObject* data);
 
 // Like ShallowCopy, but never shares a block, so that arrays can be added to the copy.
 void copyBlocks(vtkDataObject* source, vtkDataObject* target);

@@ -11,6 +11,8 @@ namespace dmd {
 // Uninitialised. Throws when memory runs out.
 vtkSmartPointer<vtkDoubleArray> newArray(const std::string& name, size_t tuples, int components);
 
+dmd_type coreType(vtkAbstractArray* array);
+
 // The array's values with a tuple's components together: in place for ordinary arrays, otherwise in a copy
 // that replaces `array`.
 dmd_values contiguous(vtkSmartPointer<vtkDataArray>& array);

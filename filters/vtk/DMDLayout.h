@@ -22,6 +22,12 @@ struct Selection {
   std::string runColumn;
   std::string maskArray;
   bool uniformWeights = false;
+
+  bool operator==(const Selection& other) const {
+    return pointArrays == other.pointArrays && cellArrays == other.cellArrays && columns == other.columns &&
+           timeColumn == other.timeColumn && runColumn == other.runColumn && maskArray == other.maskArray &&
+           uniformWeights == other.uniformWeights;
+  }
 };
 
 struct Quantity {
@@ -37,6 +43,8 @@ struct Piece {
   size_t quantity;
   size_t block; // in dmd::blocks()
   size_t tuples;
+  const double* weights = nullptr; // as in dmd_piece
+  const unsigned char* repeated = nullptr;
 };
 
 // What MeshLayout and TableLayout share: all that the core and the outputs need.
@@ -59,7 +67,6 @@ protected:
 
   std::vector<Quantity> quantities_;
   std::vector<Piece> pieces_;
-  std::vector<const double*> weights_; // per piece
   std::vector<std::string> channels_;
   vtkSmartPointer<vtkDataObject> geometry_;
 

@@ -3,6 +3,7 @@
 #define DMDMeshLayout_h
 
 #include "DMDLayout.h"
+#include "DMDWeights.h"
 
 #include <list>
 
@@ -14,7 +15,7 @@ namespace dmd {
 struct Snapshot {
   std::vector<dmd_values> pieces;
   std::vector<vtkSmartPointer<vtkDataArray>> arrays;
-  std::list<std::vector<unsigned char>> flags;
+  std::list<Flags> flags;
 };
 
 // `step` names the step in messages, as in "step 3 (time 0.3)". The controller may be nullptr.
@@ -32,8 +33,24 @@ public:
   Snapshot gather(vtkDataObject* data, const std::string& step) const;
 
 private:
+  // What the steps of a piece are compared with, and what need not be worked out again.
+  struct Watch {
+    const Flags* firstMask; // empty without a mask
+    mutable Visibility visibility;
+  };
+
+  void addPieces(const std::vector<vtkDataObject*>& leaves);
+  void weighPieces(dmd_context& context, vtkMultiProcessController* controller,
+                   const std::vector<vtkDataObject*>& leaves, bool uniform);
+  void checkBlocks(const std::vector<vtkDataObject*>& leaves, const std::string& step) const;
+  vtkSmartPointer<vtkDataArray> arrayOf(const Piece& piece, vtkDataObject* block,
+                                        const std::string& step) const;
+
+  std::string maskArray_;
+  std::vector<vtkDataObject*> firstBlocks_; // of geometry_
   std::vector<size_t> filledBlocks_;
-  std::list<std::vector<double>> weightStore_;
+  std::list<std::vector<Weights>> weights_;
+  std::vector<Watch> watches_; // per piece
 };
 
 } // namespace dmd

@@ -38,8 +38,20 @@ public:
   const std::string& timeColumn() const { return timeColumn_; }
 
 private:
+  struct Channel {
+    std::string column;
+    int component;
+  };
+
+  std::vector<std::string> defaultColumns(vtkTable* table);
+  void addChannels(vtkAbstractArray* column);
+
   std::string timeColumn_;
   std::string runColumn_;
+  std::string maskColumn_;
+  bool timed_ = false;
+  std::vector<Channel> sources_;
+  std::vector<std::string> warnings_;
 };
 
 } // namespace dmd
