@@ -31,8 +31,11 @@ bool namesVelocity(const std::string& name) {
   return name == "U" || name == "u" || hasWord(name, {"velocity", "vel"});
 }
 
-// A sample is enough to tell a field from a constant or a label.
-void judge(vtkDataArray* array, Inventory::Entry& entry) {
+void judge(vtkSmartPointer<vtkDataArray> array, Inventory::Entry& entry) {
+  const auto* bytes = static_cast<const char*>(contiguous(array).data);
+  entry.fingerprint = std::hash<std::string_view>()(
+      {bytes, static_cast<size_t>(array->GetNumberOfValues() * array->GetDataTypeSize())});
+  // A sample is enough to tell a field from a constant or a label.
   const int components = array->GetNumberOfComponents();
   const vtkIdType count = array->GetNumberOfTuples();
   for (vtkIdType tuple = 0; tuple < count; tuple += (count / 4096) | 1) {
@@ -78,7 +81,8 @@ void write(vtkMultiProcessStream& stream, const Inventory::Entry& entry) {
   const Quantity& quantity = entry.quantity;
   stream << quantity.name << quantity.association << quantity.components << static_cast<int>(quantity.type)
          << static_cast<int>(quantity.componentNames.size()) << entry.position << entry.numeric
-         << entry.active << entry.auxiliary << entry.fractional << entry.uneven << entry.low << entry.high;
+         << entry.active << entry.auxiliary << entry.fractional << entry.uneven << entry.low << entry.high
+         << entry.fingerprint;
   for (const std::string& name : quantity.componentNames) {
     stream << name;
   }
@@ -91,7 +95,7 @@ Inventory::Entry read(vtkMultiProcessStream& stream) {
   int names = 0;
   stream >> quantity.name >> quantity.association >> quantity.components >> type >> names >> entry.position >>
       entry.numeric >> entry.active >> entry.auxiliary >> entry.fractional >> entry.uneven >> entry.low >>
-      entry.high;
+      entry.high >> entry.fingerprint;
   quantity.type = static_cast<dmd_type>(type);
   quantity.componentNames.resize(names);
   for (std::string& name : quantity.componentNames) {
@@ -105,7 +109,7 @@ auto merit(const Inventory::Entry& entry) {
   const Quantity& quantity = entry.quantity;
   const bool real = quantity.type == DMD_FLOAT32 || quantity.type == DMD_FLOAT64;
   const bool varies = entry.low < entry.high;
-  return std::make_tuple(!namesBookkeeping(quantity.name), namesVelocity(quantity.name),
+  return std::make_tuple(!entry.steady, !namesBookkeeping(quantity.name), namesVelocity(quantity.name),
                          namesVelocity(quantity.name) && quantity.components > 1, varies && entry.fractional,
                          real, entry.active, varies, -quantity.association, -entry.position);
 }
@@ -149,7 +153,9 @@ Inventory::Inventory(vtkMultiProcessController* controller, vtkDataObject* data,
 }
 
 void Inventory::add(const Entry& entry) {
-  Entry& known = entries_.try_emplace({entry.quantity.association, entry.quantity.name}, entry).first->second;
+  const auto [place, isNew] = entries_.try_emplace({entry.quantity.association, entry.quantity.name}, entry);
+  Entry& known = place->second;
+  known.fingerprint += isNew ? 0 : entry.fingerprint;
   known.quantity.type = known.quantity.type == entry.quantity.type ? entry.quantity.type : DMD_FLOAT64;
   known.position = std::min(known.position, entry.position);
   known.numeric &= entry.numeric;
@@ -159,6 +165,13 @@ void Inventory::add(const Entry& entry) {
   known.uneven |= entry.uneven || known.quantity.components != entry.quantity.components;
   known.low = std::min(known.low, entry.low);
   known.high = std::max(known.high, entry.high);
+}
+
+void Inventory::compareWith(const Inventory& earlier) {
+  for (auto& [key, entry] : entries_) {
+    const auto found = earlier.entries_.find(key);
+    entry.steady = found != earlier.entries_.end() && found->second.fingerprint == entry.fingerprint;
+  }
 }
 
 std::vector<Inventory::Key> Inventory::selected() const {

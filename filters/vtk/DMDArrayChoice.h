@@ -20,6 +20,14 @@ public:
   Inventory(vtkMultiProcessController* controller, vtkDataObject* data, const Selection& selection,
             bool judgeValues);
 
+  using Key = std::pair<int, std::string>; // association and name
+
+  // Marks the arrays that are the same at an earlier step.
+  void compareWith(const Inventory& earlier);
+
+  // One array of a mesh, or the numeric columns of a table.
+  std::vector<Key> defaults() const;
+
   // The first selected name that is not there, or "".
   std::string absent() const;
 
@@ -36,14 +44,13 @@ public:
     bool uneven; // differs between blocks in its number of components
     double low;
     double high;
+    unsigned int fingerprint; // of all values
+    bool steady;
   };
 
 private:
-  using Key = std::pair<int, std::string>;
-
   void add(const Entry& entry);
   std::vector<Key> selected() const;
-  std::vector<Key> defaults() const;
   std::string listing() const;
 
   Selection selection_;

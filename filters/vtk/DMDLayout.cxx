@@ -7,7 +7,7 @@ void Layout::describe() {
     coreArrays_.push_back({quantity.name.c_str(), static_cast<size_t>(quantity.components), quantity.type});
   }
   for (const Piece& piece : pieces_) {
-    corePieces_.push_back({piece.quantity, piece.tuples, piece.weights});
+    corePieces_.push_back({piece.quantity, piece.tuples, piece.weights, piece.repeated});
   }
   for (const std::string& channel : channels_) {
     coreChannels_.push_back(channel.c_str());

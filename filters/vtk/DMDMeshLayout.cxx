@@ -46,6 +46,21 @@ std::string MeshLayout::absentArray(vtkMultiProcessController* controller, vtkDa
   return Inventory(controller, data, selection, false).absent();
 }
 
+Selection MeshLayout::withDefault(vtkMultiProcessController* controller, vtkDataObject* first,
+                                  vtkDataObject* second, Selection selection) {
+  if (selection.pointArrays.empty() && selection.cellArrays.empty() && selection.columns.empty()) {
+    Inventory inventory(controller, second, selection, true);
+    inventory.compareWith(Inventory(controller, first, selection, true));
+    for (const auto& [association, name] : inventory.defaults()) {
+      (association == vtkDataObject::POINT  ? selection.pointArrays
+       : association == vtkDataObject::CELL ? selection.cellArrays
+                                            : selection.columns)
+          .push_back(name);
+    }
+  }
+  return selection;
+}
+
 MeshLayout::MeshLayout(dmd_context& context, vtkMultiProcessController* controller, vtkDataObject* first,
                        const Selection& selection, const std::string& step)
     : maskArray_(selection.maskArray) {

@@ -25,6 +25,11 @@ public:
   static std::string absentArray(vtkMultiProcessController* controller, vtkDataObject* data,
                                  const Selection& selection);
 
+  // Collective. If the selection names no array, names the default, preferring what changes between two
+  // steps.
+  static Selection withDefault(vtkMultiProcessController* controller, vtkDataObject* first,
+                               vtkDataObject* second, Selection selection);
+
   // Collective; throws the same Error on every rank.
   MeshLayout(dmd_context& context, vtkMultiProcessController* controller, vtkDataObject* first,
              const Selection& selection, const std::string& step);
