@@ -3,4 +3,18 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cxx)
 file(GLOB headers CONFIGURE_DEPENDS vtk*.h)
 
 vtk_module_add_module(DynamicModes::Filters FORCE_STATIC SOURCES ${sources} HEADERS ${headers})
-vtk_module_link(DynamicModes::Filters PUBLIC dmd)
+vtk_module_link(DynamicModes::Filters PUBLIC dmd PRIVATE PkgConfig::DMD_DEPENDENCIES)
+
+# Two functions are needed of Python Catalyst. Linking its target would demand the development packages of
+# all of ParaView, so its library is linked alone, unless ParaView was built as kits and has none.
+if(TARGET ParaView::PythonCatalyst)
+  get_target_property(type ParaView::PythonCatalyst TYPE)
+  if(type STREQUAL "SHARED_LIBRARY")
+    vtk_module_link(DynamicModes::Filters PRIVATE $<TARGET_FILE:ParaView::PythonCatalyst>)
+    vtk_module_include(DynamicModes::Filters SYSTEM PRIVATE
+      $<TARGET_PROPERTY:ParaView::PythonCatalyst,INTERFACE_INCLUDE_DIRECTORIES>)
+  else()
+    vtk_module_link(DynamicModes::Filters PRIVATE ParaView::PythonCatalyst)
+  endif()
+  vtk_module_definitions(DynamicModes::Filters PRIVATE DMD_HAVE_CATALYST)
+endif()

@@ -16,6 +16,7 @@ public:
 private:
   dmd_status Fit(dmd_context* context, dmd_basis* basis, const dmd_settings& common,
                  dmd_model** model) override;
+  void RecordSettings(vtkFieldData* record) const override;
 
   int Method = 0;
   double Sparsity = 0;

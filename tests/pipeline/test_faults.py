@@ -1,0 +1,82 @@
+"""A fault gives one error that names its cause, and empty outputs; then the filter works again."""
+import numpy as np
+import pytest
+from pytest import approx
+
+from support import TIMES, Series, decompose, is_empty, line, static, table, wave
+
+
+def replaced(step, data):
+    return [data if index == step else row for index, row in enumerate(wave())]
+
+
+@pytest.mark.parametrize("steps, words", [
+    (np.zeros((20, 64)), ["zero"]),
+    (np.tile(wave()[0], (20, 1)), ["constant"]),
+    (wave()[:1], ["1 ", "step"]),
+    (wave()[:2], ["2 ", "step"]),
+    (replaced(7, line(p=wave()[7])), ['"u"', "step 7"]),
+    (replaced(7, line(u=wave()[7, :60])), ["60", "64", "step 7"]),
+    (replaced(7, line(u=np.r_[np.inf, wave()[7, 1:]])), ["inf", '"u"', "0.7"]),
+])
+def test_bad_series(messages, steps, words):
+    assert is_empty(decompose(steps))
+    error = messages.take_error().lower()
+    assert all(word in error for word in words), error
+
+
+def test_no_time(messages):
+    assert is_empty(decompose(static(line(u=wave()[0]))))
+    assert "no time steps" in messages.take_error()
+
+
+@pytest.mark.parametrize("name, bad, good", [
+    ("Rank", -1, 0), ("Rank", 10**9, 0), ("Delays", 10**9, 0), ("Stride", 0, 1), ("TimeStep", -1, 0),
+    ("TimeWindow", [20, 30], [0, 0]), ("TimeWindow", [3, 2], [0, 0]), ("MemoryLimit", -1, 0),
+    ("Directions", 10**9, 0), ("ShownMode", 2, 0), ("ShownMode", -1, 0),
+])
+def test_bad_setting_after_a_good_result(messages, name, bad, good):
+    dmd = decompose(wave(times=TIMES[:20]))
+    setattr(dmd, name, bad)
+    assert is_empty(dmd)
+    assert name in messages.take_error()
+    setattr(dmd, name, good)
+    assert table(dmd)["Frequency"] == approx([1.3])
+
+
+def test_an_unknown_array(messages):
+    assert is_empty(decompose(wave()[:10], PointArrays=["speed"]))
+    assert "speed" in messages.take_error()
+    assert not messages.warnings
+
+
+def test_a_failed_read_is_not_repeated_for_each_port(messages):
+    series = Series(replaced(7, line(p=wave()[7])))
+    dmd = decompose(series)
+    dmd.UpdatePipeline(2)
+    messages.take_error()
+    assert series.reads.count(5) == 1
+
+
+@pytest.mark.parametrize("progress", [0.2, 0.59])
+def test_abort(messages, progress):
+    series = Series(wave())
+    dmd = decompose(series, Stride=2)
+    algorithm = dmd.GetClientSideObject()
+    tag = algorithm.AddObserver(
+        "ProgressEvent", lambda *_: progress < algorithm.GetProgress() < 1 and algorithm.SetAbortExecute(1))
+    dmd.Stride = 1
+    assert is_empty(dmd)
+    assert "abort" in messages.take_error().lower()
+    algorithm.RemoveObserver(tag)
+    dmd.Rank = 2
+    assert table(dmd)["Frequency"] == approx([1.3])
+
+
+def test_progress_rises_in_few_events():
+    dmd = decompose(wave(times=0.01 * np.arange(400)), Stride=50)
+    algorithm, seen = dmd.GetClientSideObject(), []
+    algorithm.AddObserver("ProgressEvent", lambda *_: seen.append(algorithm.GetProgress()))
+    dmd.Stride = 1
+    dmd.UpdatePipeline()
+    assert seen == sorted(seen) and 10 < len(set(seen)) and len(seen) < 200

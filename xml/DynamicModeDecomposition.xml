@@ -1,0 +1,46 @@
+<ServerManagerConfiguration>
+  <ProxyGroup name="filters">
+    <SourceProxy name="DynamicModeDecomposition" label="Dynamic Mode Decomposition"
+        class="vtkDynamicModeDecomposition" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
+      <Documentation short_help="Splits a time series into modes that each oscillate, grow or decay.">
+        Splits a time series into spatial modes, each with one frequency and one growth rate. Every step is
+        read once: changing the rank, the method or the mode shown reads nothing again.
+      </Documentation>
+
+      <IntVectorProperty name="Method" label="Method" panel_visibility="advanced"
+          command="SetMethod" number_of_elements="1" default_values="0">
+        <EnumerationDomain name="enum">
+          <Entry value="0" text="Automatic"/>
+          <Entry value="1" text="Exact"/>
+          <Entry value="2" text="Total Least Squares"/>
+          <Entry value="3" text="Optimal Low Rank"/>
+          <Entry value="4" text="Optimized"/>
+        </EnumerationDomain>
+        <Documentation>
+          Automatic suits the data, and takes Optimized for uneven steps. Exact is the textbook method, and
+          noise damps its eigenvalues. Total Least Squares removes that bias for noise in the measurement.
+          Optimal Low Rank gives the least one-step error at its rank. Optimized fits exponentials to the
+          whole series.
+        </Documentation>
+      </IntVectorProperty>
+
+      <DoubleVectorProperty name="Sparsity" label="Sparsity" panel_visibility="advanced"
+          command="SetSparsity" number_of_elements="1" default_values="0">
+        <DoubleRangeDomain name="range" min="0"/>
+        <Documentation>
+          Above 0, drops the modes that add least to the fit (sparsity-promoting DMD). Raise it to get a
+          shorter list.
+        </Documentation>
+      </DoubleVectorProperty>
+
+      <PropertyGroup label="Method">
+        <Property name="Method"/>
+        <Property name="Sparsity"/>
+      </PropertyGroup>
+
+      <Hints>
+        <ShowInMenu category="Dynamic Modes"/>
+      </Hints>
+    </SourceProxy>
+  </ProxyGroup>
+</ServerManagerConfiguration>
