@@ -1,0 +1,174 @@
+"""What the benchmarks share: series on disk, and sides timed in turn, each in a fresh pvpython.
+
+A benchmark marks its sides with @side, and ends with run(main). A side does its set-up, and puts
+the part to be timed in `with timed():`. compare() then runs the sides of one table in turn.
+"""
+import contextlib
+import json
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any, Callable, Iterator, Optional, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("DMD_BUILD_DIR", ROOT / "build"))
+DATA = Path(os.environ.get("DMD_BENCHMARK_DATA", BUILD / "benchmark-data"))
+REPEATS = int(os.environ.get("DMD_BENCHMARK_REPEATS", 5))
+TIME_STEP = 0.1
+
+Figures = dict[str, float]
+_sides: dict[str, Callable[..., None]] = {}
+_figures: Figures = {}
+
+
+def ten_pairs(points: int, steps: int, noise: float = 0.01) -> Iterator[NDArray[np.float32]]:
+    """Ten travelling waves of falling amplitude, with white noise as a share of their RMS."""
+    random = np.random.default_rng(points + steps)
+    amplitudes = 0.8 ** np.arange(10)
+    frequencies = 0.3 + 0.42 * np.arange(10) + random.uniform(0, 0.1, 10)
+    angles = np.outer(np.linspace(0, 2 * np.pi, points), 1 + 2 * np.arange(10))
+    shapes = np.hstack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    deviation = np.float32(noise * np.sqrt(np.sum(amplitudes**2) / 2))
+    for step in range(steps):
+        state = amplitudes * np.exp(2j * np.pi * frequencies * TIME_STEP * step)
+        weights = np.concatenate([state.real, state.imag]).astype(np.float32)
+        yield shapes @ weights + deviation * random.standard_normal(points, dtype=np.float32)
+
+
+def write_image(path: Path, values: NDArray[np.float32], width: int) -> None:
+    extent = f"0 {width - 1} 0 {values.size // width - 1} 0 0"
+    with path.open("wb") as file:
+        file.write(
+            '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">'
+            f'<ImageData WholeExtent="{extent}" Origin="0 0 0" Spacing="1 1 1"><Piece Extent="{extent}">'
+            '<PointData Scalars="U"><DataArray type="Float32" Name="U" format="appended" offset="0"/>'
+            '</PointData></Piece></ImageData>\n<AppendedData encoding="raw">\n_'.encode()
+        )
+        file.write(np.uint64(values.nbytes).tobytes() + values.tobytes())
+        file.write(b"\n</AppendedData></VTKFile>\n")
+
+
+def write_collection(path: Path, times: Sequence[float], suffix: str) -> None:
+    """Lists the files 0.SUFFIX, 1.SUFFIX, ... of the same folder."""
+    entries = "".join(f'<DataSet timestep="{t:.12g}" file="{j}.{suffix}"/>\n' for j, t in enumerate(times))
+    path.write_text(f'<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n')
+
+
+def series(points: int, steps: int, masked: float = 0, gaps: float = 0) -> str:
+    """The .pvd file of ten_pairs() as the float32 array U of raw images, written on first use.
+
+    `masked` is the share of the points that are always NaN, and `gaps` the share of values NaN at random.
+    """
+    path = DATA / f"{points}x{steps}-{masked:g}-{gaps:g}" / "series.pvd"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        width = max(w for w in range(1, int(points**0.5) + 1) if points % w == 0)
+        random = np.random.default_rng(0)
+        for step, values in enumerate(ten_pairs(points, steps)):
+            values.reshape(-1, width)[:, : int(masked * width)] = np.nan
+            values[random.integers(points, size=int(gaps * points))] = np.nan
+            write_image(path.parent / f"{step}.vti", values, width)
+        write_collection(path, [TIME_STEP * step for step in range(steps)], "vti")
+    return str(path)
+
+
+def side(function: Callable[..., None]) -> Callable[..., None]:
+    _sides[function.__name__] = function
+    return function
+
+
+def record(name: str, value: float) -> None:
+    """Adds a figure to those of the running side."""
+    _figures[name] = float(value)
+
+
+@contextlib.contextmanager
+def timed(name: str = "seconds") -> Iterator[None]:
+    start = time.perf_counter()
+    yield
+    record(name, time.perf_counter() - start)
+
+
+def open_series(path: str) -> Any:
+    from paraview import simple
+
+    reader = simple.PVDReader(FileName=path)
+    reader.UpdatePipelineInformation()
+    return reader
+
+
+def each_step(reader: Any) -> Iterator[Any]:
+    """The reader's data at each time, by the quickest way that Python has."""
+    algorithm = reader.GetClientSideObject()
+    for moment in list(reader.TimestepValues):
+        algorithm.UpdateTimeStep(moment)
+        yield algorithm.GetOutputDataObject(0)
+
+
+@side
+def reading(path: str) -> None:
+    reader = open_series(path)
+    with timed():
+        for _ in each_step(reader):
+            pass
+
+
+@side
+def apply_filter(path: str, name: str, properties: dict[str, Any]) -> None:
+    """One Apply of the filter with that pvpython name, from files to mode fields."""
+    from paraview import simple
+
+    reader = open_series(path)
+    with timed():
+        decomposition = getattr(simple, name)(Input=reader, **properties)
+        decomposition.UpdatePipeline()
+    rows = decomposition.GetClientSideObject().GetOutputDataObject(1).GetNumberOfRows()
+    if rows == 0:
+        raise RuntimeError(f"{name} found no modes in {path}")
+    record("modes", rows)
+
+
+def measure(name: str, *arguments: Any, launcher: Sequence[str] = ("pvpython",),
+            environment: Optional[dict[str, str]] = None) -> Figures:
+    """Runs a side once. Its figures include "seconds" and the process's "peak MiB"."""
+    # pvpython leaves these behind, and a child that inherits them cannot start MPI.
+    variables = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMIX_"))}
+    variables.update({"PV_PLUGIN_PATH": str(BUILD / "bin" / "plugins"), **(environment or {})})
+    command = [*launcher, sys.argv[0], "side", name, json.dumps(arguments)]
+    output = subprocess.run(command, env=variables, check=True, stdout=subprocess.PIPE, text=True).stdout
+    figures: Figures = json.loads(output.splitlines()[-1])
+    return figures
+
+
+def compare(title: str, sides: dict[str, Sequence[Any]], repeats: int = REPEATS) -> dict[str, Figures]:
+    """Runs each side (its name, then its arguments) in turn, and prints and returns the medians."""
+    rounds = [{label: measure(*call) for label, call in sides.items()} for _ in range(repeats)]
+    medians = {
+        label: {name: statistics.median(each[label][name] for each in rounds) for name in rounds[0][label]}
+        for label in sides
+    }
+    print(f"\n{title}")
+    for label, figures in medians.items():
+        print(f"  {label:<28}" + "".join(f"  {name} {value:<8.4g}" for name, value in figures.items()))
+    return medians
+
+
+def verdict(label: str, value: float, at_most: float) -> None:
+    print(f"  {label}: {value:.3g} (target {at_most:.3g} or less: {'met' if value <= at_most else 'MISSED'})",
+          flush=True)
+
+
+def run(main: Callable[[], None]) -> None:
+    if sys.argv[1:2] != ["side"]:
+        main()
+        return
+    _sides[sys.argv[2]](*json.loads(sys.argv[3]))
+    record("peak MiB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    print(json.dumps(_figures), flush=True)

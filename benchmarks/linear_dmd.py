@@ -1,0 +1,171 @@
+"""Dynamic Mode Decomposition against numpy and PyDMD, from files to mode fields.
+
+    /usr/bin/python3 benchmarks/linear_dmd.py [peers] [small] [unstructured] [messy] [shapes]
+"""
+import importlib.util
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import harness
+from harness import compare, series, side, timed, verdict
+
+RANK = 20
+FILTER = "DynamicModeDecomposition"
+
+
+def stack(reader: Any) -> NDArray[np.float64]:
+    """One row per snapshot."""
+    from vtkmodules.util.numpy_support import vtk_to_numpy
+
+    rows = np.empty(0)
+    for step, data in enumerate(harness.each_step(reader)):
+        values = vtk_to_numpy(data.GetPointData().GetArray("U"))
+        if step == 0:
+            rows = np.empty((len(reader.TimestepValues), values.size))
+        rows[step] = values
+    return rows
+
+
+@side
+def numpy_dsyrk(path: str) -> None:
+    reader = harness.open_series(path)
+    with timed():
+        rows = stack(reader)
+        gram = rows @ rows.T  # numpy sees the transpose, and calls dsyrk
+        squares, vectors = np.linalg.eigh(gram[:-1, :-1])
+        projector = vectors[:, -RANK:] / np.sqrt(squares[-RANK:])
+        eigenvalues, eigenvectors = np.linalg.eig(projector.T @ gram[:-1, 1:] @ projector)
+        weights = projector @ eigenvectors[:, eigenvalues.imag >= 0]
+        modes = np.hstack([weights.real, weights.imag]).T @ rows[1:]
+    harness.record("modes", len(modes) // 2)
+
+
+@side
+def numpy_svd(path: str) -> None:
+    reader = harness.open_series(path)
+    with timed():
+        columns = stack(reader).T
+        left, values, right = np.linalg.svd(columns[:, :-1], full_matrices=False)
+        advanced = columns[:, 1:] @ (right[:RANK].T / values[:RANK])
+        eigenvalues, eigenvectors = np.linalg.eig(left[:, :RANK].T @ advanced)
+        modes = advanced @ eigenvectors[:, eigenvalues.imag >= 0]
+    harness.record("modes", modes.shape[1])
+
+
+@side
+def pydmd(path: str) -> None:
+    model = importlib.import_module("pydmd").DMD(svd_rank=RANK, exact=True)
+    reader = harness.open_series(path)
+    with timed():
+        model.fit(stack(reader).T)
+    harness.record("modes", np.count_nonzero(model.eigs.imag >= 0))
+
+
+@side
+def apply_and_change_rank(path: str, properties: dict[str, Any]) -> None:
+    from paraview import simple
+
+    reader = harness.open_series(path)
+    with timed():
+        decomposition = getattr(simple, FILTER)(Input=reader, Rank=RANK, **properties)
+        decomposition.UpdatePipeline()
+    with timed("change of Rank"):
+        decomposition.Rank = RANK - 2
+        decomposition.UpdatePipeline()
+
+
+def ours(path: str, **properties: Any) -> tuple[Any, ...]:
+    return ("apply_filter", path, FILTER, {"Rank": RANK, **properties})
+
+
+def peers() -> None:
+    for points, steps in ((500_000, 200), (50_000, 1000)):
+        path = series(points, steps)
+        sides = {"reading": ("reading", path), "DynamicModes": ours(path),
+                 "and a change of Rank": ("apply_and_change_rank", path, {}),
+                 "numpy, dsyrk": ("numpy_dsyrk", path), "numpy, thin SVD": ("numpy_svd", path)}
+        if importlib.util.find_spec("pydmd") is not None:
+            sides["PyDMD"] = ("pydmd", path)
+        figures = compare(f"{points:,} x {steps:,}", dict(sides))
+        beyond = {label: each["seconds"] - figures["reading"]["seconds"] for label, each in figures.items()}
+        verdict("beyond reading, over dsyrk's", beyond["DynamicModes"] / beyond["numpy, dsyrk"], 1 / 2)
+        verdict("beyond reading, over the SVD's", beyond["DynamicModes"] / beyond["numpy, thin SVD"], 1 / 12)
+        memory = figures["DynamicModes"]["peak MiB"] - figures["reading"]["peak MiB"]
+        verdict("peak memory, over the series", memory * 2**20 / (4 * points * steps), 1.4)
+        change = figures["and a change of Rank"]
+        verdict("a change of Rank, over the first Apply", change["change of Rank"] / change["seconds"], 1 / 5)
+
+
+def small() -> None:
+    path = series(1000, 50)
+    figures = compare("1,000 x 50", {"reading": ("reading", path), "DynamicModes": ours(path),
+                                     "numpy, dsyrk": ("numpy_dsyrk", path)})
+    verdict("seconds beyond reading", figures["DynamicModes"]["seconds"] - figures["reading"]["seconds"], 0.05)
+
+
+def hexahedra(edge: int, steps: int) -> str:
+    """Cell vectors on a graded unstructured mesh."""
+    path = harness.DATA / f"hexahedra-{edge}x{steps}" / "series.pvd"
+    if path.exists():
+        return str(path)
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkRectilinearGrid
+    from vtkmodules.vtkFiltersCore import vtkAppendFilter
+    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    grid = vtkRectilinearGrid()
+    grid.SetDimensions(edge + 1, edge + 1, edge + 1)
+    for set_coordinates in (grid.SetXCoordinates, grid.SetYCoordinates, grid.SetZCoordinates):
+        set_coordinates(numpy_to_vtk(np.linspace(1, 2, edge + 1) ** 3, deep=True))
+    unstructure = vtkAppendFilter()
+    unstructure.AddInputData(grid)
+    unstructure.Update()
+    writer = vtkXMLUnstructuredGridWriter()
+    writer.SetInputData(unstructure.GetOutput())
+    writer.SetCompressorTypeToNone()
+    writer.EncodeAppendedDataOff()
+    for step, values in enumerate(harness.ten_pairs(3 * edge**3, steps)):
+        array = numpy_to_vtk(values.reshape(-1, 3), deep=True)
+        array.SetName("U")
+        unstructure.GetOutput().GetCellData().AddArray(array)
+        writer.SetFileName(str(path.parent / f"{step}.vtu"))
+        writer.Write()
+    harness.write_collection(path, [harness.TIME_STEP * step for step in range(steps)], "vtu")
+    return str(path)
+
+
+def unstructured() -> None:
+    path = hexahedra(50, 100)
+    compare("Cell vectors on 125,000 hexahedra x 100",
+            {"reading": ("reading", path), "Volume": ours(path), "Uniform": ours(path, Weighting="Uniform")})
+
+
+def messy() -> None:
+    clean = series(500_000, 200)
+    figures = compare("500,000 x 200", {"clean": ours(clean), "30% masked": ours(series(500_000, 200, masked=0.3)),
+                                        "2% gaps": ours(series(500_000, 200, gaps=0.02)),
+                                        "Optimized": ours(clean, Method="Optimized")})
+    for label, target in (("30% masked", 1.2), ("2% gaps", 3), ("Optimized", 2)):
+        verdict(f"{label}, over clean", figures[label]["seconds"] / figures["clean"]["seconds"], target)
+
+
+def shapes() -> None:
+    """Sizes that nothing was tuned for, with every setting left alone or a high rank."""
+    for points, steps in ((100, 10_000), (2000, 10_000), (150_000, 450), (5_000_000, 100)):
+        path = series(points, steps)
+        compare(f"{points:,} x {steps:,}", {"reading": ("reading", path), "defaults": ours(path, Rank=0),
+                                            "Rank 200": ours(path, Rank=200)}, repeats=1)
+
+
+def main() -> None:
+    for part in (peers, small, unstructured, messy, shapes):
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()
+
+
+if __name__ == "__main__":
+    harness.run(main)
