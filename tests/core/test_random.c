@@ -45,8 +45,11 @@ static double log_gamma_density(double t, double shape) {
   return shape * (t - log(shape)) - exp(t) + shape;
 }
 
+static double gig_order;
+
 static double log_gig_density(double t, double w) {
-  return -w * (cosh(t) - 1);
+  const double mode = asinh(gig_order / w);
+  return gig_order * (t - mode) - w * (cosh(t) - cosh(mode));
 }
 
 static void streams_depend_on_seed_and_labels_alone(void** state) {
@@ -129,15 +132,18 @@ static void gamma_has_its_density(void** state) {
 static void generalised_inverse_gaussian_has_its_density(void** state) {
   (void)state;
   dmd_random random = dmd_random_stream(0, 0, 0);
-  const double cases[][2] = {{1, 1}, {1e-9, 1e-7}, {50, 1e-3}, {0.3, 40}, {1e8, 1e4}};
-  for (size_t c = 0; c < 5; c++) {
+  const double cases[][3] = {{1, 1, 0},     {1e-9, 1e-7, 0}, {50, 1e-3, 0}, {0.3, 40, 0},
+                             {1e8, 1e4, 0}, {2, 3, 1},       {1e-3, 5, -7}, {1e6, 400, 5e5}};
+  for (size_t c = 0; c < 8; c++) {
+    gig_order = cases[c][2];
     const double a = cases[c][0];
     const double b = cases[c][1];
     for (size_t i = 0; i < DRAWS; i++) {
-      draws[i] = log(dmd_random_gig(&random, a, b) * sqrt(a / b));
+      draws[i] = log(dmd_random_gig(&random, a, b, gig_order) * sqrt(a / b));
     }
-    const double reach = acosh(1 + 30 / sqrt(a * b));
-    assert_near(scaled_distance(draws, log_gig_density, sqrt(a * b), -reach, reach), 0, 2.3);
+    const double centre = asinh(gig_order / sqrt(a * b));
+    const double reach = 2 * acosh(1 + 30 / hypot(gig_order, sqrt(a * b)));
+    assert_near(scaled_distance(draws, log_gig_density, sqrt(a * b), centre - reach, centre + reach), 0, 2.3);
   }
 }
 

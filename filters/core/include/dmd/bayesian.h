@@ -13,6 +13,9 @@ typedef enum dmd_mode_prior { DMD_PRIOR_PER_MODE, DMD_PRIOR_PER_POINT, DMD_PRIOR
 
 enum { DMD_MIN_DRAWS = 8, DMD_MAX_DRAWS = 1000000, DMD_MAX_CHAINS = 64, DMD_MAX_BURN_IN = 1000000 };
 
+// For the paired model. The entries of the per-point priors are values x delays x rank x chains, on one rank.
+enum { DMD_MAX_PAIRED_RANK = 200, DMD_MAX_POINT_ENTRIES = 200000000 };
+
 // All zeros gives the defaults.
 typedef struct dmd_bayesian_settings {
   dmd_settings common;

@@ -1,5 +1,6 @@
 #include "dmd/bayesian.h"
 
+#include "bayes/paired/paired.h"
 #include "bayes/state_space.h"
 
 static void check_settings(dmd_scope* scope, void* arguments) {
@@ -29,10 +30,9 @@ static void check_settings(dmd_scope* scope, void* arguments) {
 }
 
 static dmd_fit fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* arguments) {
-  (void)basis;
   const dmd_bayesian_settings* settings = arguments;
-  DMD_REQUIRE(scope, settings->model == DMD_MODEL_STATE_SPACE, DMD_BAD_SETTING, "Paired is not built yet.");
-  return dmd_state_space_fit(scope, series, settings);
+  return settings->model == DMD_MODEL_PAIRED ? dmd_paired_fit(scope, basis, series, settings)
+                                             : dmd_state_space_fit(scope, series, settings);
 }
 
 dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis, const dmd_bayesian_settings* settings,
@@ -40,6 +40,10 @@ dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis, const dmd_ba
   *model = NULL;
   dmd_bayesian_settings checked = *settings;
   const dmd_status status = dmd_run_collective(context, check_settings, &checked);
-  const dmd_fitter fitter = {.fit = fit, .settings = settings, .common = &settings->common};
+  const dmd_fitter fitter = {.fit = fit,
+                             .settings = settings,
+                             .common = &settings->common,
+                             .distributed = settings->model == DMD_MODEL_PAIRED &&
+                                            settings->prior != DMD_PRIOR_PER_MODE};
   return status == DMD_OK ? dmd_model_fit(context, basis, &fitter, model) : status;
 }

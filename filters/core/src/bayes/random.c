@@ -117,28 +117,44 @@ double dmd_random_gamma(dmd_random* random, double shape) {
   }
 }
 
-// t = ln(x sqrt(a / b)) has the log-concave density exp(-w (cosh t - 1)), with w = sqrt(a b). It is drawn by
-// rejection under a hat that is flat until the density has fallen by 1/e, and follows the tangents from
-// there.
-double dmd_random_gig(dmd_random* random, double a, double b) {
-  const double w = fmax(sqrt(a) * sqrt(b), 1e-100);
-  const double slope = sqrt(1 + 2 * w);
-  const double shoulder = log1p((1 + slope) / w);
-  const double tail_area = 1 / (M_E * slope);
+// With t = ln(x / mode), the generalised inverse Gaussian has the log-concave density exp(-fall(t)).
+static double fall(double t, double steep, double shallow) {
+  const double grown = expm1(t);
+  return steep * (grown - t) + shallow * (t - grown / (1 + grown));
+}
+
+// One side of a hat over that density: flat up to the shoulder, then along a tangent.
+typedef struct hat_side {
+  double steep, shallow, shoulder, slope;
+} hat_side;
+
+static hat_side side_of_hat(double steep, double shallow) {
+  // Near where either term of the fall reaches 1.
+  const double t = fmin(log1p(sqrt(2 / steep) + 1 / steep), sqrt(2 / shallow) + 1 / shallow);
+  const double grown = expm1(t);
+  const double slope = steep * grown + shallow * grown / (1 + grown);
+  return (hat_side){steep, shallow, t - fall(t, steep, shallow) / slope, slope};
+}
+
+double dmd_random_gig(dmd_random* random, double a, double b, double order) {
+  const double product = fmax(a * b, 1e-200);
+  const double larger = (fabs(order) + sqrt(order * order + product)) / 2;
+  const double upward = order >= 0 ? larger : product / (4 * larger);
+  const double downward = product / (4 * upward);
+  const hat_side above = side_of_hat(upward, downward);
+  const hat_side below = order == 0 ? above : side_of_hat(downward, upward);
+  const double area_above = above.shoulder + 1 / above.slope;
+  const double area_below = below.shoulder + 1 / below.slope;
   for (;;) {
-    const double place = (2 * dmd_random_uniform(random) - 1) * (shoulder + tail_area);
-    double t = fabs(place);
-    double hat = 0;
-    if (t > shoulder) {
-      const double beyond = -log(dmd_random_uniform(random));
-      t = shoulder + beyond / slope;
-      hat = 1 + beyond;
-    }
-    const double grown = exp(t);
-    const double fall = w * (grown - 1) * (1 - 1 / grown) / 2 - hat;
+    const double place = dmd_random_uniform(random) * (area_above + area_below) - area_below;
+    const hat_side* side = place < 0 ? &below : &above;
+    const double hat_fall = fabs(place) > side->shoulder ? -log(dmd_random_uniform(random)) : 0;
+    const double t = fmin(fabs(place), side->shoulder) + hat_fall / side->slope;
+    const double gap = fall(t, side->steep, side->shallow) - hat_fall;
     const double u = dmd_random_uniform(random);
-    if (u < 1 - fall || log(u) < -fall) {
-      return w / a * (place < 0 ? 1 / grown : grown);
+    // Written so that parameters which are not numbers end the loop.
+    if (!(u > 1 - gap && log(u) > -gap)) {
+      return 2 * upward / a * exp(copysign(t, place));
     }
   }
 }

@@ -20,8 +20,8 @@ double dmd_random_normal(dmd_random* random);
 double complex dmd_random_complex_normal(dmd_random* random); // E|z|^2 = 1
 double dmd_random_gamma(dmd_random* random, double shape);    // rate 1
 
-// The generalised inverse Gaussian of order 0, with density proportional to exp(-(a x + b / x) / 2) / x.
-double dmd_random_gig(dmd_random* random, double a, double b);
+// The generalised inverse Gaussian, with density proportional to x^(order - 1) exp(-(a x + b / x) / 2).
+double dmd_random_gig(dmd_random* random, double a, double b, double order);
 
 // The same numbers as `count` calls of dmd_random_normal, times `deviation`.
 void dmd_random_normals(dmd_random* random, double deviation, double* values, size_t count);
