@@ -114,12 +114,13 @@ dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, d
 }
 
 void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions) {
-  // The features but the first are factor^-T rest. A real factor acts on real and imaginary parts alike.
+  // The features but the first are factor^-T rest.
+  const dmd_matrix parts = dmd_interleaved(functions);
   const dmd_matrix factor = features->factor;
   if (factor.rows > 0) {
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, 2 * (int)functions.rows,
-                (int)factor.rows, 1, factor.data, (int)factor.stride, (double*)&DMD_AT(functions, 0, 1),
-                2 * (int)functions.stride);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, (int)parts.rows,
+                (int)factor.rows, 1, factor.data, (int)factor.stride, &DMD_AT(parts, 0, 1),
+                (int)parts.stride);
   }
 }
 

@@ -28,6 +28,19 @@ dmd_svd dmd_singular_decomposition(dmd_scope* scope, dmd_matrix a) {
   return svd;
 }
 
+double* dmd_singular_values(dmd_scope* scope, dmd_matrix a) {
+  double* values = DMD_NEW(scope, double, dmd_min(a.rows, a.columns));
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  // LAPACK factors a tall matrix faster than a wide one.
+  const dmd_matrix work = a.rows < a.columns ? dmd_transpose(scope, a) : dmd_copy(scope, a);
+  dmd_lapack_check(scope,
+                   LAPACKE_dgesdd(LAPACK_COL_MAJOR, 'N', (int)work.rows, (int)work.columns, work.data,
+                                  (int)work.stride, values, NULL, 1, NULL, 1),
+                   "dgesdd");
+  dmd_scratch_rewind(scope, mark);
+  return values;
+}
+
 size_t dmd_count_above(const double* values, size_t count, double threshold) {
   size_t above = 0;
   while (above < count && values[above] > threshold) {

@@ -17,6 +17,9 @@ typedef struct dmd_svd {
 
 dmd_svd dmd_singular_decomposition(dmd_scope* scope, dmd_matrix a);
 
+// The values alone, in a third of the time.
+double* dmd_singular_values(dmd_scope* scope, dmd_matrix a);
+
 // How many of these falling values are above the threshold.
 size_t dmd_count_above(const double* values, size_t count, double threshold);
 

@@ -1,0 +1,116 @@
+// Kernel DMD: the optimal algorithm of Heas and Herzet, and that of Williams, Rowley and Kevrekidis.
+#include "kernel/search.h"
+#include "kernel/spectrum.h"
+#include "model/expansion.h"
+#include "support/threads.h"
+
+#include <math.h>
+
+enum { MOST_FEATURES = 512, THREADED_PAIRS = 500 };
+
+static void check_settings(dmd_scope* scope, const dmd_series* series, const dmd_kernel_settings* settings) {
+  DMD_REQUIRE(scope, (unsigned)settings->kernel <= DMD_KERNEL_LINEAR, DMD_BAD_SETTING,
+              "Kernel = %d is not one of the kernels.", (int)settings->kernel);
+  DMD_REQUIRE(scope, (unsigned)settings->algorithm <= DMD_ALGORITHM_WILLIAMS, DMD_BAD_SETTING,
+              "Algorithm = %d is neither Optimal nor Williams.", (int)settings->algorithm);
+  DMD_REQUIRE(scope, settings->degree >= 0 && settings->degree <= DMD_MAX_DEGREE, DMD_BAD_SETTING,
+              "Degree = %d is not from 1 to %d.", settings->degree, DMD_MAX_DEGREE);
+  DMD_REQUIRE(scope, settings->bandwidth >= 0 && isfinite(settings->bandwidth), DMD_BAD_SETTING,
+              "Bandwidth = %g is neither a positive number nor 0 for automatic.", settings->bandwidth);
+  DMD_REQUIRE(scope, settings->cut >= 0 && settings->cut < 1, DMD_BAD_SETTING,
+              "Cut = %g is neither between 0 and 1 nor 0 for automatic.", settings->cut);
+  DMD_REQUIRE(
+      scope, series->logarithmic == (settings->kernel == DMD_KERNEL_LOGARITHMIC), DMD_BAD_SETTING,
+      "The Logarithmic kernel, and no other, needs a basis that stores logarithms. Start a new basis.");
+  dmd_require_pairs(scope, &series->timeline);
+  DMD_REQUIRE(
+      scope, series->timeline.pair_count <= DMD_MAX_KERNEL_PAIRS, DMD_BAD_INPUT,
+      "%zu pairs of steps are more than Kernel DMD's limit of %d. Raise Stride, narrow TimeWindow, or "
+      "use Dynamic Mode Decomposition.",
+      series->timeline.pair_count, DMD_MAX_KERNEL_PAIRS);
+}
+
+static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series,
+                               const dmd_kernel_settings* settings) {
+  const dmd_matrix centered =
+      dmd_less_mean(scope, series->coordinates, dmd_time_mean(scope, series->coordinates));
+  dmd_kernel_problem problem = {series, *settings,
+                                dmd_kernel_is_nonlinear(settings->kernel) ? centered : series->coordinates,
+                                dmd_norm(centered) / sqrt((double)centered.columns)};
+  problem.settings.degree = settings->degree > 0 ? settings->degree : 2;
+  return problem;
+}
+
+// The largest squared distance of a snapshot from the leading directions.
+static double largest_remainder(dmd_matrix coordinates, size_t directions) {
+  double largest = 0;
+  for (size_t j = 0; j < coordinates.columns; j++) {
+    largest =
+        fmax(largest, dmd_norm(dmd_block(coordinates, directions, coordinates.rows - directions, j, 1)));
+  }
+  return largest * largest;
+}
+
+static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice) {
+  const dmd_kernel_settings* settings = &problem->settings;
+  dmd_kernel_choice factored = choice;
+  // A rank can reach below the cut.
+  factored.cut = choice.rank > 0 ? 0 : choice.cut;
+  const dmd_embedding embedding =
+      dmd_embed(scope, problem, &factored, DMD_MAX_KERNEL_PAIRS, dmd_max(MOST_FEATURES, choice.rank * 3 / 2));
+  dmd_progress(scope, 0.8);
+  const dmd_states* states = &embedding.states;
+  const dmd_feature_map map = dmd_fit_feature_map(
+      scope, settings->algorithm, &embedding,
+      dmd_state_outputs(scope, problem, states, problem->coordinates.rows), states->before);
+  dmd_progress(scope, 0.9);
+  const size_t kept = dmd_kept_weights(&map, choice.cut, choice.rank);
+  dmd_matrix rotation = settings->algorithm == DMD_ALGORITHM_OPTIMAL
+                            ? dmd_optimal_rotation(scope, &map.linear, kept, embedding.deepest_cut)
+                            : dmd_identity(scope, kept);
+  rotation.columns = choice.rank > 0 ? dmd_min(rotation.columns, choice.rank) : rotation.columns;
+  if (rotation.columns == 0) {
+    return (dmd_fit){.delays = choice.delays};
+  }
+
+  dmd_fit fit = dmd_kernel_spectrum(scope, problem, &embedding, &map, rotation, choice.directions);
+  fit.delays = choice.delays;
+  fit.nonlinear.centered = dmd_kernel_is_nonlinear(settings->kernel);
+  fit.nonlinear.directions = dmd_zeros(scope, problem->coordinates.rows, choice.directions);
+  dmd_assign(fit.nonlinear.directions, dmd_identity(scope, choice.directions));
+  dmd_attach_kernel(scope, embedding.function, &embedding.features,
+                    largest_remainder(problem->coordinates, choice.directions), fit.attachments);
+
+  const double weakest = pow(map.linear.before.values[kept - 1] / map.linear.before.values[0], 2);
+  dmd_fact* fact = fit.facts;
+  *fact++ = (dmd_fact){"Cut", fmin(fmax(choice.cut, embedding.deepest_cut), 0.999 * weakest)};
+  *fact++ = (dmd_fact){"FeaturesKept", (double)kept};
+  if (dmd_kernel_is_nonlinear(settings->kernel)) {
+    *fact++ = (dmd_fact){"Bandwidth", embedding.function.length / sqrt((double)choice.delays)};
+  }
+  if (!isnan(choice.error)) {
+    *fact = (dmd_fact){"HeldOutError", exp(choice.error / 2)};
+  }
+  return fit;
+}
+
+static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
+                          const void* settings) {
+  (void)basis;
+  check_settings(scope, series, settings);
+  const dmd_kernel_problem problem = pose(scope, series, settings);
+  const dmd_kernel_choice choice = dmd_search_kernel_model(scope, &problem);
+  if (choice.directions == 0) {
+    return (dmd_fit){.delays = 1};
+  }
+  dmd_blas_use_threads(scope, series->timeline.pair_count > THREADED_PAIRS);
+  const dmd_fit fit = fit_choice(scope, &problem, choice);
+  dmd_blas_use_threads(scope, false);
+  return fit;
+}
+
+dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kernel_settings* settings,
+                          dmd_model** model) {
+  const dmd_fitter fitter = {.fit = fit_kernel, .settings = settings, .common = &settings->common};
+  return dmd_model_fit(context, basis, &fitter, model);
+}

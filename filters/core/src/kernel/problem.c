@@ -1,0 +1,64 @@
+#include "kernel/problem.h"
+
+#include "linear/noise.h"
+
+#include <math.h>
+
+// Of the features' variation. Gram eigenvalues above it keep six digits.
+static const double GRAM_RESOLUTION = 1e-10;
+// Explicit features are decomposed without squaring them.
+static const double SVD_RESOLUTION = 1e-26;
+
+static double kernel_length(dmd_scope* scope, const dmd_kernel_problem* problem,
+                            const dmd_kernel_choice* choice, dmd_matrix states) {
+  if (!dmd_kernel_is_nonlinear(problem->settings.kernel)) {
+    return 1;
+  }
+  if (choice->bandwidth == 0) {
+    return problem->settings.bandwidth * sqrt((double)choice->delays);
+  }
+  return choice->bandwidth * (problem->settings.kernel == DMD_KERNEL_GAUSSIAN
+                                  ? dmd_median_distance(scope, states)
+                                  : problem->fluctuation * sqrt((double)choice->delays));
+}
+
+dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_kernel_choice* choice,
+                        size_t most_pairs, size_t most_features) {
+  const dmd_timeline* timeline = &problem->series->timeline;
+  dmd_embedding embedding = {
+      .states = dmd_collect_states(scope, dmd_rows(problem->coordinates, 0, choice->directions), timeline,
+                                   choice->delays, most_pairs)};
+  const dmd_kernel_settings* settings = &problem->settings;
+  const dmd_matrix states = embedding.states.values;
+  embedding.function = (dmd_kernel_function){settings->kernel, settings->degree,
+                                             kernel_length(scope, problem, choice, states)};
+  embedding.features =
+      dmd_factor_kernel(scope, embedding.function, states, dmd_max(most_features, states.rows), choice->cut);
+
+  const double norm = dmd_norm(embedding.features.values);
+  if (settings->cut > 0) {
+    embedding.deepest_cut = fmax(settings->cut, SVD_RESOLUTION);
+  } else if (dmd_kernel_is_nonlinear(settings->kernel)) {
+    embedding.deepest_cut = GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
+  } else {
+    embedding.deepest_cut = fmax(pow(dmd_rounding_level(problem->series) / norm, 2), SVD_RESOLUTION);
+  }
+  return embedding;
+}
+
+dmd_matrix dmd_state_outputs(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_states* states,
+                             size_t directions) {
+  const dmd_matrix outputs = dmd_zeros(scope, directions + 1, states->values.columns);
+  for (size_t j = 0; j < outputs.columns; j++) {
+    for (size_t i = 0; i < directions; i++) {
+      DMD_AT(outputs, i, j) = DMD_AT(problem->coordinates, i, states->steps[j]) / problem->fluctuation;
+    }
+    DMD_AT(outputs, directions, j) = 1;
+  }
+  return outputs;
+}
+
+bool dmd_preimage_divides(const dmd_kernel_problem* problem) {
+  return problem->settings.kernel == DMD_KERNEL_GAUSSIAN &&
+         problem->settings.algorithm == DMD_ALGORITHM_OPTIMAL;
+}
