@@ -1,6 +1,3 @@
-cmake_minimum_required(VERSION 3.22)
-project(WakeSolver LANGUAGES C CXX)
-
 find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore)
 find_package(Python3 REQUIRED COMPONENTS Development)
 find_package(MPI REQUIRED COMPONENTS C)
