@@ -20,9 +20,7 @@ constexpr int inSituDirections = 32;
 constexpr double safeShareOfMemory = 0.5;
 
 auto tied(const ReadSettings& s) {
-  const Selection& of = s.selection;
-  return std::tie(of.pointArrays, of.cellArrays, of.columns, of.timeColumn, of.runColumn, of.maskArray,
-                  of.uniformWeights, s.fillValues, s.window.ends, s.stride, s.memoryLimit, s.directions,
+  return std::tie(s.selection, s.fillValues, s.window.ends, s.stride, s.memoryLimit, s.directions,
                   s.logarithmic, s.accumulate, s.windowSteps);
 }
 
@@ -112,18 +110,30 @@ void Series::readRun(const Input& input, const std::vector<double>& times, size_
   const size_t offset = std::lower_bound(all.begin(), all.end(), times.front()) - all.begin();
   const auto name = [&](size_t step) { return stepName(offset + step, times[step], run, runCount); };
 
+  vtkSmartPointer<vtkDataObject> data = pull(input, times.front(), name(0));
+  if (selection_.pointArrays.empty() && selection_.cellArrays.empty() && selection_.columns.empty()) {
+    // The default is an array that changes. The producer still holds the second step when its turn comes,
+    // but may have written it over the first.
+    const auto first = vtk::TakeSmartPointer(data->NewInstance());
+    agree(host_.world(), [&] { first->DeepCopy(data); });
+    const size_t second = std::min<size_t>(settings_.stride, times.size() - 1);
+    selection_ = MeshLayout::withDefault(host_.controller(), first, pull(input, times[second], name(second)),
+                                         selection_);
+    data = first;
+  }
+
   // Solvers often write their initial state without the arrays that they derive.
   size_t step = 0;
   std::string absent;
-  vtkSmartPointer<vtkDataObject> data;
-  for (;; ++step) {
-    data = pull(input, times[step], name(step));
+  while (step + 1 < times.size()) {
     const std::string lacking = MeshLayout::absentArray(host_.controller(), data, selection_);
-    if (lacking.empty() || step + 1 == times.size()) {
+    if (lacking.empty()) {
       break;
     }
     absent = lacking;
     agree(host_.world(), [&] { host_.progress(0); });
+    ++step;
+    data = pull(input, times[step], name(step));
   }
   if (basis_ == nullptr) {
     startMesh(data, name(step), expectedSteps);
@@ -227,10 +237,7 @@ bool Series::accumulate(const Input& input, std::optional<double> time, const st
       host_.warn(text("The array \"", absent, "\" is absent. Steps are left out until it appears."));
       return false;
     }
-    // The layout keeps the mesh, whose memory may belong to the simulation.
-    const auto copy = vtk::TakeSmartPointer(data->NewInstance());
-    agree(host_.world(), [&] { copy->DeepCopy(data); });
-    startMesh(copy, step, 0);
+    startMesh(data, step, 0);
     if (!checkpoint.empty()) {
       auto restored = std::move(basis_);
       check(context(), dmd_basis_restore(&context(), restored.get(), checkpoint.c_str()));

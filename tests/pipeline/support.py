@@ -1,4 +1,5 @@
 """Series to decompose, and ways to read what a filter made of them."""
+import gc
 import os
 from pathlib import Path
 
@@ -78,6 +79,8 @@ class Series:
         self.steps = [line(u=step) if isinstance(step, np.ndarray) else step for step in steps]
         self.times = 0.1 * np.arange(len(self.steps)) if times is None else np.asarray(times, float)
         self.reads = []
+        # The programmable source collects garbage at each step, which is slow with all of ParaView to scan.
+        gc.freeze()
         myself = f"import sys; sys.modules['{__name__}'].Series.live[{len(Series.live)}]"
         Series.live.append(self)
         self.source = simple.ProgrammableSource(

@@ -80,12 +80,16 @@ def test_times_that_a_restart_repeats_count_once(rounding):
     assert table(dmd)["Frequency"] == approx([1.3])
 
 
-def test_the_later_of_two_files_with_one_time_wins(tmp_path):
-    steps = np.vstack([wave()[:20], np.ones((1, 64)), wave()[20:40]])
+def test_two_files_with_one_time_count_once(tmp_path):
     times = np.concatenate([TIMES[:21], TIMES[20:40]])
-    dmd = decompose(simple.OpenDataFile(write_series(tmp_path, steps, times)))
+    dmd = decompose(simple.OpenDataFile(write_series(tmp_path, wave(times=times), times)))
+    assert table(dmd, DYNAMICS)["Time"] == approx(TIMES[:40])
     assert table(dmd)["Frequency"] == approx([1.3])
-    assert output(dmd).GetNumberOfElements(0) == 64
+
+
+def test_the_default_array_is_one_that_changes():
+    dmd = decompose([line(depth=np.arange(64.0), u=step) for step in wave()])
+    assert field_data(dmd)["PointArrays"] == ["u"]
 
 
 def test_a_leading_step_without_the_array_is_left_out(messages):
@@ -101,12 +105,10 @@ def test_field_data_records_the_settings_used():
     assert record["ShownMode"] == 1 and record["DynamicModesVersion"][0] and record["DynamicModesModel"].size
 
 
-@pytest.mark.parametrize("path", ["cylinder-re100/*.pvd", "exodus-mug/*.e", "openfoam-cavity/*.foam",
-                                  "ensight-cavity/*.case", "xdmf-dolfinx/*.xdmf"])
+@pytest.mark.parametrize("path", ["cylinder-re100/cylinder.pvd", "exodus-mug/mug.e", "openfoam-cavity/cavity/case.foam",
+                                  "ensight-cavity/cavity.case", "xdmf-dolfinx/no_checkpoint.xdmf"])
 def test_real_readers_are_not_run_again(path):
-    from glob import glob
-
-    reader = simple.OpenDataFile(glob(public_data(path))[0])
+    reader = simple.OpenDataFile(public_data(path))
     dmd = decompose(reader)
     assert output(dmd, MODES).GetNumberOfElements(0) and output(dmd, EIGENVALUES).GetNumberOfRows()
     reader.UpdatePipeline(reader.TimestepValues[1])
