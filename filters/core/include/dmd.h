@@ -11,5 +11,6 @@
 #include "dmd/kernel.h"
 #include "dmd/linear.h"
 #include "dmd/model.h"
+#include "dmd/reconstruction.h"
 
 #endif

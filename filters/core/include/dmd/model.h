@@ -31,6 +31,15 @@ size_t dmd_model_mode_count(const dmd_model* model);
 // the first. 0 when there are none.
 size_t dmd_model_leading_mode(const dmd_model* model);
 
+// The snapshots in a state.
+size_t dmd_model_delays(const dmd_model* model);
+
+// Whether it has posterior draws, and so deviations.
+bool dmd_model_is_bayesian(const dmd_model* model);
+
+// Whether the layout that was fitted had channels.
+bool dmd_model_has_channels(const dmd_model* model);
+
 // The arrays of the layout that was fitted.
 size_t dmd_model_array_count(const dmd_model* model);
 const char* dmd_model_array_name(const dmd_model* model, size_t array);

@@ -82,8 +82,8 @@ static dmd_matrix normal_matrix(dmd_scope* scope, dmd_matrix in_space, dmd_matri
   return normal;
 }
 
-// F such that F F^T is the pseudo-inverse, with every mode at the same scale.
-static dmd_matrix inverse_root(dmd_scope* scope, dmd_matrix normal) {
+dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products) {
+const dmd_matrix normal = dmd_copy(scope, products);
   double* scales = DMD_NEW(scope, double, normal.rows);
   for (size_t i = 0; i < normal.rows; i++) {
     const double squares = DMD_AT(normal, i, i) + DMD_AT(normal, i ^ 1, i ^ 1);
@@ -116,7 +116,7 @@ void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span
     const dmd_matrix amplitudes = dmd_interleaved(dmd_ccolumns(model->amplitudes, run, 1));
     const dmd_matrix in_time = dmd_zeros(scope, amplitudes.rows, amplitudes.rows);
     const dmd_matrix first_side = descent(scope, model, span, run, in_time);
-    const dmd_matrix root = inverse_root(scope, normal_matrix(scope, in_space, in_time));
+    const dmd_matrix root = dmd_inverse_root(scope, normal_matrix(scope, in_space, in_time));
     // Normal equations lose twice the digits that they need to; solving again for the rest wins them back.
     const int passes = 3;
     for (int pass = 0; pass < passes; pass++) {

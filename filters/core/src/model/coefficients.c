@@ -3,12 +3,12 @@
 
 #include <math.h>
 
-dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, size_t length) {
+dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, const double* lags, size_t length) {
   const dmd_cmatrix powers = dmd_czeros(scope, model->count, length);
   for (size_t i = 0; i < model->count; i++) {
-    const double largest = creal(model->modes[i].logarithm) > 0 ? (double)length - 1 : 0;
+    const size_t largest = creal(model->modes[i].logarithm) > 0 ? length - 1 : 0;
     for (size_t lag = 0; lag < length; lag++) {
-      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], (double)lag - largest);
+      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], lags != NULL ? lags[lag] - lags[largest] : (double)lag - (double)largest);
     }
   }
   return powers;
@@ -48,7 +48,7 @@ typedef struct window {
 
 static window make_window(dmd_scope* scope, const dmd_model* model, const dmd_span* span, size_t length,
                           double damping) {
-  const dmd_cmatrix powers = dmd_window_powers(scope, model, length);
+  const dmd_cmatrix powers = dmd_window_powers(scope, model, NULL, length);
   return (window){powers, dmd_window_inverse(scope, span->modes, powers, damping)};
 }
 

@@ -14,7 +14,7 @@ static size_t add_field(dmd_field_list* fields, bool wanted, const char* name) {
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   static const char* const parts[] = {"real", "imag", "stddev"};
   dmd_field_list* fields = &model->fields;
-  fields->per_mode = model->draws.rows > 0 ? 3 : 2;
+  fields->per_mode = dmd_model_is_bayesian(model) ? 3 : 2;
   fields->names = dmd_arena_allocate(
       scope, &model->arena, model->count * fields->per_mode + 3 + model->directions.columns, sizeof(char*));
   for (size_t i = 0; i < model->count; i++) {
@@ -70,7 +70,7 @@ static void ask_combination(request* wanted, size_t field, const double* coordin
 }
 
 static bool has_deviations(const dmd_model* model) {
-  return model->draws.rows > 0 && model->count > 0;
+  return dmd_model_is_bayesian(model) && model->count > 0;
 }
 
 static request list_wanted(dmd_scope* scope, const dmd_model* model) {

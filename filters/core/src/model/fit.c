@@ -74,7 +74,8 @@ static void fit_model(dmd_scope* scope, void* arguments) {
     const dmd_fit fit = fitter->fit(scope, call->basis, series, fitter->settings);
     dmd_model_assemble(scope, dmd_model_create(scope, &call->model), dmd_basis_layout(call->basis), series,
                        &fit);
-    dmd_scratch_rewind(scope, mark);
+    call->model->retimed = fitter->common->time_step > 0;
+dmd_scratch_rewind(scope, mark);
   }
   if (!fitter->distributed && ranks->size > 1) {
     share_model(scope, call);

@@ -20,6 +20,18 @@ size_t dmd_model_mode_count(const dmd_model* model) {
   return model->count;
 }
 
+size_t dmd_model_delays(const dmd_model* model) {
+  return model->delays;
+}
+
+bool dmd_model_is_bayesian(const dmd_model* model) {
+  return model->draws.rows > 0;
+}
+
+bool dmd_model_has_channels(const dmd_model* model) {
+  return model->has_channels;
+}
+
 size_t dmd_model_array_count(const dmd_model* model) {
   return model->array_count;
 }

@@ -32,6 +32,7 @@ struct dmd_model {
 
   size_t array_count;
   const char** array_names;
+  bool has_channels;
 
   size_t step_count;
   double* times;
@@ -40,6 +41,7 @@ struct dmd_model {
   size_t* run_labels;
   double time_step;
   bool on_grid;
+  bool retimed; // the settings replaced the data's own times
 
   size_t singular_count;
   double* singular_values;

@@ -82,7 +82,7 @@ void dmd_tabulate_spectrum(dmd_scope* scope, const dmd_model* model, const dmd_v
   for (size_t i = 0; i < model->count; i++) {
     points += model->modes[i].paired && !continuous ? 2 : 1;
   }
-  const size_t ellipse_rows = model->draws.rows > 0 ? points * (ELLIPSE_SEGMENTS + 2) : 0;
+  const size_t ellipse_rows = dmd_model_is_bayesian(model) ? points * (ELLIPSE_SEGMENTS + 2) : 0;
   dmd_sheet_reserve(scope, sheet, points + CIRCLE_SEGMENTS + 1 + ellipse_rows, 5);
   chart into = {0};
   into.x = dmd_sheet_add(scope, sheet, "X");

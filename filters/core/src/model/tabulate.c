@@ -69,7 +69,7 @@ static void tabulate_eigenvalues(dmd_scope* scope, const dmd_model* model, const
     if (model->has_function_residuals) {
       put(&at, "FunctionResidual", mode.function_residual);
     }
-    if (model->draws.rows > 0) {
+    if (dmd_model_is_bayesian(model)) {
       put_posterior(&at, model, &mode, view->credible_level);
     }
   }
@@ -106,7 +106,7 @@ static void tabulate_dynamics(dmd_scope* scope, const dmd_model* model, dmd_shee
     }
   }
   add_rows(scope, sheet, dmd_interleaved(model->coefficients), fields->names, 2, fields->per_mode);
-  if (model->draws.rows > 0) {
+  if (dmd_model_is_bayesian(model)) {
     add_rows(scope, sheet, model->coefficient_deviations, fields->names + 2, 1, fields->per_mode);
   }
   add_rows(scope, sheet, model->errors, error_names, 1, 1);

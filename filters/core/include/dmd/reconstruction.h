@@ -1,0 +1,71 @@
+#ifndef DMD_RECONSTRUCTION_H
+#define DMD_RECONSTRUCTION_H
+
+#include "dmd/model.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Snapshots at any time, from a model and its fields. Nothing here fits the model again or needs its basis.
+typedef struct dmd_reconstruction dmd_reconstruction;
+
+enum { DMD_MAX_FORECAST_STEPS = 10000000, DMD_CYCLE_FRAMES = 48 };
+
+typedef enum dmd_coefficients {
+  DMD_COEFFICIENTS_FITTED,    // each step's own; past the last step, a forecast from it
+  DMD_COEFFICIENTS_FREE_RUN,  // amplitude x eigenvalue^t
+  DMD_COEFFICIENTS_ONE_CYCLE, // the same without growth, over one period
+} dmd_coefficients;
+
+// All zeros gives the defaults.
+typedef struct dmd_reconstruction_settings {
+  const int* modes; // numbered from 1; none = all
+  size_t mode_count;
+  double frequency_band[2]; // keeps the modes between the two; both 0 = all
+  dmd_coefficients coefficients;
+  int run; // as the dynamics table numbers it; 0 = the first
+  int forecast_steps;
+} dmd_reconstruction_settings;
+
+// This rank's share of one array's fields in one block of the mesh.
+typedef struct dmd_field_piece {
+  const char* name; // of the array
+  size_t tuples;
+  size_t components;
+  const double* const* fields; // as dmd_model_lift fills them; those that are not needed may be NULL
+} dmd_field_piece;
+
+// The model and the fields' values must outlive the reconstruction.
+dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
+                                     const dmd_reconstruction_settings* settings, const dmd_field_piece* pieces,
+                                     size_t piece_count, dmd_reconstruction** reconstruction);
+void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction);
+
+// Consecutive snapshots, oldest first. The first dmd_model_delays of them are used.
+typedef struct dmd_initial_condition {
+  size_t step_count;
+  const dmd_values* values;  // [step * piece count + piece]; a piece without data is left out
+  const double* times;       // NULL = one time step apart, from the run's first time
+  const double* fill_values; // as in dmd_basis_settings
+  size_t fill_value_count;
+} dmd_initial_condition;
+
+// Collective. Makes the model run freely from this state, in place of the fitted one.
+dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,
+                                    const dmd_initial_condition* initial);
+
+// The rising times to offer: the run's steps and the forecast's, or the frames of one cycle.
+size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction);
+double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t index);
+
+// Snapshots at any times; one before the first offered gives the first. Fills values[piece] with one snapshot
+// after another. For a Bayesian model `deviations`, unless NULL, gets their posterior deviations likewise.
+dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction, const double* times,
+                           size_t time_count, double* const* values, double* const* deviations);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

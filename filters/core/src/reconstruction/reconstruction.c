@@ -1,0 +1,186 @@
+// The choice of modes, run and times.
+#include "reconstruction/reconstruction.h"
+
+#include "model/posterior.h"
+
+#include <math.h>
+
+// Enough for a forecast's deviation to a few percent.
+enum { SAMPLED_DRAWS = 256 };
+
+typedef struct create_call {
+  const dmd_model* model;
+  const dmd_reconstruction_settings* settings;
+  const dmd_field_piece* pieces;
+  size_t piece_count;
+  dmd_reconstruction* result;
+} create_call;
+
+static double frequency(const dmd_model* model, size_t mode) {
+  return creal(dmd_rates(model, model->modes[mode].logarithm));
+}
+
+static size_t find_run(dmd_scope* scope, const dmd_model* model, int number) {
+  for (size_t run = 0; run < model->run_count; run++) {
+    if (number == 0 || (number > 0 && model->run_labels[run] == (size_t)number - 1)) {
+      return run;
+    }
+  }
+  dmd_fail(scope, DMD_BAD_SETTING, "Run is %d, but the model's runs are numbered from %zu to %zu.", number,
+           model->run_labels[0] + 1, model->run_labels[model->run_count - 1] + 1);
+}
+
+static void choose_modes(dmd_scope* scope, dmd_reconstruction* self, const dmd_reconstruction_settings* settings) {
+  const dmd_model* model = self->model;
+  const double low = settings->frequency_band[0];
+  const double high = settings->frequency_band[1];
+  const bool banded = low != 0 || high != 0;
+  DMD_REQUIRE(scope, model->count > 0 || model->centered, DMD_BAD_INPUT,
+              "The model has no modes to reconstruct from, since no dynamics were found. Set Rank in the "
+              "decomposition to fit modes anyway.");
+  DMD_REQUIRE(scope, low <= high, DMD_BAD_SETTING,
+              "FrequencyBand is [%g, %g]. Give the lower end first, or [0, 0] for all frequencies.", low, high);
+  self->chosen = dmd_arena_allocate(scope, &self->arena, model->count, sizeof(bool));
+  for (size_t k = 0; k < settings->mode_count; k++) {
+    const int number = settings->modes[k];
+    DMD_REQUIRE(scope, number >= 1 && (size_t)number <= model->count, DMD_BAD_SETTING,
+                "Modes lists %d, but the model has %zu modes, numbered from 1.", number, model->count);
+    self->chosen[number - 1] = true;
+  }
+  size_t count = 0;
+  for (size_t i = 0; i < model->count; i++) {
+    self->chosen[i] = (self->chosen[i] || settings->mode_count == 0) &&
+                      (!banded || (frequency(model, i) >= low && frequency(model, i) <= high));
+    count += self->chosen[i];
+  }
+  // A subtracted mean counts as a mode of frequency 0 that has no number.
+  self->with_mean = model->centered && settings->mode_count == 0 && low <= 0 && high >= 0;
+  self->all_chosen = count == model->count && self->with_mean == model->centered;
+  DMD_REQUIRE(scope, count > 0 || self->with_mean, DMD_BAD_SETTING,
+              "FrequencyBand [%g, %g] holds none of the %smodes. Widen it, or set it to [0, 0] for all "
+              "frequencies.",
+              low, high, settings->mode_count > 0 ? "listed " : "");
+}
+
+// The cycle is that of the strongest chosen oscillation. Without a list of modes, that one is shown alone.
+static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed) {
+  const dmd_model* model = self->model;
+  size_t mode = dmd_max(dmd_model_leading_mode(model), 1) - 1;
+  if (listed || model->count == 0 || !self->chosen[mode] || !(frequency(model, mode) > 0)) {
+    for (mode = 0; mode < model->count && !(self->chosen[mode] && frequency(model, mode) > 0); mode++) {
+    }
+  }
+  DMD_REQUIRE(scope, mode < model->count && isfinite(1 / frequency(model, mode)), DMD_BAD_SETTING,
+              "Coefficients is One Cycle, but none of the chosen modes oscillates. Put one whose Frequency is "
+              "above 0 in Modes, or use Free Run.");
+  self->period = 1 / frequency(model, mode);
+  for (size_t i = 0; i < model->count && !listed; i++) {
+    self->chosen[i] = i == mode;
+  }
+  self->with_mean = self->all_chosen = false;
+}
+
+static void sample_draws(dmd_scope* scope, dmd_reconstruction* self) {
+  const dmd_model* model = self->model;
+  const size_t count = dmd_min(model->draws.rows, SAMPLED_DRAWS);
+  self->draw_logarithms = dmd_cmatrix_view(
+      dmd_arena_allocate(scope, &self->arena, count * model->count, sizeof(double complex)), count, model->count);
+  for (size_t i = 0; i < model->count; i++) {
+    for (size_t k = 0; k < count; k++) {
+      DMD_AT(self->draw_logarithms, k, i) =
+          dmd_logarithm_near(DMD_AT(model->draws, k * model->draws.rows / count, i), model->modes[i].logarithm);
+    }
+  }
+}
+
+void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field) {
+  for (size_t k = 0; k < reconstruction->piece_count; k++) {
+    const dmd_field_piece* piece = &reconstruction->pieces[k];
+    DMD_REQUIRE(scope, piece->fields[field] != NULL || piece->tuples == 0, DMD_BAD_INPUT,
+                "The array '%s_%s' is missing. Keep the arrays of the Modes output when you filter or save it.",
+                piece->name, reconstruction->model->fields.names[field]);
+  }
+}
+
+static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_field_piece* pieces, size_t count) {
+  const dmd_field_list* fields = &self->model->fields;
+  self->pieces = dmd_arena_copy(scope, &self->arena, pieces, count, sizeof *pieces);
+  self->piece_count = count;
+  for (dmd_field_piece* piece = self->pieces; piece < self->pieces + count; piece++) {
+    piece->name = dmd_format(scope, &self->arena, "%s", piece->name);
+    piece->fields = dmd_arena_copy(scope, &self->arena, piece->fields, fields->count, sizeof(double*));
+  }
+  for (size_t field = 0; field < self->model->count * fields->per_mode; field++) {
+    if (self->chosen[field / fields->per_mode]) {
+      dmd_require_field(scope, self, field);
+    }
+  }
+  if (self->with_mean) {
+    dmd_require_field(scope, self, fields->mean);
+  }
+}
+
+static void create(dmd_scope* scope, void* arguments) {
+  create_call* call = arguments;
+  const dmd_reconstruction_settings* settings = call->settings;
+  DMD_REQUIRE(scope, settings->forecast_steps >= 0 && settings->forecast_steps <= DMD_MAX_FORECAST_STEPS,
+              DMD_BAD_SETTING, "ForecastSteps is %d. Set it between 0 and %d.", settings->forecast_steps,
+              DMD_MAX_FORECAST_STEPS);
+  DMD_REQUIRE(scope, (unsigned)settings->coefficients <= DMD_COEFFICIENTS_ONE_CYCLE, DMD_BAD_SETTING,
+              "Coefficients is %d. Choose Fitted, Free Run or One Cycle.", (int)settings->coefficients);
+  dmd_arena arena = {0};
+  dmd_reconstruction* self = call->result = dmd_arena_allocate(scope, &arena, 1, sizeof *self);
+  *self = (dmd_reconstruction){.arena = arena,
+                               .model = call->model,
+                               .coefficients = settings->coefficients,
+                               .forecast_steps = (size_t)settings->forecast_steps};
+  self->run = find_run(scope, self->model, settings->run);
+  self->start_time = self->model->times[self->model->run_starts[self->run]];
+  choose_modes(scope, self, settings);
+  if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    choose_cycle(scope, self, settings->mode_count > 0);
+  }
+  copy_pieces(scope, self, call->pieces, call->piece_count);
+  sample_draws(scope, self);
+}
+
+dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
+                                     const dmd_reconstruction_settings* settings, const dmd_field_piece* pieces,
+                                     size_t piece_count, dmd_reconstruction** reconstruction) {
+  create_call call = {model, settings, pieces, piece_count, NULL};
+  const dmd_status status = dmd_run(context, create, &call);
+  if (status != DMD_OK) {
+    dmd_reconstruction_destroy(call.result);
+    call.result = NULL;
+  }
+  *reconstruction = call.result;
+  return status;
+}
+
+void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction) {
+  if (reconstruction != NULL) {
+    dmd_arena_release(&reconstruction->arena);
+  }
+}
+
+static size_t run_length(const dmd_reconstruction* self) {
+  return self->model->run_starts[self->run + 1] - self->model->run_starts[self->run];
+}
+
+size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction) {
+  return reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE
+             ? DMD_CYCLE_FRAMES
+             : run_length(reconstruction) + reconstruction->forecast_steps;
+}
+
+double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t index) {
+  const dmd_model* model = reconstruction->model;
+  if (reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    return reconstruction->start_time + reconstruction->period * (double)index / DMD_CYCLE_FRAMES;
+  }
+  if (reconstruction->start != NULL) {
+    return reconstruction->start_time + model->time_step * (double)index;
+  }
+  const size_t step = dmd_min(index, run_length(reconstruction) - 1);
+  return model->times[model->run_starts[reconstruction->run] + step] + model->time_step * (double)(index - step);
+}

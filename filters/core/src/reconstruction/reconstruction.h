@@ -1,0 +1,39 @@
+// A snapshot is a weighted sum of the model's fields. The time decides the weights, and only the sum has the
+// mesh's size.
+#ifndef DMD_RECONSTRUCTION_RECONSTRUCTION_H
+#define DMD_RECONSTRUCTION_RECONSTRUCTION_H
+
+#include "dmd/reconstruction.h"
+#include "model/model.h"
+
+struct dmd_reconstruction {
+  dmd_arena arena;
+  const dmd_model* model;
+  dmd_field_piece* pieces;
+  size_t piece_count;
+
+  dmd_coefficients coefficients;
+  size_t run;
+  size_t forecast_steps;
+  bool* chosen; // per mode
+  bool all_chosen;
+  bool with_mean;
+  double period; // of one cycle
+  dmd_cmatrix draw_logarithms; // a sample of the draws x count
+
+  double start_time;
+  double complex* start; // count: the coefficients of an initial condition; NULL = none
+  // directions x delays: a kernel model's initial condition itself. Its coefficients are meant for the steps
+  // after it.
+  dmd_matrix start_projections;
+};
+
+// Fails unless every piece has this field.
+void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field);
+
+// Sets each field's weight at a time. Unless NULL, `variances` gets the weights of the squared fields in the
+// snapshot's variance.
+void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time, double* weights,
+                      double* variances);
+
+#endif

@@ -1,0 +1,152 @@
+// The modes' coefficients at any time, and how uncertain they are.
+#include "reconstruction/reconstruction.h"
+
+#include <math.h>
+#include <string.h>
+
+// A time, as the step at or before it and the time steps since then.
+typedef struct moment {
+  size_t step;
+  double since;
+  double gap; // time steps from `step` to the next; 0 where the model runs freely from `step`
+} moment;
+
+
+static moment locate(const dmd_reconstruction* self, double time) {
+  const dmd_model* model = self->model;
+  size_t step = model->run_starts[self->run];
+  if (self->start != NULL || self->coefficients != DMD_COEFFICIENTS_FITTED) {
+    return (moment){step, fmax(time - self->start_time, 0) / model->time_step, 0};
+  }
+  const size_t end = model->run_starts[self->run + 1];
+  for (size_t after = end; after - step > 1;) {
+    const size_t middle = step + (after - step) / 2;
+    *(model->times[middle] <= time ? &step : &after) = middle;
+  }
+  return (moment){step, fmax(time - model->times[step], 0) / model->time_step,
+                  step + 1 < end ? (model->times[step + 1] - model->times[step]) / model->time_step : 0};
+}
+
+static dmd_mode with_growth(dmd_mode mode, double growth) {
+  mode.logarithm = CMPLX(growth, cimag(mode.logarithm));
+  return mode;
+}
+
+// Follows the eigenvalue from the step before, and phases in what the next step adds to that. Running
+// backwards from the next step instead would blow up the noise in a fast decay.
+static double complex interpolate(const dmd_model* model, size_t index, moment at) {
+  const dmd_mode* mode = &model->modes[index];
+  const double complex before = DMD_AT(model->coefficients, index, at.step);
+  const double complex surprise =
+      DMD_AT(model->coefficients, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
+  const dmd_mode tamed = with_growth(*mode, fmax(creal(mode->logarithm), 0));
+  return before * dmd_mode_power(mode, at.since) +
+         surprise * (at.since / at.gap) * dmd_mode_power(&tamed, at.since - at.gap);
+}
+
+static double complex coefficient(const dmd_reconstruction* self, size_t index, moment at) {
+  const dmd_model* model = self->model;
+  const dmd_mode* mode = &model->modes[index];
+  if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    const dmd_mode steady = with_growth(*mode, 0);
+    return (self->start != NULL ? self->start[index] : dmd_model_free_run(model, index, self->run, 0)) *
+           dmd_mode_power(&steady, at.since);
+  }
+  if (self->start == NULL && self->coefficients == DMD_COEFFICIENTS_FREE_RUN) {
+    return dmd_model_free_run(model, index, self->run, at.since);
+  }
+  if (at.since > 0 && at.gap > 0) {
+    return interpolate(model, index, at);
+  }
+  const double complex origin = self->start != NULL ? self->start[index] : DMD_AT(model->coefficients, index, at.step);
+  return at.since == 0 || origin == 0 ? origin : origin * dmd_mode_power(mode, at.since);
+}
+
+// E|draw^steps / eigenvalue^steps - 1|^2 |value|^2, which keeps the phase error bounded as the draws fan out.
+static double drift_variance(const dmd_reconstruction* self, size_t index, double steps, double complex value) {
+  const dmd_cmatrix draws = self->draw_logarithms;
+  const double log_size = log(cabs(value));
+  const double size = cabs(value);
+  double sum = 0;
+  for (size_t k = 0; k < draws.rows; k++) {
+    const double complex drift = (DMD_AT(draws, k, index) - self->model->modes[index].logarithm) * steps;
+    sum += dmd_squared_magnitude(cexp(drift + log_size) - size);
+  }
+  return sum / (double)draws.rows;
+}
+
+static double variance(const dmd_reconstruction* self, size_t index, moment at, double complex value) {
+  const dmd_model* model = self->model;
+  const dmd_mode* mode = &model->modes[index];
+  const double process = mode->process_deviation * mode->process_deviation;
+  const double known = self->start != NULL ? 0 : pow(DMD_AT(model->coefficient_deviations, index, at.step), 2);
+  if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    return known;
+  }
+  if (at.gap > 0) {
+    const double share = at.since / at.gap;
+    return (1 - share) * (known + process * at.since) +
+           share * pow(DMD_AT(model->coefficient_deviations, index, at.step + 1), 2);
+  }
+  // The state's own error is carried along, each step adds noise, and the eigenvalue's error builds up.
+  const double rate = 2 * creal(mode->logarithm);
+  const double steps_of_noise = rate != 0 ? expm1(rate * at.since) / expm1(rate) : at.since;
+  const double most = 1e200;
+  return fmin(known * exp(rate * at.since) + process * steps_of_noise +
+                  (value != 0 ? drift_variance(self, index, at.since, value) : 0),
+              most);
+}
+
+// At the steps of its initial condition, a kernel model gives that back.
+static bool repeat_start(const dmd_reconstruction* self, moment at, double* weights) {
+  const dmd_matrix projections = self->start_projections;
+  const double lag = round(at.since);
+  if (!self->all_chosen || !(lag < (double)projections.columns && fabs(at.since - lag) < 1e-6)) {
+    return false;
+  }
+  for (size_t i = 0; i < projections.rows; i++) {
+    weights[self->model->fields.first_direction + i] = DMD_AT(projections, i, (size_t)lag);
+  }
+  return true;
+}
+
+void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time, double* weights,
+                      double* variances) {
+  const dmd_model* model = reconstruction->model;
+  const moment at = locate(reconstruction, time);
+  memset(weights, 0, model->fields.count * sizeof *weights);
+  if (reconstruction->with_mean) {
+    weights[model->fields.mean] = 1;
+  }
+  if (repeat_start(reconstruction, at, weights)) {
+    return;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  double complex* values = DMD_NEW(scope, double complex, model->count);
+  for (size_t i = 0; i < model->count; i++) {
+    values[i] = reconstruction->chosen[i] || model->has_divisors ? coefficient(reconstruction, i, at) : 0;
+  }
+  const double divisor =
+      reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE ? 1 : dmd_model_divisor(model, values);
+  for (size_t i = 0; i < model->count; i++) {
+    if (!reconstruction->chosen[i]) {
+      continue;
+    }
+    const dmd_mode* mode = &model->modes[i];
+    const size_t field = i * model->fields.per_mode;
+    const double complex value = values[i] / divisor;
+    DMD_REQUIRE(scope, isfinite(creal(value) + cimag(value)), DMD_NUMERICAL_FAILURE,
+                "Mode %zu, of GrowthRate %g, has grown past the largest number by time %g. Lower ForecastSteps, "
+                "or leave the mode out with Modes.",
+                i + 1, creal(mode->logarithm) / model->time_step, time);
+    weights[field] = creal(value);
+    weights[field + 1] = -cimag(value);
+    if (variances != NULL) {
+      // Half of a complex error lies along the real axis.
+      const double share = mode->paired ? 0.5 : 1;
+      variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value);
+      variances[field + 2] = share * dmd_squared_magnitude(value);
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+}
