@@ -38,8 +38,9 @@ typedef struct dmd_field_piece {
 
 // The model and the fields' values must outlive the reconstruction.
 dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
-                                     const dmd_reconstruction_settings* settings, const dmd_field_piece* pieces,
-                                     size_t piece_count, dmd_reconstruction** reconstruction);
+                                     const dmd_reconstruction_settings* settings,
+                                     const dmd_field_piece* pieces, size_t piece_count,
+                                     dmd_reconstruction** reconstruction);
 void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction);
 
 // Consecutive snapshots, oldest first. The first dmd_model_delays of them are used.
@@ -61,8 +62,9 @@ double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t 
 
 // Snapshots at any times; one before the first offered gives the first. Fills values[piece] with one snapshot
 // after another. For a Bayesian model `deviations`, unless NULL, gets their posterior deviations likewise.
-dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction, const double* times,
-                           size_t time_count, double* const* values, double* const* deviations);
+dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
+                           const double* times, size_t time_count, double* const* values,
+                           double* const* deviations);
 
 #ifdef __cplusplus
 }

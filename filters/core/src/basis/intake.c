@@ -1,17 +1,10 @@
 #include "basis/intake.h"
 
+#include "basis/values.h"
 #include "support/vectorize.h"
 
 #include <float.h>
 #include <math.h>
-
-// What NetCDF, GRIB and their writers put where there is no data, of either sign.
-static const double HUGE_FILLS[] = {1e20,       1e30,     1e32, 1e33, 1e34,    1e35,   1e36,
-                                    9.96921e36, 9.999e20, 1e37, 1e38, FLT_MAX, DBL_MAX};
-// These could be measurements too.
-static const double MODEST_FILLS[] = {-999, -9999, -32767, -32768, -99999};
-static const float LOWEST_PLAIN = -998;
-static const float LEAST_HUGE = 9e19F;
 
 // The common case: no conversion, and nothing that could be a fill value. Returns false if there might be.
 DMD_VECTORIZED static bool copy_plain(void* restrict to, const void* restrict from, size_t size,
@@ -20,94 +13,22 @@ DMD_VECTORIZED static bool copy_plain(void* restrict to, const void* restrict fr
   if (size == sizeof(float)) {
     for (size_t i = 0; i < count; i++) {
       const float value = ((float*)to)[i] = ((const float*)from)[i];
-      plain &= (value > LOWEST_PLAIN) & (value < LEAST_HUGE);
+      plain &= (value > DMD_LOWEST_PLAIN) & (value < DMD_LEAST_HUGE);
     }
   } else {
     for (size_t i = 0; i < count; i++) {
       const double value = ((double*)to)[i] = ((const double*)from)[i];
-      plain &= (value > LOWEST_PLAIN) & (value < LEAST_HUGE);
+      plain &= (value > DMD_LOWEST_PLAIN) & (value < DMD_LEAST_HUGE);
     }
   }
   return plain;
 }
 
-#define CONVERT(tag, type)                                                                                   \
-  case tag:                                                                                                  \
-    for (size_t i = 0; i < count; i++) {                                                                     \
-      to[i] = (double)((const type*)values->data)[first + i];                                                \
-    }                                                                                                        \
-    break
-
-DMD_VECTORIZED static void convert(double* restrict to, const dmd_values* values, size_t first,
-                                   size_t count) {
-  switch (values->type) {
-    CONVERT(DMD_FLOAT32, float);
-    CONVERT(DMD_FLOAT64, double);
-    CONVERT(DMD_INT8, int8_t);
-    CONVERT(DMD_UINT8, uint8_t);
-    CONVERT(DMD_INT16, int16_t);
-    CONVERT(DMD_UINT16, uint16_t);
-    CONVERT(DMD_INT32, int32_t);
-    CONVERT(DMD_UINT32, uint32_t);
-    CONVERT(DMD_INT64, int64_t);
-    CONVERT(DMD_UINT64, uint64_t);
-  }
-}
-
-// How many values lie in [low, high].
-DMD_VECTORIZED static size_t count_within(const double* values, size_t count, double low, double high) {
-  size_t within = 0;
-  for (size_t i = 0; i < count; i++) {
-    within += (values[i] >= low) & (values[i] <= high);
-  }
-  return within;
-}
-
-DMD_VECTORIZED static void blank_within(double* values, size_t count, double low, double high) {
-  for (size_t i = 0; i < count; i++) {
-    values[i] = (values[i] >= low) & (values[i] <= high) ? NAN : values[i];
-  }
-}
-
-static bool is_huge_fill(double value) {
-  for (size_t k = 0; k < sizeof HUGE_FILLS / sizeof *HUGE_FILLS; k++) {
-    if (fabs(fabs(value) - HUGE_FILLS[k]) <= 1e-6 * HUGE_FILLS[k]) {
-      return true;
-    }
-  }
-  return false;
-}
-
-static void blank_modest_fills(double* values, size_t count) {
-  if (count_within(values, count, -INFINITY, LOWEST_PLAIN) > 0) {
-    for (size_t k = 0; k < sizeof MODEST_FILLS / sizeof *MODEST_FILLS; k++) {
-      const double fill = MODEST_FILLS[k];
-      const size_t hits = count_within(values, count, fill, fill);
-      // Among values of its own size it is a measurement.
-      if (hits > 0 && hits == count_within(values, count, 2 * fill, fill / 2)) {
-        blank_within(values, count, fill, fill);
-      }
-    }
-  }
-}
-
-static bool has_huge(const double* values, size_t count) {
-  return count_within(values, count, LEAST_HUGE, INFINITY) +
-             count_within(values, count, -INFINITY, -LEAST_HUGE) >
-         0;
-}
-
-static void blank_huge(dmd_scope* scope, const dmd_intake* intake, double* values, const double* weights,
-                       size_t count) {
+static void refuse_infinities(dmd_scope* scope, const dmd_intake* intake, double* values,
+                              const double* weights, size_t count) {
   const double largest = intake->sketch->store.value_size == sizeof(float) ? FLT_MAX : DBL_MAX;
   for (size_t i = 0; i < count; i++) {
-    const double value = values[i];
-    if (fabs(value) >= LEAST_HUGE && is_huge_fill(value)) {
-      blank_within(values, count, value, value);
-      if (!has_huge(values, count)) {
-        return;
-      }
-    } else if (fabs(value) > largest) {
+    if (fabs(values[i]) > largest) {
       DMD_REQUIRE(scope, weights[i] == 0, DMD_BAD_INPUT,
                   "Array '%s' has an infinite value (Inf) at step %zu, time %g. Leave that step out with "
                   "TimeWindow, or the place with MaskArray.",
@@ -154,24 +75,10 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
   }
 
   double wide[DMD_TILE_ROWS] = {0};
-  convert(wide, values, first, count);
-  for (size_t i = 0, tuple = first / intake->components, component = first % intake->components;
-       values->valid != NULL && i < count; i++) {
-    wide[i] = values->valid[tuple] ? wide[i] : NAN;
-    if (++component == intake->components) {
-      component = 0;
-      tuple++;
-    }
+  if (dmd_read_values(wide, values, intake->components, first, count, settings->fill_values,
+                      settings->fill_value_count)) {
+    refuse_infinities(scope, intake, wide, weights, count);
   }
-  for (size_t k = 0; k < settings->fill_value_count; k++) {
-    const double fill = settings->fill_values[k];
-    const double as_float = fabs(fill) <= FLT_MAX ? (float)fill : fill;
-    blank_within(wide, count, fmin(fill, as_float), fmax(fill, as_float));
-  }
-  if (has_huge(wide, count)) {
-    blank_huge(scope, intake, wide, weights, count);
-  }
-  blank_modest_fills(wide, count);
   if (settings->logarithmic) {
     take_logarithms(scope, intake, wide, weights, count);
   }
@@ -208,7 +115,7 @@ void dmd_intake_note_mask(dmd_sketch* sketch, size_t steps) {
     const dmd_values stored = {.data = dmd_store_slot(store, tile, slot),
                                .type = store->value_size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64};
     double values[DMD_TILE_ROWS] = {0};
-    convert(values, &stored, 0, count);
+    dmd_convert_values(values, &stored, 0, count);
     if (steps > 0) {
       count_absences(sketch->absences + first, values, count);
     }

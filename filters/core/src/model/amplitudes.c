@@ -83,7 +83,7 @@ static dmd_matrix normal_matrix(dmd_scope* scope, dmd_matrix in_space, dmd_matri
 }
 
 dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products) {
-const dmd_matrix normal = dmd_copy(scope, products);
+  const dmd_matrix normal = dmd_copy(scope, products);
   double* scales = DMD_NEW(scope, double, normal.rows);
   for (size_t i = 0; i < normal.rows; i++) {
     const double squares = DMD_AT(normal, i, i) + DMD_AT(normal, i ^ 1, i ^ 1);

@@ -34,7 +34,7 @@ static void copy_series(dmd_scope* scope, dmd_model* model, const dmd_layout* la
     model->array_names[i] = keep_text(scope, model, layout->arrays[i].name);
   }
   model->has_channels = layout->channels != NULL;
-const dmd_timeline* timeline = &series->timeline;
+  const dmd_timeline* timeline = &series->timeline;
   model->step_count = series->coordinates.columns;
   model->times = dmd_arena_copy(scope, arena, timeline->times, model->step_count, sizeof(double));
   model->run_count = timeline->run_count;

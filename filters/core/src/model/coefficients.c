@@ -8,7 +8,8 @@ dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, const do
   for (size_t i = 0; i < model->count; i++) {
     const size_t largest = creal(model->modes[i].logarithm) > 0 ? length - 1 : 0;
     for (size_t lag = 0; lag < length; lag++) {
-      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], lags != NULL ? lags[lag] - lags[largest] : (double)lag - (double)largest);
+      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], lags != NULL ? lags[lag] - lags[largest]
+                                                                             : (double)lag - (double)largest);
     }
   }
   return powers;

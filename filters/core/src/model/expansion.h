@@ -25,8 +25,8 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
 // Least squares of the free run over all the steps of each run (Jovanovic, Schmid and Nichols 2014).
 void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span);
 
-// F such that F F^T inverts a matrix of inner products as far as its digits allow. Its rows come in pairs that
-// share a scale, as a mode's two parts do.
+// F such that F F^T inverts a matrix of inner products as far as its digits allow. Its rows come in pairs
+// that share a scale, as a mode's two parts do.
 dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products);
 
 // The coefficients of the free run at the steps from `first`, which lie in one run.
@@ -37,7 +37,8 @@ void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatri
 void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
                           bool cautious);
 
-// count x length: each eigenvalue's powers at rising lags (NULL = 0, 1, ...), scaled so that the largest is 1.
+// count x length: each eigenvalue's powers at rising lags (NULL = 0, 1, ...), scaled so that the largest
+// is 1.
 dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, const double* lags, size_t length);
 
 // Turns `powers.columns` stacked snapshots into the factors of those powers that fit them best. `modes` has

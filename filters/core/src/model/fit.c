@@ -75,7 +75,7 @@ static void fit_model(dmd_scope* scope, void* arguments) {
     dmd_model_assemble(scope, dmd_model_create(scope, &call->model), dmd_basis_layout(call->basis), series,
                        &fit);
     call->model->retimed = fitter->common->time_step > 0;
-dmd_scratch_rewind(scope, mark);
+    dmd_scratch_rewind(scope, mark);
   }
   if (!fitter->distributed && ranks->size > 1) {
     share_model(scope, call);

@@ -79,14 +79,14 @@ static void transfer_series(dmd_archive* archive, dmd_model* model) {
   transfer_count(archive, &model->array_count, SIZE_MAX);
   model->array_names = transfer_texts(archive, arena, model->array_names, model->array_count);
   transfer_flag(archive, &model->has_channels);
-transfer_count(archive, &model->step_count, DMD_MAX_STEPS);
+  transfer_count(archive, &model->step_count, DMD_MAX_STEPS);
   model->times = dmd_archive_items(archive, arena, model->times, model->step_count, sizeof(double));
   transfer_count(archive, &model->run_count, model->step_count);
   model->run_starts = transfer_sizes(archive, arena, model->run_starts, model->run_count + 1);
   model->run_labels = transfer_sizes(archive, arena, model->run_labels, model->run_count);
   transfer_number(archive, &model->time_step);
   transfer_flag(archive, &model->on_grid);
-transfer_flag(archive, &model->retimed);
+  transfer_flag(archive, &model->retimed);
   transfer_count(archive, &model->singular_count, SIZE_MAX);
   model->singular_values =
       dmd_archive_items(archive, arena, model->singular_values, model->singular_count, sizeof(double));

@@ -38,7 +38,8 @@ DMD_VECTORIZED static void add_terms(double* restrict sum, size_t count, const t
     const double* b = fields[list->fields[k + 1]] + first;
     const double* c = fields[list->fields[k + 2]] + first;
     const double* d = fields[list->fields[k + 3]] + first;
-    const double w[GROUP] = {list->weights[k], list->weights[k + 1], list->weights[k + 2], list->weights[k + 3]};
+    const double w[GROUP] = {list->weights[k], list->weights[k + 1], list->weights[k + 2],
+                             list->weights[k + 3]};
     for (size_t i = 0; i < count && !squared; i++) {
       sum[i] += (w[0] * a[i] + w[1] * b[i]) + (w[2] * c[i] + w[3] * d[i]);
     }
@@ -79,8 +80,8 @@ static void decode_logarithms(dmd_scope* scope, double* values, size_t count, do
   }
 }
 
-static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part, size_t frame, const terms* sum,
-                         const terms* variance) {
+static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part, size_t frame,
+                         const terms* sum, const terms* variance) {
   const dmd_field_piece* piece = &call->reconstruction->pieces[part.piece];
   const size_t offset = frame * piece->tuples * piece->components;
   for (size_t first = part.first; first < part.first + part.count; first += BLOCK_VALUES) {
@@ -159,11 +160,13 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
     call->deviations = NULL;
   }
   divide_work(scope, call);
-  dmd_parallel_for(scope, call->group_count * ((call->time_count + TASK_TIMES - 1) / TASK_TIMES), fill_task, call);
+  dmd_parallel_for(scope, call->group_count * ((call->time_count + TASK_TIMES - 1) / TASK_TIMES), fill_task,
+                   call);
 }
 
-dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction, const double* times,
-                           size_t time_count, double* const* values, double* const* deviations) {
+dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
+                           const double* times, size_t time_count, double* const* values,
+                           double* const* deviations) {
   frame_call call = {.reconstruction = reconstruction,
                      .times = times,
                      .time_count = time_count,

@@ -68,7 +68,8 @@ static dmd_matrix inner_products(dmd_scope* scope, const start_call* call, const
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t index = 0; index < self->piece_count; index++) {
     const dmd_field_piece* piece = &self->pieces[index];
-    const size_t values = snapshot != NULL && snapshot[index].data == NULL ? 0 : piece->tuples * piece->components;
+    const size_t values =
+        snapshot != NULL && snapshot[index].data == NULL ? 0 : piece->tuples * piece->components;
     for (size_t first = 0; first < values; first += BLOCK_VALUES) {
       dmd_progress(scope, 0);
       const dmd_matrix block = dmd_zeros(scope, dmd_min(BLOCK_VALUES, values - first), last + 1);
@@ -105,7 +106,8 @@ static double fit_snapshot(dmd_scope* scope, const start_call* call, size_t step
   const size_t last = products.rows - 1;
   const dmd_matrix root = dmd_inverse_root(scope, dmd_block(products, 0, last, 0, last));
   DMD_REQUIRE(scope, root.columns > 0, DMD_BAD_INPUT,
-              "InitialCondition has no data, at its step %zu, in the region that the model was fitted on.", step);
+              "InitialCondition has no data, at its step %zu, in the region that the model was fitted on.",
+              step);
   const dmd_matrix inside = dmd_product(scope, root, 'T', dmd_block(products, 0, last, last, 1), 'N');
   dmd_gemm(1, dmd_rows(root, 0, factors.rows), 'N', inside, 'N', 0, factors);
   const double outside = fmax(DMD_AT(products, last, last) - pow(dmd_norm(inside), 2), 0);
@@ -113,7 +115,8 @@ static double fit_snapshot(dmd_scope* scope, const start_call* call, size_t step
   return outside;
 }
 
-static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_matrix factors, const double* lags) {
+static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_matrix factors,
+                                const double* lags) {
   const dmd_model* model = call->reconstruction->model;
   // Coordinates of the fields, with their inner products.
   const dmd_matrix products = dmd_block(inner_products(scope, call, NULL), 0, factors.rows, 0, factors.rows);
@@ -125,38 +128,43 @@ static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_ma
   const dmd_cmatrix powers = dmd_window_powers(scope, model, lags, model->delays);
   const dmd_cmatrix start = dmd_czeros(scope, model->count, 1);
   dmd_gemm(1, dmd_window_inverse(scope, modes, powers, 0), 'N',
-           dmd_matrix_view(snapshots.data, snapshots.rows * snapshots.columns, 1), 'N', 1, dmd_interleaved(start));
+           dmd_matrix_view(snapshots.data, snapshots.rows * snapshots.columns, 1), 'N', 1,
+           dmd_interleaved(start));
   for (size_t i = 0; i < model->count; i++) {
     start.data[i] *= DMD_AT(powers, i, 0);
   }
   return start;
 }
 
-static dmd_cmatrix start_kernel(dmd_scope* scope, const dmd_model* model, dmd_matrix factors, double* squares) {
+static dmd_cmatrix start_kernel(dmd_scope* scope, const dmd_model* model, dmd_matrix factors,
+                                double* squares) {
   const dmd_matrix inside = dmd_product(scope, model->directions, 'N', factors, 'N');
   for (size_t step = 0; step < factors.columns; step++) {
     squares[step] += pow(dmd_norm(dmd_columns(inside, step, 1)), 2);
   }
-  const dmd_matrix features =
-      dmd_kernel_features(scope, model->attachments, dmd_product(scope, model->directions, 'T', inside, 'N'), squares);
-  DMD_REQUIRE(scope, features.rows == model->eigenfunctions.columns, DMD_BAD_FILE, "The saved model is damaged.");
+  const dmd_matrix features = dmd_kernel_features(
+      scope, model->attachments, dmd_product(scope, model->directions, 'T', inside, 'N'), squares);
+  DMD_REQUIRE(scope, features.rows == model->eigenfunctions.columns, DMD_BAD_FILE,
+              "The saved model is damaged.");
   return dmd_cproduct(scope, model->eigenfunctions, 'N', dmd_complex(scope, features), 'N');
 }
 
 // Time steps from the first snapshot to each.
 static double* measure_lags(dmd_scope* scope, const dmd_model* model, const double* times) {
   double* lags = DMD_NEW(scope, double, model->delays);
-  DMD_REQUIRE(scope, times == NULL || isfinite(times[0]), DMD_BAD_INPUT, "InitialCondition's time is %g.", times[0]);
+  DMD_REQUIRE(scope, times == NULL || isfinite(times[0]), DMD_BAD_INPUT, "InitialCondition's time is %g.",
+              times[0]);
   for (size_t step = 1; step < model->delays; step++) {
     lags[step] = (double)step;
     if (times != NULL) {
       const double gap = times[step] - times[step - 1];
       // Loose enough for rounded stamps, and too tight for another sampling rate.
       const bool even = fabs(gap / model->time_step - 1) < 0.15;
-      DMD_REQUIRE(scope, even || (!model->on_grid && gap > 0 && isfinite(gap)), DMD_BAD_INPUT,
-                  "The first %zu steps of InitialCondition must be %g apart, as the model's are, but step %zu "
-                  "comes %g after the one before.",
-                  model->delays, model->time_step, step, gap);
+      DMD_REQUIRE(
+          scope, even || (!model->on_grid && gap > 0 && isfinite(gap)), DMD_BAD_INPUT,
+          "The first %zu steps of InitialCondition must be %g apart, as the model's are, but step %zu "
+          "comes %g after the one before.",
+          model->delays, model->time_step, step, gap);
       lags[step] = model->on_grid ? (double)step : lags[step - 1] + gap / model->time_step;
     }
   }
@@ -167,11 +175,13 @@ static void start(dmd_scope* scope, void* arguments) {
   start_call* call = arguments;
   dmd_reconstruction* self = call->reconstruction;
   const dmd_model* model = self->model;
-  DMD_REQUIRE(scope, call->initial->step_count >= model->delays, DMD_BAD_INPUT,
-              "The model has Delays = %zu, so InitialCondition needs a series of %zu steps, and it has %zu. Give "
-              "more steps, or decompose with Delays = 1.",
-              model->delays, model->delays, call->initial->step_count);
-  DMD_REQUIRE(scope, model->count > 0, DMD_BAD_INPUT, "The model has no modes to run forward from InitialCondition.");
+  DMD_REQUIRE(
+      scope, call->initial->step_count >= model->delays, DMD_BAD_INPUT,
+      "The model has Delays = %zu, so InitialCondition needs a series of %zu steps, and it has %zu. Give "
+      "more steps, or decompose with Delays = 1.",
+      model->delays, model->delays, call->initial->step_count);
+  DMD_REQUIRE(scope, model->count > 0, DMD_BAD_INPUT,
+              "The model has no modes to run forward from InitialCondition.");
   // Where TimeStep replaced the data's stamps, those of the initial condition mean as little.
   const double* times = model->retimed ? NULL : call->initial->times;
   const double* lags = measure_lags(scope, model, times);
@@ -181,8 +191,8 @@ static void start(dmd_scope* scope, void* arguments) {
   for (size_t step = 0; step < model->delays; step++) {
     outside[step] = fit_snapshot(scope, call, step, dmd_columns(factors, step, 1));
   }
-  const dmd_cmatrix coefficients =
-      is_kernel_model(model) ? start_kernel(scope, model, factors, outside) : start_linear(scope, call, factors, lags);
+  const dmd_cmatrix coefficients = is_kernel_model(model) ? start_kernel(scope, model, factors, outside)
+                                                          : start_linear(scope, call, factors, lags);
   for (size_t i = 0; i < model->count; i++) {
     coefficients.data[i] = model->modes[i].paired ? coefficients.data[i] : creal(coefficients.data[i]);
   }
@@ -195,5 +205,6 @@ static void start(dmd_scope* scope, void* arguments) {
 
 dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,
                                     const dmd_initial_condition* initial) {
-  return dmd_run_collective(context, start, &(start_call){.reconstruction = reconstruction, .initial = initial});
+  return dmd_run_collective(context, start,
+                            &(start_call){.reconstruction = reconstruction, .initial = initial});
 }

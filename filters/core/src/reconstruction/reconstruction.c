@@ -30,7 +30,8 @@ static size_t find_run(dmd_scope* scope, const dmd_model* model, int number) {
            model->run_labels[0] + 1, model->run_labels[model->run_count - 1] + 1);
 }
 
-static void choose_modes(dmd_scope* scope, dmd_reconstruction* self, const dmd_reconstruction_settings* settings) {
+static void choose_modes(dmd_scope* scope, dmd_reconstruction* self,
+                         const dmd_reconstruction_settings* settings) {
   const dmd_model* model = self->model;
   const double low = settings->frequency_band[0];
   const double high = settings->frequency_band[1];
@@ -39,7 +40,8 @@ static void choose_modes(dmd_scope* scope, dmd_reconstruction* self, const dmd_r
               "The model has no modes to reconstruct from, since no dynamics were found. Set Rank in the "
               "decomposition to fit modes anyway.");
   DMD_REQUIRE(scope, low <= high, DMD_BAD_SETTING,
-              "FrequencyBand is [%g, %g]. Give the lower end first, or [0, 0] for all frequencies.", low, high);
+              "FrequencyBand is [%g, %g]. Give the lower end first, or [0, 0] for all frequencies.", low,
+              high);
   self->chosen = dmd_arena_allocate(scope, &self->arena, model->count, sizeof(bool));
   for (size_t k = 0; k < settings->mode_count; k++) {
     const int number = settings->modes[k];
@@ -70,9 +72,10 @@ static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed
     for (mode = 0; mode < model->count && !(self->chosen[mode] && frequency(model, mode) > 0); mode++) {
     }
   }
-  DMD_REQUIRE(scope, mode < model->count && isfinite(1 / frequency(model, mode)), DMD_BAD_SETTING,
-              "Coefficients is One Cycle, but none of the chosen modes oscillates. Put one whose Frequency is "
-              "above 0 in Modes, or use Free Run.");
+  DMD_REQUIRE(
+      scope, mode < model->count && isfinite(1 / frequency(model, mode)), DMD_BAD_SETTING,
+      "Coefficients is One Cycle, but none of the chosen modes oscillates. Put one whose Frequency is "
+      "above 0 in Modes, or use Free Run.");
   self->period = 1 / frequency(model, mode);
   for (size_t i = 0; i < model->count && !listed; i++) {
     self->chosen[i] = i == mode;
@@ -83,12 +86,13 @@ static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed
 static void sample_draws(dmd_scope* scope, dmd_reconstruction* self) {
   const dmd_model* model = self->model;
   const size_t count = dmd_min(model->draws.rows, SAMPLED_DRAWS);
-  self->draw_logarithms = dmd_cmatrix_view(
-      dmd_arena_allocate(scope, &self->arena, count * model->count, sizeof(double complex)), count, model->count);
+  self->draw_logarithms =
+      dmd_cmatrix_view(dmd_arena_allocate(scope, &self->arena, count * model->count, sizeof(double complex)),
+                       count, model->count);
   for (size_t i = 0; i < model->count; i++) {
     for (size_t k = 0; k < count; k++) {
-      DMD_AT(self->draw_logarithms, k, i) =
-          dmd_logarithm_near(DMD_AT(model->draws, k * model->draws.rows / count, i), model->modes[i].logarithm);
+      DMD_AT(self->draw_logarithms, k, i) = dmd_logarithm_near(
+          DMD_AT(model->draws, k * model->draws.rows / count, i), model->modes[i].logarithm);
     }
   }
 }
@@ -96,13 +100,15 @@ static void sample_draws(dmd_scope* scope, dmd_reconstruction* self) {
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field) {
   for (size_t k = 0; k < reconstruction->piece_count; k++) {
     const dmd_field_piece* piece = &reconstruction->pieces[k];
-    DMD_REQUIRE(scope, piece->fields[field] != NULL || piece->tuples == 0, DMD_BAD_INPUT,
-                "The array '%s_%s' is missing. Keep the arrays of the Modes output when you filter or save it.",
-                piece->name, reconstruction->model->fields.names[field]);
+    DMD_REQUIRE(
+        scope, piece->fields[field] != NULL || piece->tuples == 0, DMD_BAD_INPUT,
+        "The array '%s_%s' is missing. Keep the arrays of the Modes output when you filter or save it.",
+        piece->name, reconstruction->model->fields.names[field]);
   }
 }
 
-static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_field_piece* pieces, size_t count) {
+static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_field_piece* pieces,
+                        size_t count) {
   const dmd_field_list* fields = &self->model->fields;
   self->pieces = dmd_arena_copy(scope, &self->arena, pieces, count, sizeof *pieces);
   self->piece_count = count;
@@ -145,8 +151,9 @@ static void create(dmd_scope* scope, void* arguments) {
 }
 
 dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
-                                     const dmd_reconstruction_settings* settings, const dmd_field_piece* pieces,
-                                     size_t piece_count, dmd_reconstruction** reconstruction) {
+                                     const dmd_reconstruction_settings* settings,
+                                     const dmd_field_piece* pieces, size_t piece_count,
+                                     dmd_reconstruction** reconstruction) {
   create_call call = {model, settings, pieces, piece_count, NULL};
   const dmd_status status = dmd_run(context, create, &call);
   if (status != DMD_OK) {
@@ -182,5 +189,6 @@ double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t 
     return reconstruction->start_time + model->time_step * (double)index;
   }
   const size_t step = dmd_min(index, run_length(reconstruction) - 1);
-  return model->times[model->run_starts[reconstruction->run] + step] + model->time_step * (double)(index - step);
+  return model->times[model->run_starts[reconstruction->run] + step] +
+         model->time_step * (double)(index - step);
 }

@@ -18,7 +18,7 @@ struct dmd_reconstruction {
   bool* chosen; // per mode
   bool all_chosen;
   bool with_mean;
-  double period; // of one cycle
+  double period;               // of one cycle
   dmd_cmatrix draw_logarithms; // a sample of the draws x count
 
   double start_time;
@@ -33,7 +33,7 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
 
 // Sets each field's weight at a time. Unless NULL, `variances` gets the weights of the squared fields in the
 // snapshot's variance.
-void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time, double* weights,
-                      double* variances);
+void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
+                      double* weights, double* variances);
 
 #endif

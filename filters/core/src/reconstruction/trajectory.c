@@ -11,7 +11,6 @@ typedef struct moment {
   double gap; // time steps from `step` to the next; 0 where the model runs freely from `step`
 } moment;
 
-
 static moment locate(const dmd_reconstruction* self, double time) {
   const dmd_model* model = self->model;
   size_t step = model->run_starts[self->run];
@@ -58,12 +57,14 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
   if (at.since > 0 && at.gap > 0) {
     return interpolate(model, index, at);
   }
-  const double complex origin = self->start != NULL ? self->start[index] : DMD_AT(model->coefficients, index, at.step);
+  const double complex origin =
+      self->start != NULL ? self->start[index] : DMD_AT(model->coefficients, index, at.step);
   return at.since == 0 || origin == 0 ? origin : origin * dmd_mode_power(mode, at.since);
 }
 
 // E|draw^steps / eigenvalue^steps - 1|^2 |value|^2, which keeps the phase error bounded as the draws fan out.
-static double drift_variance(const dmd_reconstruction* self, size_t index, double steps, double complex value) {
+static double drift_variance(const dmd_reconstruction* self, size_t index, double steps,
+                             double complex value) {
   const dmd_cmatrix draws = self->draw_logarithms;
   const double log_size = log(cabs(value));
   const double size = cabs(value);
@@ -79,7 +80,8 @@ static double variance(const dmd_reconstruction* self, size_t index, moment at, 
   const dmd_model* model = self->model;
   const dmd_mode* mode = &model->modes[index];
   const double process = mode->process_deviation * mode->process_deviation;
-  const double known = self->start != NULL ? 0 : pow(DMD_AT(model->coefficient_deviations, index, at.step), 2);
+  const double known =
+      self->start != NULL ? 0 : pow(DMD_AT(model->coefficient_deviations, index, at.step), 2);
   if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     return known;
   }
@@ -110,8 +112,8 @@ static bool repeat_start(const dmd_reconstruction* self, moment at, double* weig
   return true;
 }
 
-void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time, double* weights,
-                      double* variances) {
+void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
+                      double* weights, double* variances) {
   const dmd_model* model = reconstruction->model;
   const moment at = locate(reconstruction, time);
   memset(weights, 0, model->fields.count * sizeof *weights);
@@ -135,10 +137,11 @@ void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction
     const dmd_mode* mode = &model->modes[i];
     const size_t field = i * model->fields.per_mode;
     const double complex value = values[i] / divisor;
-    DMD_REQUIRE(scope, isfinite(creal(value) + cimag(value)), DMD_NUMERICAL_FAILURE,
-                "Mode %zu, of GrowthRate %g, has grown past the largest number by time %g. Lower ForecastSteps, "
-                "or leave the mode out with Modes.",
-                i + 1, creal(mode->logarithm) / model->time_step, time);
+    DMD_REQUIRE(
+        scope, isfinite(creal(value) + cimag(value)), DMD_NUMERICAL_FAILURE,
+        "Mode %zu, of GrowthRate %g, has grown past the largest number by time %g. Lower ForecastSteps, "
+        "or leave the mode out with Modes.",
+        i + 1, creal(mode->logarithm) / model->time_step, time);
     weights[field] = creal(value);
     weights[field + 1] = -cimag(value);
     if (variances != NULL) {
