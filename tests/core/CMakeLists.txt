@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(dmd_test_support STATIC support.c)
+add_library(dmd_test_support STATIC support.c stream.c)
 target_include_directories(dmd_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/filters/core/src)
 target_compile_definitions(dmd_test_support PUBLIC _DEFAULT_SOURCE)
 target_link_libraries(dmd_test_support PUBLIC dmd PkgConfig::CMOCKA PkgConfig::DMD_DEPENDENCIES m)

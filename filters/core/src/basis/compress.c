@@ -56,6 +56,22 @@ typedef struct verdict {
   bool rest_is_noise; // white, or rounding
 } verdict;
 
+static double rounding_of(const dmd_spectrum* spectrum, const dmd_sketch* sketch) {
+  return fmax(sketch->precision, 1e-13) * spectrum->values[0];
+}
+
+// Whether the values from `first` on are rounding, or as level as those of white noise, whose largest is
+// about 1 + sqrt(aspect) times its median.
+static bool is_noise_from(const dmd_spectrum* spectrum, const dmd_sketch* sketch, size_t first) {
+  const size_t count = dmd_min(spectrum->resolved, sketch->distinct_rows);
+  if (first >= count || spectrum->values[first] <= rounding_of(spectrum, sketch)) {
+    return true;
+  }
+  const double aspect = (double)sketch->store.snapshots / (double)sketch->distinct_rows;
+  return first + 1 < count &&
+         spectrum->values[first] <= 1.1 * (1 + sqrt(aspect)) * spectrum->values[(first + count) / 2];
+}
+
 static verdict judge(const dmd_spectrum* spectrum, const dmd_sketch* sketch, size_t steps) {
   const size_t old = dmd_min(sketch->store.directions, sketch->distinct_rows - 1);
   const size_t fresh = dmd_min(sketch->store.snapshots, sketch->distinct_rows - old);
@@ -64,13 +80,10 @@ static verdict judge(const dmd_spectrum* spectrum, const dmd_sketch* sketch, siz
   // Noise gathers in any direction that is kept, so the threshold grows with the steps seen.
   const double noise = dmd_white_noise_ceiling(values, sketch->distinct_rows - old, sketch->store.snapshots) *
                        (root_rows + sqrt((double)steps)) / (root_rows + sqrt((double)fresh));
-  const double rounding = fmax(sketch->precision, 1e-13) * spectrum->values[0];
-  // The quartiles of white noise's singular values lie about 0.4 sqrt(aspect) either side of the middle.
-  const double spread = 0.5 * sqrt((double)fresh) / root_rows;
-  const bool white = values[fresh / 4] * (1 - spread) <= 1.15 * values[3 * fresh / 4] * (1 + spread);
-  const bool negligible = old + fresh / 4 >= spectrum->resolved || values[fresh / 4] <= rounding;
-  return (verdict){dmd_count_above(spectrum->values, spectrum->resolved, fmax(noise, rounding)),
-                   white || negligible};
+
+  return (verdict){
+      dmd_count_above(spectrum->values, spectrum->resolved, fmax(noise, rounding_of(spectrum, sketch))),
+      is_noise_from(spectrum, sketch, old + fresh / 4)};
 }
 
 typedef struct rotation {
@@ -141,10 +154,10 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
     keep_last_snapshots(store, settings->window_steps);
     return;
   }
-  dmd_gaps_learn(scope, &basis->memory, &basis->solve_memory, sketch);
-  dmd_spectrum spectrum =
-      dmd_spectrum_of_differences(scope, dmd_gram_complete(scope, &basis->memory, sketch));
-  const size_t count = spectrum.vt.rows;
+  dmd_gaps_learn(scope, basis, sketch);
+  const size_t count = store->directions + store->snapshots;
+  const dmd_matrix gram = dmd_gram_complete(scope, &basis->memory, sketch);
+  dmd_spectrum spectrum = dmd_spectrum_of_gram(scope, dmd_block(gram, 1, count, 1, count));
   const size_t least = dmd_max(LEAST_DIRECTIONS, settings->expected_rank + SPARE_DIRECTIONS);
   // Unless the input is too coarse for it, what the Gram matrix cannot see must be seen before it is dropped.
   if (dmd_spectrum_is_coarse(&spectrum, sketch, spectrum.resolved + 1 < count ? spectrum.resolved + 1 : 0)) {
@@ -164,8 +177,7 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
     sketch->dropped_by_row = dmd_arena_allocate(scope, &basis->memory, store->rows, sizeof(double));
   }
   basis->broken = true;
-  sketch->limited =
-      sketch->limited || (kept < spectrum.resolved && (!found.rest_is_noise || found.signal > kept));
+  sketch->limited = sketch->limited || (!pays && !is_noise_from(&spectrum, sketch, kept));
   for (size_t i = kept; i < spectrum.resolved; i++) {
     sketch->dropped_energy += spectrum.values[i] * spectrum.values[i];
   }

@@ -28,7 +28,7 @@ bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* ske
   const dmd_mark mark = dmd_scratch_mark(scope);
   const bool fresh = !sketch->decomposed;
   if (fresh) {
-    dmd_gaps_learn(scope, &basis->memory, &basis->solve_memory, sketch);
+    dmd_gaps_learn(scope, basis, sketch);
     sketch->refined = sketch->few_rows;
     if (!sketch->few_rows) {
       const dmd_matrix gram = dmd_gram_complete(scope, &basis->memory, sketch);

@@ -6,15 +6,16 @@
 #ifndef DMD_BASIS_GAPS_H
 #define DMD_BASIS_GAPS_H
 
-#include "basis/sketch.h"
+#include "basis/basis.h"
 
 // Replaces the NaNs of `rows`. A row whose reference is NaN has no data at all, and becomes zero.
 void dmd_gaps_fill(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference);
 
-// Collective. Learns the sketch's filling, kept in `solve_arena`, if any rank has gaps.
-void dmd_gaps_learn(dmd_scope* scope, dmd_arena* arena, dmd_arena* solve_arena, dmd_sketch* sketch);
+// Collective. Learns the sketch's filling for this solve, if any rank has gaps.
+void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch);
 
 // Fills the NaNs of a few rows from their neighbours in time too, which is all that a lone channel has.
-void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows);
+// The timeline is that of the last columns.
+void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline);
 
 #endif

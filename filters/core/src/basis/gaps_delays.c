@@ -8,24 +8,31 @@
 
 enum { WINDOW_VALUES = 64, MOST_ROUNDS = 40, MOST_WINDOWS = 8192, MOST_ITERATIONS = 60 };
 
+// Lost steps are put back as gaps, up to this many in a row. More, or a new run, start a new stretch.
+enum { MOST_RESTORED = 8 };
+
 typedef struct gappy_rows {
   double* values; // step after step
   size_t channels, steps, delays;
+  size_t* places;    // of the given columns among the steps
+  size_t* stretches; // per step; a window stays within one
+  size_t* windows;   // their first steps
+  size_t window_count;
   size_t* gaps; // indices into values
   size_t gap_count;
 } gappy_rows;
 
-static size_t window_count(const gappy_rows* rows) {
-  return rows->steps - rows->delays + 1;
+static bool is_unbroken(const gappy_rows* rows, size_t first, size_t last) {
+  return last < rows->steps && rows->stretches[first] == rows->stretches[last];
 }
 
 static dmd_symmetric_eigen window_spectrum(dmd_scope* scope, const gappy_rows* rows) {
-  const size_t count = dmd_min(window_count(rows), MOST_WINDOWS);
+  const size_t count = dmd_min(rows->window_count, MOST_WINDOWS);
   const dmd_matrix windows = dmd_zeros(scope, rows->channels * rows->delays, count);
   for (size_t j = 0; j < count; j++) {
     // The golden ratio spreads a sample without beating against a period of the data.
-    const double place = fmod((double)j * 0.6180339887498949, 1) * (double)window_count(rows);
-    const size_t step = count == window_count(rows) ? j : (size_t)place;
+    const double place = fmod((double)j * 0.6180339887498949, 1) * (double)rows->window_count;
+    const size_t step = rows->windows[count == rows->window_count ? j : (size_t)place];
     cblas_dcopy((int)windows.rows, rows->values + step * rows->channels, 1, &DMD_AT(windows, 0, j), 1);
   }
   return dmd_symmetric_decomposition(scope, dmd_gram(scope, windows, 'N'));
@@ -56,18 +63,19 @@ static void gradient(const gappy_rows* rows, const penalty* weights, const doubl
   const size_t reach = rows->delays - 1;
   for (size_t g = 0; g < rows->gap_count; g++) {
     const size_t step = rows->gaps[g] / rows->channels;
-    if (step >= reach && step < window_count(rows)) {
+    if (step >= reach && is_unbroken(rows, step - reach, step + reach)) {
       result[g] = cblas_ddot((int)weights->stencils.rows,
                              &DMD_AT(weights->stencils, 0, rows->gaps[g] % rows->channels), 1,
                              values + (step - reach) * rows->channels, 1);
       continue;
     }
     result[g] = 0;
-    for (size_t window = step - dmd_min(step, reach); window <= step && window < window_count(rows);
-         window++) {
+    for (size_t window = step - dmd_min(step, reach); window <= step; window++) {
       const size_t first = window * rows->channels;
-      result[g] += cblas_ddot((int)weights->k.rows, &DMD_AT(weights->k, 0, rows->gaps[g] - first), 1,
-                              values + first, 1);
+      if (is_unbroken(rows, window, window + reach)) {
+        result[g] += cblas_ddot((int)weights->k.rows, &DMD_AT(weights->k, 0, rows->gaps[g] - first), 1,
+                                values + first, 1);
+      }
     }
   }
 }
@@ -120,14 +128,51 @@ static void list_gaps(dmd_scope* scope, gappy_rows* rows) {
   }
 }
 
-void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows) {
-  const dmd_matrix packed = dmd_copy(scope, rows);
-  const size_t window_values = dmd_min(WINDOW_VALUES, rows.columns / 2);
-  gappy_rows self = {.values = packed.data,
-                     .channels = rows.rows,
-                     .steps = rows.columns,
-                     .delays = dmd_max(1, dmd_min(rows.columns / 3, window_values / dmd_max(rows.rows, 1)))};
+static void place_steps(dmd_scope* scope, gappy_rows* self, dmd_matrix rows, const dmd_timeline* timeline) {
+  const size_t untimed = rows.columns - timeline->run_starts[timeline->run_count];
+  self->places = DMD_NEW(scope, size_t, rows.columns);
+  bool* breaks = DMD_NEW(scope, bool, rows.columns);
+  for (size_t j = 1, run = 0; j < rows.columns; j++) {
+    breaks[j] = j >= untimed && j - untimed == timeline->run_starts[run + (untimed == 0)];
+    run += breaks[j];
+    double advance = 1;
+    if (j > untimed && !breaks[j] && timeline->on_grid) {
+      advance =
+          round((timeline->times[j - untimed] - timeline->times[j - untimed - 1]) / timeline->time_step);
+      breaks[j] = advance > MOST_RESTORED + 1;
+    }
+    self->places[j] = self->places[j - 1] + (breaks[j] ? 1 : (size_t)advance);
+  }
+  self->steps = self->places[rows.columns - 1] + 1;
+  self->values = DMD_NEW(scope, double, self->channels * self->steps);
+  self->stretches = DMD_NEW(scope, size_t, self->steps);
+  for (size_t step = 0, j = 0, stretch = 0; step < self->steps; step++) {
+    const bool given = step == self->places[j];
+    self->stretches[step] = stretch += given && breaks[j];
+    for (size_t i = 0; i < self->channels; i++) {
+      self->values[step * self->channels + i] = given ? DMD_AT(rows, i, j) : NAN;
+    }
+    j += given;
+  }
+}
+
+static void list_windows(dmd_scope* scope, gappy_rows* rows) {
+  const size_t usual_stretch = rows->steps / (rows->stretches[rows->steps - 1] + 1);
+  const size_t window_values = dmd_min(WINDOW_VALUES, rows->steps / 2);
+  rows->delays = dmd_max(1, dmd_min(usual_stretch / 3, window_values / dmd_max(rows->channels, 1)));
+  rows->windows = DMD_NEW(scope, size_t, rows->steps);
+  for (size_t step = 0; step < rows->steps; step++) {
+    rows->windows[rows->window_count] = step;
+    rows->window_count += is_unbroken(rows, step, step + rows->delays - 1);
+  }
+}
+
+void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
+  gappy_rows self = {.channels = rows.rows};
+  place_steps(scope, &self, rows, timeline);
+  list_windows(scope, &self);
   list_gaps(scope, &self);
+  const dmd_matrix packed = dmd_matrix_view(self.values, self.channels, self.steps);
   const double size =
       dmd_norm(packed) * sqrt((double)self.gap_count / (double)dmd_max(rows.rows * rows.columns, 1));
   double floor = INFINITY;
@@ -138,7 +183,7 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows) {
     if (!(eigen.values[0] > 0)) {
       break;
     }
-    const size_t count = dmd_min(eigen.vectors.rows, window_count(&self));
+    const size_t count = dmd_min(eigen.vectors.rows, self.window_count);
     const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
     floor = fmax(0.2 * fmin(floor, eigen.values[0]), noise);
     const penalty weights = penalty_of(scope, &self, eigen, floor);
@@ -149,5 +194,7 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows) {
     dmd_scratch_rewind(scope, mark);
   }
   dmd_scratch_rewind(scope, mark);
-  dmd_assign(rows, packed);
+  for (size_t j = 0; j < rows.columns; j++) {
+    dmd_assign(dmd_columns(rows, j, 1), dmd_columns(packed, self.places[j], 1));
+  }
 }

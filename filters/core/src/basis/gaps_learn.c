@@ -14,38 +14,41 @@ static const double THRESHOLD_FALL = 0.4;
 static const double LEAST_THRESHOLD = 3e-7;
 
 typedef struct learner {
+  dmd_basis* basis;
   dmd_sketch* sketch;
-  dmd_arena* arena;
-  dmd_arena* solve_arena;
+  // The constant function of time, as a unit row. It is always fitted, since each row has its own reference.
+  dmd_matrix constant;
   size_t rows; // of the matrix whose spectrum is at hand
 } learner;
 
-static void set_filling(dmd_scope* scope, const learner* self, dmd_matrix filling) {
-  const dmd_matrix kept = dmd_keep(scope, self->solve_arena, filling);
-  dmd_arena_free(self->solve_arena, self->sketch->gap_filling.data);
-  self->sketch->gap_filling = kept;
-  self->sketch->gram_columns = 0;
-}
-
-static void fill_with_means(dmd_scope* scope, const learner* self) {
-  const dmd_store* store = &self->sketch->store;
-  const dmd_matrix constant = dmd_zeros(scope, 1, store->directions + store->snapshots);
-  for (size_t j = 0; j < store->snapshots; j++) {
-    DMD_AT(constant, 0, store->directions + j) = sqrt((1 - 1e-9) / (double)store->snapshots);
+static dmd_matrix constant_of(dmd_scope* scope, const dmd_sketch* sketch) {
+  const dmd_matrix ones = dmd_zeros(scope, sketch->history.steps + sketch->store.snapshots, 1);
+  for (size_t j = 0; j < ones.rows; j++) {
+    ones.data[j] = 1;
   }
-  set_filling(scope, self, constant);
+  const dmd_matrix constant = dmd_history_contract(scope, &sketch->history, sketch->store.snapshots, ones);
+  dmd_scale(constant, 1 / dmd_norm(constant));
+  return dmd_matrix_view(constant.data, 1, constant.rows);
 }
 
+static void remove_constant(dmd_scope* scope, const learner* self, dmd_matrix rows) {
+  dmd_gemm(-1, dmd_product(scope, rows, 'N', self->constant, 'T'), 'N', self->constant, 'N', 1, rows);
+}
+
+// With no directions above the threshold, this fills with each row's mean.
 static void fill_above(dmd_scope* scope, const learner* self, const dmd_spectrum* spectrum,
                        double threshold) {
-  const size_t count = dmd_count_above(spectrum->values, spectrum->vt.rows, threshold);
-  const dmd_spectrum wiener = {DMD_NEW(scope, double, count), spectrum->vt, count};
+  const size_t count = dmd_count_above(spectrum->values, spectrum->resolved, threshold);
+  const dmd_matrix filling = dmd_zeros(scope, 1 + count, self->constant.columns);
+  dmd_add(dmd_rows(filling, 0, 1), 1 - 1e-13, self->constant);
   for (size_t i = 0; i < count; i++) {
-    wiener.values[i] = sqrt(1 - pow(threshold / spectrum->values[i], 2));
+    dmd_add(dmd_rows(filling, 1 + i, 1), sqrt(1 - pow(threshold / spectrum->values[i], 2)),
+            dmd_rows(spectrum->vt, i, 1));
   }
-  if (count > 0) {
-    set_filling(scope, self, dmd_spectrum_rows(scope, &wiener, count));
-  }
+  const dmd_matrix kept = dmd_keep(scope, &self->basis->solve_memory, filling);
+  dmd_arena_free(&self->basis->solve_memory, self->sketch->gap_filling.data);
+  self->sketch->gap_filling = kept;
+  self->sketch->gram_columns = 0;
 }
 
 // The gathered rows that have data, less the reference; channels are brought to one size.
@@ -66,22 +69,29 @@ static dmd_matrix differences_of(dmd_scope* scope, const dmd_sketch* sketch, boo
   return dmd_rows(rows, 0, kept);
 }
 
-static dmd_spectrum spectrum_of_rows(dmd_scope* scope, dmd_matrix rows) {
+static dmd_spectrum spectrum_of_rows(dmd_scope* scope, const learner* self, dmd_matrix rows) {
+  remove_constant(scope, self, rows);
   const dmd_svd svd = dmd_singular_decomposition(scope, rows);
   dmd_ranks_broadcast(scope, svd.values, svd.count * sizeof(double));
   return (dmd_spectrum){svd.values, svd.vt, svd.count};
 }
 
+// Of the filled rows, less their means.
 static dmd_spectrum current_spectrum(dmd_scope* scope, learner* self, size_t tile_stride) {
   if (self->sketch->few_rows) {
     const dmd_matrix rows = differences_of(scope, self->sketch, false);
     self->rows = dmd_min(rows.rows, self->sketch->distinct_rows);
-    return spectrum_of_rows(scope, rows);
+    return spectrum_of_rows(scope, self, rows);
   }
   self->rows = dmd_max(1, self->sketch->distinct_rows / tile_stride);
-  return dmd_spectrum_of_differences(scope, tile_stride > 1
-                                                ? dmd_gram_of_sample(scope, self->sketch, tile_stride)
-                                                : dmd_gram_complete(scope, self->arena, self->sketch));
+  const dmd_matrix all = tile_stride > 1 ? dmd_gram_of_sample(scope, self->sketch, tile_stride)
+                                         : dmd_gram_complete(scope, &self->basis->memory, self->sketch);
+  dmd_matrix gram = dmd_block(all, 1, all.rows - 1, 1, all.rows - 1);
+  dmd_mirror_upper(gram);
+  remove_constant(scope, self, gram);
+  gram = dmd_transpose(scope, gram);
+  remove_constant(scope, self, gram);
+  return dmd_spectrum_of_gram(scope, gram);
 }
 
 static double noise_threshold(const learner* self, const dmd_spectrum* spectrum) {
@@ -127,20 +137,23 @@ static bool misses_signal(dmd_scope* scope, dmd_matrix filling, const dmd_spectr
   return missed > 0;
 }
 
-void dmd_gaps_learn(dmd_scope* scope, dmd_arena* arena, dmd_arena* solve_arena, dmd_sketch* sketch) {
+void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
   double anywhere = sketch->has_gaps;
   dmd_ranks_maximum(scope, &anywhere, 1);
   if (anywhere == 0) {
     return;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  learner self = {sketch, arena, solve_arena, 0};
-  fill_with_means(scope, &self);
+  learner self = {basis, sketch, constant_of(scope, sketch), 0};
+  fill_above(scope, &self, &(dmd_spectrum){0}, 0);
   if (sketch->few_rows && sketch->weighted_rows <= FEW_CHANNELS) {
     // With the filled rows themselves as the functions of time, loading gives those values back.
     const dmd_matrix rows = differences_of(scope, sketch, true);
-    dmd_gaps_fill_by_delays(scope, rows);
-    const dmd_spectrum spectrum = spectrum_of_rows(scope, rows);
+    const size_t steps = dmd_basis_window(basis);
+    const dmd_timeline timeline =
+        dmd_timeline_of(scope, &scope->scratch, basis->stamps + basis->stamp_count - steps, steps, 0);
+    dmd_gaps_fill_by_delays(scope, rows, &timeline);
+    const dmd_spectrum spectrum = spectrum_of_rows(scope, &self, rows);
     fill_above(scope, &self, &spectrum, rows.rows > 0 ? LEAST_THRESHOLD * spectrum.values[0] : 0);
   } else {
     // Functions of time can be learnt on a sample of a large mesh, and only checked on all of it.

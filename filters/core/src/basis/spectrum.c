@@ -31,10 +31,6 @@ dmd_spectrum dmd_spectrum_of_gram(dmd_scope* scope, dmd_matrix gram) {
   return spectrum;
 }
 
-dmd_spectrum dmd_spectrum_of_differences(dmd_scope* scope, dmd_matrix gram) {
-  return dmd_spectrum_of_gram(scope, dmd_block(gram, 1, gram.rows - 1, 1, gram.rows - 1));
-}
-
 double dmd_white_noise_ceiling(const double* values, size_t rows, size_t columns) {
   const size_t count = dmd_min(rows, columns);
   const double aspect = (double)count / (double)dmd_max(rows, columns);

@@ -7,9 +7,6 @@
 // Of the last columns of a store, given their Gram matrix.
 dmd_spectrum dmd_spectrum_of_gram(dmd_scope* scope, dmd_matrix gram);
 
-// Of all the columns but the reference, given the Gram matrix of all.
-dmd_spectrum dmd_spectrum_of_differences(dmd_scope* scope, dmd_matrix gram);
-
 // Whether a Gram matrix's rounding errors would show in the `wanted` leading directions. 0 wants those that
 // it shows to be above the noise.
 bool dmd_spectrum_is_coarse(const dmd_spectrum* spectrum, const dmd_sketch* sketch, size_t wanted);

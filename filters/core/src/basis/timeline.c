@@ -15,9 +15,9 @@ typedef struct grid {
 
 // How the stamps may have been rounded on their way through a file.
 typedef struct rounding {
-  bool single_precision;
-  int digits;          // significant, if no stamp has more; else 0
-  double last_decimal; // if every stamp is a multiple of it; else 0
+  bool single_precision; // floats, or floats that were then printed
+  int digits;            // significant, if no stamp has more; else 0
+  double last_decimal;   // if every stamp is a multiple of it; else 0
 } rounding;
 
 static bool is_multiple(double value, double unit) {
@@ -34,13 +34,17 @@ static rounding rounding_of(const grid* self) {
   const double finest = 1e-7 * self->step;
   for (size_t j = 0; j < self->count; j++) {
     const double time = self->stamps[j].time;
-    found.single_precision = found.single_precision && fabs(time) <= FLT_MAX && (float)time == time;
     while (found.digits > 0 && !is_multiple(time, last_digit(time, found.digits))) {
       found.digits = found.digits < MOST_DIGITS ? found.digits + 1 : 0;
     }
     while (found.last_decimal > 0 && !is_multiple(time, found.last_decimal)) {
       found.last_decimal = found.last_decimal > finest ? found.last_decimal / 10 : 0;
     }
+  }
+  for (size_t j = 0; j < self->count && found.single_precision; j++) {
+    const double time = self->stamps[j].time;
+    const double printing = fmax(found.digits > 0 ? last_digit(time, found.digits) : 0, found.last_decimal);
+    found.single_precision = fabs(time) <= FLT_MAX && fabs((float)time - time) <= 0.501 * printing;
   }
   return found;
 }
@@ -50,13 +54,10 @@ static rounding rounding_of(const grid* self) {
 static double resolution(const rounding* format, double time, double step, bool repeated_jumps) {
   const double coarsest = repeated_jumps ? step : step / 3;
   const double by_digits = format->digits > 0 ? last_digit(time, format->digits) : 0;
-  // A float that was printed and read back is rounded twice.
-  const double by_precision = format->single_precision || format->digits >= 7 ? FLT_EPSILON * fabs(time) : 0;
-  const bool float_plausible =
-      format->single_precision ? by_precision <= coarsest : format->digits <= 9 && by_precision <= step / 100;
-  return fmax(fmax(by_digits <= (format->digits >= 6 ? coarsest : step / 8) ? by_digits : 0,
-                   format->last_decimal <= step / 8 ? format->last_decimal : 0),
-              float_plausible ? by_precision : 0);
+  const double by_printing = fmax(by_digits <= (format->digits >= 6 ? coarsest : step / 8) ? by_digits : 0,
+                                  format->last_decimal <= step / 8 ? format->last_decimal : 0);
+  const double by_precision = format->single_precision ? FLT_EPSILON * fabs(time) : 0;
+  return by_printing + (by_precision <= coarsest ? by_precision : 0);
 }
 
 // Sets the step by least squares, with an offset for each run.
