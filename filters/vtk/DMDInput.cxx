@@ -1,12 +1,12 @@
 #include "DMDInput.h"
 
 #include <vtkAlgorithm.h>
-#include <vtkCompositeDataPipeline.h>
 #include <vtkDataObject.h>
 #include <vtkInformation.h>
 #include <vtkInformationKeyLookup.h>
 #include <vtkMultiProcessController.h>
 #include <vtkObjectFactory.h>
+#include <vtkPVCompositeDataPipeline.h>
 
 #include <algorithm>
 #include <functional>
@@ -16,10 +16,11 @@ namespace {
 
 using Pipeline = vtkStreamingDemandDrivenPipeline;
 
-class PullingExecutive : public vtkCompositeDataPipeline {
+// ParaView replaces an executive that does not derive from its own.
+class PullingExecutive : public vtkPVCompositeDataPipeline {
 public:
   static PullingExecutive* New();
-  vtkTypeMacro(PullingExecutive, vtkCompositeDataPipeline);
+  vtkTypeMacro(PullingExecutive, vtkPVCompositeDataPipeline);
 
 private:
   using Superclass::ForwardUpstream;

@@ -13,11 +13,11 @@ def replaced(step, data):
 @pytest.mark.parametrize("steps, words", [
     (np.zeros((20, 64)), ["zero"]),
     (np.tile(wave()[0], (20, 1)), ["constant"]),
-    (wave()[:1], ["1 ", "step"]),
-    (wave()[:2], ["2 ", "step"]),
+    (wave()[:1], ["too few", "is 1"]),
+    (wave()[:2], ["too few", "are 2"]),
     (replaced(7, line(p=wave()[7])), ['"u"', "step 7"]),
     (replaced(7, line(u=wave()[7, :60])), ["60", "64", "step 7"]),
-    (replaced(7, line(u=np.r_[np.inf, wave()[7, 1:]])), ["inf", '"u"', "0.7"]),
+    (replaced(7, line(u=np.r_[np.inf, wave()[7, 1:]])), ["inf", "step 7"]),
 ])
 def test_bad_series(messages, steps, words):
     assert is_empty(decompose(steps))
