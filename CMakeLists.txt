@@ -20,8 +20,11 @@ if(DMD_SANITIZE)
 endif()
 
 include(CTest)
-set(CMAKE_INSTALL_LIBDIR lib CACHE STRING "Libraries, relative to the prefix")
-include(GNUInstallDirs)
+# Not GNUInstallDirs, which would move the libraries once the prefix becomes ParaView's.
+set(CMAKE_INSTALL_BINDIR bin)
+set(CMAKE_INSTALL_LIBDIR lib)
+set(CMAKE_INSTALL_INCLUDEDIR include)
+set(CMAKE_INSTALL_DATADIR share)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(filters/core)

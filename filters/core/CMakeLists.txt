@@ -14,7 +14,6 @@ target_link_libraries(dmd PRIVATE PkgConfig::DMD_DEPENDENCIES Threads::Threads m
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/dmd)
 list(JOIN dependencies " " dependencies)
-file(RELATIVE_PATH headers_from_libraries ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(dmd.pc.in dmd.pc @ONLY)
 configure_file(dmd-config.cmake.in dmd-config.cmake @ONLY)
 write_basic_package_version_file(dmd-config-version.cmake COMPATIBILITY SameMinorVersion)
