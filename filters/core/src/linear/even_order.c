@@ -173,8 +173,10 @@ dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank
     return none;
   }
   candidate best = delays > 0 ? best_with_delays(scope, &self, delays) : best_of_all(scope, &self);
+  const bool starved =
+      delays == 0 && !best.at_noise && !leaves_enough_pairs(scope, &series->timeline, 2 * best.delays);
   if (rank == 0 && !(best.merit > 0)) {
-    return none;
+    return (dmd_order){.delays = none.delays, .lacks_windows = starved};
   }
   // Rows of noise crowd the state, and keep the delays short.
   if (best.delays > 1 && best.predicted_rows > 0 && best.predicted_rows < self.rows && rank == 0) {
@@ -183,5 +185,5 @@ dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank
   }
   const size_t used =
       best.delays > 1 ? self.rows : dmd_max(best.predicted_rows, dmd_min(best.rank, self.rows));
-  return (dmd_order){.rank = best.rank, .delays = best.delays, .directions = used};
+  return (dmd_order){.rank = best.rank, .delays = best.delays, .directions = used, .lacks_windows = starved};
 }

@@ -4,20 +4,6 @@
 
 enum { SAMPLE_SIZE = 2048 };
 
-// At most `size` of the steps: the first ones, where transients are, and others scattered without a period.
-static dmd_steps sample(dmd_steps steps, size_t size) {
-  if (steps.count > size) {
-    const size_t head = size / 8;
-    const double spacing = (double)(steps.count - head) / (double)(size - head);
-    for (size_t j = head; j < size; j++) {
-      const double scatter = fmod((double)j * (double)j * M_SQRT2, 1) * (spacing - 1);
-      steps.at[j] = steps.at[head + (size_t)((double)(j - head) * spacing + scatter)];
-    }
-    steps.count = size;
-  }
-  return steps;
-}
-
 static dmd_matrix gather(dmd_scope* scope, dmd_matrix coordinates, dmd_steps starts, size_t offset,
                          size_t length) {
   const dmd_matrix windows = dmd_zeros(scope, coordinates.rows * length, starts.count);
@@ -29,7 +15,7 @@ dmd_forecaster dmd_forecaster_create(dmd_scope* scope, const dmd_forecast_plan* 
   const dmd_matrix z = plan->coordinates;
   const size_t delays = plan->delays;
   const dmd_steps all = dmd_pair_starts(scope, plan->timeline, delays);
-  const dmd_steps starts = sample(all, dmd_max(SAMPLE_SIZE, 4 * plan->scored_rows));
+  const dmd_steps starts = dmd_sample_steps(all, dmd_max(SAMPLE_SIZE, 4 * plan->scored_rows));
   dmd_forecaster self = {.pair_count = starts.count,
                          .svd = dmd_singular_decomposition(scope, gather(scope, z, starts, 0, delays))};
   const double tolerance = plan->tolerance * sqrt((double)starts.count / (double)all.count);

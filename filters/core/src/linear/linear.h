@@ -8,9 +8,10 @@
 typedef struct dmd_order {
   size_t rank; // 0 = no dynamics found
   size_t delays;
-  size_t directions; // the leading rows of the coordinates that are above the noise
+  size_t directions;  // the leading rows of the coordinates that are above the noise
+  bool lacks_windows; // longer delays might have helped, had there been enough steps in a row
   // On uneven steps, the fit that the choice rests on: ln(eigenvalue) of each real eigenvalue or pair.
-  const double complex* logarithms;
+  double complex* logarithms;
   size_t logarithm_count;
 } dmd_order;
 

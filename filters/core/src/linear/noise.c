@@ -12,10 +12,6 @@ enum {
   LEAST_BACKGROUND = 16 // fewer directions than this say nothing about the colour of the noise
 };
 
-double dmd_rounding_level(const dmd_series* series) {
-  return fmax(series->rounding, 64 * DBL_EPSILON * series->singular_values[0]);
-}
-
 double dmd_negligible_level(const dmd_series* series) {
   const dmd_matrix z = series->coordinates;
   const double unit = series->singular_values[0];
@@ -30,7 +26,7 @@ double dmd_negligible_level(const dmd_series* series) {
       fluctuation += deviation * deviation;
     }
   }
-  return fmax(dmd_rounding_level(series), unit * fmax(1e-6 * sqrt(fluctuation), 1e-12));
+  return fmax(series->rounding, unit * fmax(1e-6 * sqrt(fluctuation), 1e-12));
 }
 
 double dmd_level_after(const dmd_series* series, size_t rows) {
@@ -47,6 +43,12 @@ static size_t full_rank(const dmd_series* series) {
 
 static int compare_numbers(const void* a, const void* b) {
   return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
+}
+
+double dmd_quantile(dmd_scope* scope, const double* values, size_t count, double fraction) {
+  double* sorted = dmd_arena_copy(scope, &scope->scratch, values, count, sizeof(double));
+  qsort(sorted, count, sizeof(double), compare_numbers);
+  return sorted[dmd_min((size_t)(fraction * (double)count), count - 1)];
 }
 
 // Sums over the pairs (x, y) of one row, which has unit norm.
@@ -84,12 +86,10 @@ static whitened whiten(dmd_scope* scope, const dmd_series* series, const lag_sum
         sums[i].yy - 2 * persistence * sums[i].xy + square * sums[i].xx + (1 - square) * (1 - sums[i].yy);
     result.levels[i] = log(series->singular_values[i]) + log(gain) / 2;
   }
-  double* sorted = dmd_arena_copy(scope, &scope->scratch, result.levels, rows, sizeof(double));
-  qsort(sorted, rows, sizeof(double), compare_numbers);
   // The directions that the basis dropped are the weakest.
-  const size_t middle = dmd_max(full_rank(series), rows) / 2;
-  result.median =
-      middle < rows ? sorted[rows - 1 - middle] : log(fmax(dmd_level_after(series, rows), DBL_MIN));
+  const double fraction = 1 - (double)dmd_max(full_rank(series), rows) / (double)(2 * rows);
+  result.median = fraction > 0 ? dmd_quantile(scope, result.levels, rows, fraction)
+                               : log(fmax(dmd_level_after(series, rows), DBL_MIN));
   for (size_t i = 0; i < rows; i++) {
     result.spread += fabs(result.levels[i] - result.median);
   }

@@ -4,9 +4,6 @@
 
 #include "basis/series.h"
 
-// A singular value below this is rounding error.
-double dmd_rounding_level(const dmd_series* series);
-
 // A singular value below this is not worth a mode that nobody asked for.
 double dmd_negligible_level(const dmd_series* series);
 
@@ -15,5 +12,8 @@ size_t dmd_signal_directions(dmd_scope* scope, const dmd_series* series, double 
 
 // The singular value that comes after the leading rows; 0 if nothing does.
 double dmd_level_after(const dmd_series* series, size_t rows);
+
+// The value that this fraction of the others lie below.
+double dmd_quantile(dmd_scope* scope, const double* values, size_t count, double fraction);
 
 #endif

@@ -141,7 +141,7 @@ dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method 
   const size_t rows = dmd_state_rows(series, order);
   const dmd_windows pairs = dmd_condense_pairs(scope, series, rows, order.delays);
   const double stacking = sqrt((double)order.delays);
-  const double tolerance = dmd_rounding_level(series);
+  const double tolerance = series->rounding;
   reduced_map map;
   if (method == DMD_METHOD_TOTAL_LEAST_SQUARES) {
     map = total_least_squares(scope, series, &pairs, order, tolerance);

@@ -9,13 +9,10 @@ typedef struct dmd_steps {
   size_t count;
 } dmd_steps;
 
-// The share of the intervals within runs that are one time step long.
-double dmd_even_share(const dmd_timeline* timeline);
-
-// Whether the evenly spaced pairs are so nearly all that the rest need not be used.
+// Whether the evenly spaced pairs are enough to stand for the series.
 bool dmd_is_nearly_even(const dmd_timeline* timeline);
 
-// Fails, naming the methods to use instead, unless the evenly spaced pairs can stand for the series.
+// Fails, naming the methods to use instead, unless they are.
 void dmd_require_pairs(dmd_scope* scope, const dmd_timeline* timeline);
 
 // The steps at which `length` consecutive steps begin.
@@ -23,6 +20,10 @@ dmd_steps dmd_window_starts(dmd_scope* scope, const dmd_timeline* timeline, size
 
 // The same for a state and its successor. Fails if there is none.
 dmd_steps dmd_pair_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t delays);
+
+// Thins the steps in place to at most `size`: the first ones, where transients are, and others scattered
+// without a period.
+dmd_steps dmd_sample_steps(dmd_steps steps, size_t size);
 
 // Column j of `windows` becomes the columns from starts[j] on, stacked, as many as fit.
 void dmd_gather_windows(dmd_matrix windows, dmd_matrix coordinates, const size_t* starts);

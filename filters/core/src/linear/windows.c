@@ -3,10 +3,8 @@
 #include "support/decompose.h"
 #include "support/threads.h"
 
-#include <lapacke.h>
-
 // The number of parts is fixed, so that the result does not depend on the threads.
-enum { PART_COUNT = 4, BATCH = 512, PANEL = 16 };
+enum { PART_COUNT = 4, BATCH = 512 };
 
 typedef struct condensation {
   dmd_matrix leading, rest;
@@ -24,28 +22,13 @@ static void gather(const condensation* job, size_t first, dmd_matrix to) {
 static void condense_part(dmd_scope* scope, size_t part, void* arguments) {
   const condensation* job = arguments;
   const size_t end = job->starts.count * (part + 1) / PART_COUNT;
-  const int width = (int)job->width;
-  const int panel = (int)dmd_min(PANEL, job->width);
   const dmd_matrix factor = dmd_zeros(scope, job->width, job->result.rows);
-  const dmd_matrix windows = dmd_zeros(scope, job->result.rows, BATCH);
-  double* reflectors = DMD_NEW(scope, double, PANEL * job->width);
-  double* work = DMD_NEW(scope, double, PANEL * job->result.rows);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t first = job->starts.count * part / PART_COUNT; first < end; first += BATCH) {
     dmd_progress(scope, (double)first / (double)job->starts.count);
-    const int count = (int)dmd_min(BATCH, end - first);
-    gather(job, first, dmd_columns(windows, 0, count));
-    const dmd_matrix batch = dmd_transpose(scope, dmd_columns(windows, 0, count));
-    dmd_lapack_check(scope,
-                     LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, count, width, 0, panel, factor.data, width,
-                                         batch.data, count, reflectors, panel, work),
-                     "dtpqrt");
-    dmd_lapack_check(scope,
-                     LAPACKE_dtpmqrt_work(LAPACK_COL_MAJOR, 'L', 'T', count, (int)(2 * job->rest.rows), width,
-                                          0, panel, batch.data, count, reflectors, panel,
-                                          &DMD_AT(factor, 0, width), width, &DMD_AT(batch, 0, width), count,
-                                          work),
-                     "dtpmqrt");
+    const dmd_matrix windows = dmd_zeros(scope, job->result.rows, dmd_min(BATCH, end - first));
+    gather(job, first, windows);
+    dmd_absorb_rows(scope, factor, dmd_transpose(scope, windows));
     dmd_scratch_rewind(scope, mark);
   }
   dmd_assign(dmd_columns(job->result, part * job->width, job->width), dmd_transpose(scope, factor));

@@ -105,22 +105,27 @@ dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products) {
   return root;
 }
 
+dmd_equations dmd_amplitude_equations(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
+                                      size_t run) {
+  const dmd_matrix in_time = dmd_zeros(scope, 2 * model->count, 2 * model->count);
+  const dmd_matrix side = descent(scope, model, span, run, in_time);
+  return (dmd_equations){normal_matrix(scope, dmd_gram(scope, span->modes, 'T'), in_time), side};
+}
+
 void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span) {
   for (size_t i = 0; i < model->count; i++) {
     model->modes[i].anchored_at_end = creal(model->modes[i].logarithm) > 0;
   }
-  const dmd_matrix in_space = dmd_gram(scope, span->modes, 'T');
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t run = 0; run < model->run_count; run++) {
     dmd_progress(scope, 1);
     const dmd_matrix amplitudes = dmd_interleaved(dmd_ccolumns(model->amplitudes, run, 1));
-    const dmd_matrix in_time = dmd_zeros(scope, amplitudes.rows, amplitudes.rows);
-    const dmd_matrix first_side = descent(scope, model, span, run, in_time);
-    const dmd_matrix root = dmd_inverse_root(scope, normal_matrix(scope, in_space, in_time));
+    const dmd_equations equations = dmd_amplitude_equations(scope, model, span, run);
+    const dmd_matrix root = dmd_inverse_root(scope, equations.matrix);
     // Normal equations lose twice the digits that they need to; solving again for the rest wins them back.
     const int passes = 3;
     for (int pass = 0; pass < passes; pass++) {
-      const dmd_matrix side = pass == 0 ? first_side : descent(scope, model, span, run, (dmd_matrix){0});
+      const dmd_matrix side = pass == 0 ? equations.side : descent(scope, model, span, run, (dmd_matrix){0});
       dmd_gemm(1, root, 'N', dmd_product(scope, root, 'T', side, 'N'), 'N', 1, amplitudes);
     }
     dmd_scratch_rewind(scope, mark);

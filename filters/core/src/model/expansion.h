@@ -29,6 +29,15 @@ void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span
 // that share a scale, as a mode's two parts do.
 dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products);
 
+// The normal equations of that problem in one run, before any amplitude is set. The unknowns are each
+// amplitude's real and imaginary part.
+typedef struct dmd_equations {
+  dmd_matrix matrix, side;
+} dmd_equations;
+
+dmd_equations dmd_amplitude_equations(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
+                                      size_t run);
+
 // The coefficients of the free run at the steps from `first`, which lie in one run.
 void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatrix coefficients);
 

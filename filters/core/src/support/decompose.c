@@ -126,3 +126,26 @@ dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, d
   }
   return x;
 }
+
+void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch) {
+  const int size = (int)factor.rows;
+  const int panel = (int)dmd_min(8, factor.rows);
+  if (size == 0) {
+    return;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  double* reflectors = DMD_NEW(scope, double, panel* factor.rows);
+  double* work = DMD_NEW(scope, double, panel* factor.columns);
+  dmd_lapack_check(scope,
+                   LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, (int)batch.rows, size, 0, panel, factor.data,
+                                       (int)factor.stride, batch.data, (int)batch.stride, reflectors, panel,
+                                       work),
+                   "dtpqrt");
+  dmd_lapack_check(scope,
+                   LAPACKE_dtpmqrt_work(LAPACK_COL_MAJOR, 'L', 'T', (int)batch.rows,
+                                        (int)factor.columns - size, size, 0, panel, batch.data,
+                                        (int)batch.stride, reflectors, panel, &DMD_AT(factor, 0, size),
+                                        (int)factor.stride, &DMD_AT(batch, 0, size), (int)batch.stride, work),
+                   "dtpmqrt");
+  dmd_scratch_rewind(scope, mark);
+}

@@ -1,4 +1,4 @@
-// Factorisations and solvers. None changes its arguments; all fail the scope if LAPACK does.
+// Factorisations and solvers. None but the last changes its arguments; all fail the scope if LAPACK does.
 #ifndef DMD_SUPPORT_DECOMPOSE_H
 #define DMD_SUPPORT_DECOMPOSE_H
 
@@ -43,5 +43,9 @@ dmd_eigen dmd_eigen_decomposition(dmd_scope* scope, dmd_matrix a);
 // ignored.
 dmd_matrix dmd_least_squares(dmd_scope* scope, dmd_matrix a, dmd_matrix b, double cut);
 dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, double cut);
+
+// One step of a QR factorisation by batches of rows. The leading square of `factor` is upper triangular, and
+// absorbs the same columns of `batch`, which are destroyed. The other columns of both are rotated along.
+void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch);
 
 #endif
