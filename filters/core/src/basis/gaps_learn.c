@@ -6,12 +6,15 @@
 #include "support/ranks.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { MOST_ROUNDS = 60, MOST_FULL_ROUNDS = 8, SAMPLE_ROWS = 12000, FEW_CHANNELS = 32 };
+enum { MOST_ROUNDS = 100, MOST_FULL_ROUNDS = 8, SAMPLE_ROWS = 12000, FEW_CHANNELS = 32 };
 
-// Lowered no faster than this each round, or the errors of the fill would be taken for signal and stay.
+// The threshold falls by this much a round, and only while what it is about to let in has stopped shrinking.
+// Otherwise the errors of the fill would be taken for signal, and stay.
 static const double THRESHOLD_FALL = 0.4;
-static const double LEAST_THRESHOLD = 3e-7;
+// A row's system of equations has a condition of up to the inverse square of this.
+static const double LEAST_THRESHOLD = 3e-6;
 
 typedef struct learner {
   dmd_basis* basis;
@@ -99,10 +102,19 @@ static double noise_threshold(const learner* self, const dmd_spectrum* spectrum)
               LEAST_THRESHOLD * spectrum->values[0]);
 }
 
+// The largest relative change from the last round among the values above `floor`.
+static double largest_change(const dmd_spectrum* spectrum, const double* previous, double floor) {
+  double change = 0;
+  for (size_t i = 0; i < dmd_count_above(spectrum->values, spectrum->resolved, floor); i++) {
+    change = fmax(change, fabs(previous[i] / spectrum->values[i] - 1));
+  }
+  return change;
+}
+
 static void converge(dmd_scope* scope, learner* self, size_t tile_stride) {
-  const size_t most = dmd_min(self->sketch->weighted_rows, dmd_store_columns(&self->sketch->store));
-  double* previous = DMD_NEW(scope, double, most);
+  double* previous = DMD_NEW(scope, double, dmd_store_columns(&self->sketch->store));
   double threshold = INFINITY;
+  bool at_noise = false;
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t round = 0; round < MOST_ROUNDS; round++) {
     dmd_progress(scope, (double)round / MOST_ROUNDS);
@@ -110,16 +122,21 @@ static void converge(dmd_scope* scope, learner* self, size_t tile_stride) {
     if (spectrum.resolved == 0) {
       break;
     }
-    threshold = fmax(THRESHOLD_FALL * fmin(threshold, spectrum.values[0]), noise_threshold(self, &spectrum));
-    bool settled = true;
-    for (size_t i = 0; i < dmd_min(most, spectrum.vt.rows); i++) {
-      const double value = fmax(spectrum.values[i], threshold);
-      settled = settled && fabs(value - previous[i]) <= 0.005 * value;
-      previous[i] = value;
-    }
-    if (settled) {
+    const double noise = noise_threshold(self, &spectrum);
+    // The first value below the noise shows whether the errors of the fill are still shrinking.
+    const size_t below =
+        dmd_min(dmd_count_above(spectrum.values, spectrum.resolved, noise), spectrum.vt.rows - 1);
+    const double watched = fmax(0.999 * spectrum.values[below], 0.01 * noise);
+    if (at_noise && largest_change(&spectrum, previous, watched) < 0.005) {
       break;
     }
+    const double lower = THRESHOLD_FALL * fmin(threshold, spectrum.values[0]);
+    if (round == 0 || largest_change(&spectrum, previous, lower) < 0.1) {
+      threshold = lower;
+    }
+    at_noise = threshold <= noise;
+    threshold = fmax(threshold, noise);
+    memcpy(previous, spectrum.values, spectrum.vt.rows * sizeof *previous);
     fill_above(scope, self, &spectrum, threshold);
     dmd_scratch_rewind(scope, mark);
   }
