@@ -34,23 +34,34 @@ dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel) {
   return (dmd_random){.key = {seed, label}, .counter = {0, sublabel}};
 }
 
+// Several blocks at a time, whose multiplications can overlap.
 static void refill(dmd_random* random) {
-  const philox4x64_ctr_t counter = {{random->counter[0]++, random->counter[1]}};
+  enum { BLOCKS = sizeof random->ready / sizeof(philox4x64_ctr_t) };
   const philox4x64_key_t key = {{random->key[0], random->key[1]}};
-  const philox4x64_ctr_t block = philox4x64(counter, key);
-  memcpy(random->ready, block.v, sizeof random->ready);
-  random->ready_count = 4;
+  philox4x64_ctr_t blocks[BLOCKS];
+  for (size_t i = 0; i < BLOCKS; i++) {
+    const philox4x64_ctr_t counter = {{random->counter[0]++, random->counter[1]}};
+    blocks[i] = philox4x64(counter, key);
+  }
+  memcpy(random->ready, blocks, sizeof random->ready);
+  random->ready_count = sizeof random->ready / sizeof *random->ready;
 }
 
-static inline uint64_t next_bits(dmd_random* random) {
+static inline uint32_t next_bits(dmd_random* random) {
   if (random->ready_count == 0) {
     refill(random);
   }
   return random->ready[--random->ready_count];
 }
 
+// Fine enough to accept or reject by.
+static inline double coarse_uniform(dmd_random* random) {
+  return (next_bits(random) + 0.5) * 0x1p-32;
+}
+
 double dmd_random_uniform(dmd_random* random) {
-  return ((double)(int64_t)(next_bits(random) >> 12) + 0.5) * 0x1p-52;
+  const double leading = next_bits(random) >> 12;
+  return (leading + coarse_uniform(random)) * 0x1p-20;
 }
 
 static double normal_tail(dmd_random* random) {
@@ -62,18 +73,19 @@ static double normal_tail(dmd_random* random) {
   }
 }
 
+// Takes one of 2^32 values, outside the tails.
 static inline double normal(dmd_random* random) {
   for (;;) {
-    const uint64_t bits = next_bits(random);
+    const uint32_t bits = next_bits(random);
     const unsigned layer = bits % LAYERS;
-    const double x = ((double)(int64_t)(bits >> 11) * 0x1p-52 - 1) * edges[layer];
+    const double x = (((bits >> 8) + 0.5) * 0x1p-23 - 1) * edges[layer];
     if (fabs(x) < edges[layer + 1]) {
       return x;
     }
     if (layer == 0) {
       return copysign(normal_tail(random), x);
     }
-    if (heights[layer] + dmd_random_uniform(random) * (heights[layer + 1] - heights[layer]) < bell(x)) {
+    if (heights[layer] + coarse_uniform(random) * (heights[layer + 1] - heights[layer]) < bell(x)) {
       return x;
     }
   }
@@ -96,25 +108,24 @@ double complex dmd_random_complex_normal(dmd_random* random) {
 }
 
 // Marsaglia and Tsang (2000), "A simple method for generating gamma variables".
-double dmd_random_gamma(dmd_random* random, double shape) {
-  if (shape < 1) {
-    const double shrink = pow(dmd_random_uniform(random), 1 / shape);
-    return shrink * dmd_random_gamma(random, shape + 1);
-  }
+void dmd_random_gammas(dmd_random* random, double shape, double* values, size_t count) {
   const double centre = shape - 1.0 / 3;
   const double spread = 1 / sqrt(9 * centre);
-  for (;;) {
+  for (size_t filled = 0; filled < count;) {
     const double x = normal(random);
     const double root = 1 + spread * x;
-    if (root <= 0) {
-      continue;
-    }
     const double cube = root * root * root;
-    const double u = dmd_random_uniform(random);
-    if (u < 1 - 0.0331 * (x * x) * (x * x) || log(u) < x * x / 2 + centre * (1 - cube + log(cube))) {
-      return centre * cube;
-    }
+    const double u = coarse_uniform(random);
+    values[filled] = centre * cube;
+    filled += root > 0 &&
+              (u < 1 - 0.0331 * (x * x) * (x * x) || log(u) < x * x / 2 + centre * (1 - cube + log(cube)));
   }
+}
+
+double dmd_random_gamma(dmd_random* random, double shape) {
+  double value = 0;
+  dmd_random_gammas(random, shape < 1 ? shape + 1 : shape, &value, 1);
+  return shape < 1 ? value * pow(dmd_random_uniform(random), 1 / shape) : value;
 }
 
 // With t = ln(x / mode), the generalised inverse Gaussian has the log-concave density exp(-fall(t)).
@@ -151,7 +162,7 @@ double dmd_random_gig(dmd_random* random, double a, double b, double order) {
     const double hat_fall = fabs(place) > side->shoulder ? -log(dmd_random_uniform(random)) : 0;
     const double t = fmin(fabs(place), side->shoulder) + hat_fall / side->slope;
     const double gap = fall(t, side->steep, side->shallow) - hat_fall;
-    const double u = dmd_random_uniform(random);
+    const double u = coarse_uniform(random);
     // Written so that parameters which are not numbers end the loop.
     if (!(u > 1 - gap && log(u) > -gap)) {
       return 2 * upward / a * exp(copysign(t, place));

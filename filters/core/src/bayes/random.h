@@ -8,8 +8,8 @@
 
 typedef struct dmd_random {
   uint64_t key[2];
-  uint64_t counter[4];
-  uint64_t ready[4];
+  uint64_t counter[2];
+  uint32_t ready[32];
   unsigned ready_count;
 } dmd_random;
 
@@ -25,5 +25,8 @@ double dmd_random_gig(dmd_random* random, double a, double b, double order);
 
 // The same numbers as `count` calls of dmd_random_normal, times `deviation`.
 void dmd_random_normals(dmd_random* random, double deviation, double* values, size_t count);
+
+// The same numbers as `count` calls of dmd_random_gamma, for a shape of at least 1.
+void dmd_random_gammas(dmd_random* random, double shape, double* values, size_t count);
 
 #endif

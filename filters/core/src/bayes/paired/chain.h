@@ -43,7 +43,7 @@ typedef struct dmd_chain {
 typedef struct dmd_mode_variances {
   double* sums;     // k: of 1 / v^2 over a mode's variances; under Sparse, of v^2
   double* energies; // k: of |w|^2 / v^2
-  // The modes that this sweep shears: `sheared_count` of them from `first_sheared`, cyclically.
+  // The modes that this sweep shears: `sheared_count` of them from `first_sheared`.
   size_t first_sheared, sheared_count;
   dmd_cmatrix forms; // k x k for each of those, side by side: W^H diag(1 / v^2) W. No data for Per Mode
 } dmd_mode_variances;

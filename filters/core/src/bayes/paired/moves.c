@@ -118,7 +118,7 @@ static void update_form(const dmd_moves* moves, size_t turn, size_t mode, const 
 static void draw_shear(const dmd_paired_problem* problem, dmd_chain* chain, dmd_moves* moves, size_t turn,
                        const gaussian* work) {
   const size_t k = problem->mode_count;
-  const size_t j = (moves->variances.first_sheared + turn) % k;
+  const size_t j = moves->variances.first_sheared + turn;
   const double complex* eigenvalues = chain->eigenvalues;
   const double complex* overlaps = &DMD_AT(moves->latent_gram, 0, j);
   const double size = creal(overlaps[j]);

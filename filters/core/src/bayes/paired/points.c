@@ -3,7 +3,9 @@
 #include "support/decompose.h"
 #include "support/ranks.h"
 #include "support/threads.h"
+#include "support/vectorize.h"
 
+#include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
 
@@ -32,81 +34,170 @@ typedef struct pass {
 // One column of the totals.
 typedef struct totals {
   dmd_cmatrix coordinates; // of D
-  dmd_cmatrix gram;        // D D^H
+  dmd_matrix gram;         // of D's real and imaginary parts
   dmd_matrix forms;        // a column for each sheared mode: the form's lower triangle, packed
   double *sums, *energies;
 } totals;
 
 static size_t totals_size(const pass* in) {
   const size_t k = in->problem->mode_count;
-  return k * (2 * dmd_direction_count(in->problem) + 2 * k + (k + 1) * in->variances->sheared_count + 2);
+  return k * (2 * dmd_direction_count(in->problem) + 4 * k + (k + 1) * in->variances->sheared_count + 2);
 }
 
 static totals totals_of(const pass* in, size_t slice) {
   const size_t k = in->problem->mode_count;
   const size_t rows = dmd_direction_count(in->problem);
-  double complex* start = (double complex*)&DMD_AT(in->totals, 0, slice);
-  double* sums = (double*)(start + k * (rows + k));
-  return (totals){dmd_cmatrix_view(start, k, rows), dmd_cmatrix_view(start + k * rows, k, k),
+  double* start = &DMD_AT(in->totals, 0, slice);
+  double* sums = start + 2 * k * (rows + 2 * k);
+  return (totals){dmd_cmatrix_view((double complex*)start, k, rows),
+                  dmd_matrix_view(start + 2 * k * rows, 2 * k, 2 * k),
                   dmd_matrix_view(sums + 2 * k, k * (k + 1), in->variances->sheared_count), sums, sums + k};
 }
 
-// Writes 1 / v^2 for each mode at one value.
-static void draw_variances(const pass* in, dmd_random* random, const double complex* modes, double* inverses,
-                           double* sums) {
+// A few values at a time, one in each row, so that the loops over them vectorise. A mode has two columns, for
+// its real and imaginary parts.
+typedef struct chunk {
+  dmd_matrix modes, reference, differences;
+  dmd_matrix inverses; // 1 / v^2, in one column for each mode
+  dmd_matrix products; // of every two modes
+} chunk;
+
+static void draw_variances(const pass* in, dmd_random* random, const chunk* at, size_t mode, double* sum) {
   const dmd_paired_problem* problem = in->problem;
-  for (size_t i = 0; i < problem->mode_count; i++) {
-    const double size = dmd_squared_magnitude(modes[i]);
-    if (problem->prior == DMD_PRIOR_SPARSE) {
-      const double variance =
-          dmd_random_gig(random, problem->sparsities[i], 2 * size / in->chain->noise_variance, 0);
-      inverses[i] = 1 / variance;
-      sums[i] += variance;
-    } else {
-      inverses[i] = dmd_random_gamma(random, problem->shape + 1) / (problem->rate + size);
-      sums[i] += inverses[i];
+  const size_t count = at->modes.rows;
+  const double* real = &DMD_AT(at->modes, 0, 2 * mode);
+  const double* imaginary = real + at->modes.stride;
+  double* inverses = &DMD_AT(at->inverses, 0, mode);
+  if (problem->prior == DMD_PRIOR_SPARSE) {
+    for (size_t d = 0; d < count; d++) {
+      const double size = (real[d] * real[d] + imaginary[d] * imaginary[d]) / in->chain->noise_variance;
+      const double variance = dmd_random_gig(random, problem->sparsities[mode], 2 * size, 0);
+      inverses[d] = 1 / variance;
+      *sum += variance;
+    }
+    return;
+  }
+  const double rate = problem->rate;
+  dmd_random_gammas(random, problem->shape + 1, inverses, count);
+  for (size_t d = 0; d < count; d++) {
+    inverses[d] /= rate + real[d] * real[d] + imaginary[d] * imaginary[d];
+  }
+  *sum += cblas_dasum((int)count, inverses, 1);
+}
+
+// One mode given the others.
+DMD_VECTORIZED static void draw_mode(const pass* in, dmd_random* random, const chunk* at, size_t mode) {
+  const size_t count = at->modes.rows;
+  const size_t stride = at->modes.stride;
+  double pulls[2][CHUNK] = {{0}};
+  for (size_t other = 0; other < in->precision.rows; other++) {
+    const double complex coupling = other == mode ? 0 : DMD_AT(in->precision, mode, other);
+    const double* parts = &DMD_AT(at->differences, 0, 2 * other);
+    for (size_t d = 0; d < count; d++) {
+      pulls[0][d] += creal(coupling) * parts[d] - cimag(coupling) * parts[stride + d];
+      pulls[1][d] += creal(coupling) * parts[stride + d] + cimag(coupling) * parts[d];
+    }
+  }
+  const double prior_weight = in->chain->noise_variance / dmd_prior_unit(in->problem, in->chain);
+  const double own = creal(DMD_AT(in->precision, mode, mode));
+  const double reference_ridge = in->ridges[mode];
+  double excesses[CHUNK];
+  double roots[CHUNK]; // of the conditional variance over sigma^2
+  for (size_t d = 0; d < count; d++) {
+    const double ridge = prior_weight * DMD_AT(at->inverses, d, mode);
+    excesses[d] = reference_ridge - ridge;
+    roots[d] = 1 / sqrt(own + ridge);
+  }
+  for (size_t part = 0; part < 2; part++) {
+    const double* reference = &DMD_AT(at->reference, 0, 2 * mode + part);
+    double* differences = &DMD_AT(at->differences, 0, 2 * mode + part);
+    double* values = &DMD_AT(at->modes, 0, 2 * mode + part);
+    dmd_random_normals(random, sqrt(in->chain->noise_variance / 2), differences, count);
+    for (size_t d = 0; d < count; d++) {
+      differences[d] = roots[d] * (differences[d] + roots[d] * (excesses[d] * reference[d] - pulls[part][d]));
+      values[d] = reference[d] + differences[d];
     }
   }
 }
 
-// Draws the modes in turn at each of a few values. `inverses` is k x values, like the other three.
-static void draw_differences(const pass* in, dmd_random* random, dmd_cmatrix reference, dmd_matrix inverses,
-                             dmd_cmatrix differences) {
-  const size_t k = differences.rows;
-  const double noise_variance = in->chain->noise_variance;
-  const double prior_weight = noise_variance / dmd_prior_unit(in->problem, in->chain);
-  for (size_t i = 0; i < k; i++) {
-    const double* couplings = (const double*)&DMD_AT(in->precision, 0, i);
-    double noise[2 * CHUNK];
-    dmd_random_normals(random, sqrt(noise_variance / 2), noise, 2 * differences.columns);
-    for (size_t d = 0; d < differences.columns; d++) {
-      DMD_AT(differences, i, d) = 0;
-      const double* others = (const double*)&DMD_AT(differences, 0, d);
-      double straight[2] = {0};
-      double crossed[2] = {0};
-      for (size_t l = 0; l < 2 * k; l += 2) {
-        for (size_t part = 0; part < 2; part++) {
-          straight[part] += couplings[l + part] * others[l + part];
-          crossed[part] += couplings[l + part] * others[l + 1 - part];
-        }
+// The lower triangle of x x^H at each value, column after column.
+DMD_VECTORIZED static void multiply_modes(const chunk* at, double* energies) {
+  const size_t count = at->modes.rows;
+  const size_t stride = at->modes.stride;
+  double* restrict product = at->products.data;
+  for (size_t j = 0; j < at->inverses.columns; j++) {
+    const double* right = &DMD_AT(at->modes, 0, 2 * j);
+    const double* squares = product;
+    for (size_t i = j; i < at->inverses.columns; i++, product += 2 * stride) {
+      const double* left = &DMD_AT(at->modes, 0, 2 * i);
+      for (size_t d = 0; d < count; d++) {
+        product[d] = left[d] * right[d] + left[stride + d] * right[stride + d];
+        product[stride + d] = left[stride + d] * right[d] - left[d] * right[stride + d];
       }
-      const double complex pull = straight[0] + straight[1] + I * (crossed[0] - crossed[1]);
-      const double ridge = prior_weight * DMD_AT(inverses, i, d);
-      const double share = 1 / (couplings[2 * i] + ridge);
-      DMD_AT(differences, i, d) = share * ((in->ridges[i] - ridge) * DMD_AT(reference, i, d) - pull) +
-                                  sqrt(share) * (noise[2 * d] + I * noise[2 * d + 1]);
+    }
+    energies[j] += cblas_ddot((int)count, squares, 1, &DMD_AT(at->inverses, 0, j), 1);
+  }
+}
+
+static void transpose_into(dmd_matrix to, dmd_matrix from) {
+  cblas_domatcopy(CblasColMajor, CblasTrans, (int)from.rows, (int)from.columns, 1, from.data,
+                  (int)from.stride, to.data, (int)to.stride);
+}
+
+static void draw_chunk(const pass* in, dmd_random* random, const chunk* at, size_t first, size_t delay,
+                       const totals* out) {
+  const size_t k = in->problem->mode_count;
+  const dmd_matrix directions = dmd_columns(in->problem->directions, first, at->modes.rows);
+  const size_t r = directions.rows;
+  const dmd_matrix points = dmd_interleaved(
+      dmd_ccolumns(in->chain->points, delay * in->problem->directions.columns + first, at->modes.rows));
+  dmd_gemm(1, directions, 'T', dmd_interleaved(dmd_ccolumns(in->chain->modes, delay * r, r)), 'T', 0,
+           at->reference);
+  transpose_into(at->modes, points);
+  dmd_assign(at->differences, at->modes);
+  dmd_add(at->differences, -1, at->reference);
+  for (size_t mode = 0; mode < k; mode++) {
+    draw_variances(in, random, at, mode, &out->sums[mode]);
+    draw_mode(in, random, at, mode);
+  }
+  transpose_into(points, at->modes);
+
+  dmd_gemm(1, at->differences, 'T', directions, 'T', 1,
+           dmd_interleaved(dmd_ccolumns(out->coordinates, delay * r, r)));
+  dmd_gemm(1, at->differences, 'T', at->differences, 'N', 1, out->gram);
+  multiply_modes(at, out->energies);
+  dmd_gemm(1, at->products, 'T', dmd_columns(at->inverses, in->variances->first_sheared, out->forms.columns),
+           'N', 1, out->forms);
+}
+
+static void draw_slice(dmd_scope* scope, size_t slice, void* arguments) {
+  const pass* in = arguments;
+  const size_t k = in->problem->mode_count;
+  const size_t start = dmd_slice_start(in->problem->directions.columns, slice);
+  const size_t end = dmd_slice_start(in->problem->directions.columns, slice + 1);
+  const totals out = totals_of(in, slice);
+  dmd_random random = dmd_random_stream(in->seed, in->rank, slice);
+  const dmd_matrix space = dmd_zeros(scope, dmd_min(CHUNK, end - start), k * (k + 8));
+  for (size_t first = start; first < end; first += CHUNK) {
+    const dmd_matrix rows = dmd_rows(space, 0, dmd_min(CHUNK, end - first));
+    const chunk at = {dmd_columns(rows, 0, 2 * k), dmd_columns(rows, 2 * k, 2 * k),
+                      dmd_columns(rows, 4 * k, 2 * k), dmd_columns(rows, 6 * k, k),
+                      dmd_columns(rows, 7 * k, k * (k + 1))};
+    for (size_t delay = 0; delay < in->problem->delays; delay++) {
+      draw_chunk(in, &random, &at, first, delay, &out);
     }
   }
 }
 
-// The lower triangle of x x^H, column after column, as real and imaginary parts.
-static void pack_outer_product(const double complex* x, size_t k, double* restrict packed) {
-  for (size_t j = 0; j < k; j++) {
-    for (size_t i = j; i < k; i++) {
-      *packed++ = creal(x[i]) * creal(x[j]) + cimag(x[i]) * cimag(x[j]);
-      *packed++ = cimag(x[i]) * creal(x[j]) - creal(x[i]) * cimag(x[j]);
+static dmd_cmatrix complex_gram(dmd_scope* scope, dmd_matrix parts) {
+  const dmd_cmatrix gram = dmd_czeros(scope, parts.rows / 2, parts.rows / 2);
+  for (size_t j = 0; j < gram.rows; j++) {
+    for (size_t i = 0; i < gram.rows; i++) {
+      DMD_AT(gram, i, j) = DMD_AT(parts, 2 * i, 2 * j) + DMD_AT(parts, 2 * i + 1, 2 * j + 1) +
+                           I * (DMD_AT(parts, 2 * i + 1, 2 * j) - DMD_AT(parts, 2 * i, 2 * j + 1));
     }
   }
+  return gram;
 }
 
 static dmd_cmatrix unpack_forms(dmd_scope* scope, dmd_matrix packed, size_t k) {
@@ -121,54 +212,6 @@ static dmd_cmatrix unpack_forms(dmd_scope* scope, dmd_matrix packed, size_t k) {
     }
   }
   return forms;
-}
-
-static void draw_slice(dmd_scope* scope, size_t slice, void* arguments) {
-  const pass* in = arguments;
-  const dmd_matrix all_directions = in->problem->directions;
-  const size_t k = in->problem->mode_count;
-  const size_t r = all_directions.rows;
-  const size_t values = all_directions.columns;
-  const size_t end = dmd_slice_start(values, slice + 1);
-  const size_t chunk = dmd_min(CHUNK, end - dmd_slice_start(values, slice));
-  const totals out = totals_of(in, slice);
-  dmd_random random = dmd_random_stream(in->seed, in->rank, slice);
-  dmd_cmatrix reference = dmd_czeros(scope, k, chunk);
-  dmd_cmatrix differences = dmd_czeros(scope, k, chunk);
-  dmd_matrix inverses = dmd_zeros(scope, k, chunk);
-  dmd_matrix sheared_inverses = dmd_zeros(scope, out.forms.columns, chunk);
-  dmd_matrix products = dmd_zeros(scope, out.forms.rows, chunk);
-  for (size_t first = dmd_slice_start(values, slice); first < end; first += chunk) {
-    const size_t count = dmd_min(chunk, end - first);
-    reference.columns = differences.columns = sheared_inverses.columns = products.columns = count;
-    const dmd_matrix directions = dmd_columns(all_directions, first, count);
-    for (size_t delay = 0; delay < in->problem->delays; delay++) {
-      const dmd_cmatrix points = dmd_ccolumns(in->chain->points, delay * values + first, count);
-      dmd_gemm(1, dmd_interleaved(dmd_ccolumns(in->chain->modes, delay * r, r)), 'N', directions, 'N', 0,
-               dmd_interleaved(reference));
-      for (size_t d = 0; d < count; d++) {
-        draw_variances(in, &random, &DMD_AT(points, 0, d), &DMD_AT(inverses, 0, d), out.sums);
-      }
-      for (size_t i = 0; i < k * count; i++) {
-        differences.data[i] = points.data[i] - reference.data[i];
-      }
-      draw_differences(in, &random, reference, inverses, differences);
-      for (size_t d = 0; d < count; d++) {
-        for (size_t i = 0; i < k; i++) {
-          DMD_AT(points, i, d) = DMD_AT(reference, i, d) + DMD_AT(differences, i, d);
-          out.energies[i] += DMD_AT(inverses, i, d) * dmd_squared_magnitude(DMD_AT(points, i, d));
-        }
-        for (size_t turn = 0, i = in->variances->first_sheared; turn < out.forms.columns; turn++, i++) {
-          DMD_AT(sheared_inverses, turn, d) = DMD_AT(inverses, i < k ? i : i - k, d);
-        }
-        pack_outer_product(&DMD_AT(points, 0, d), k, &DMD_AT(products, 0, d));
-      }
-      dmd_gemm(1, dmd_interleaved(differences), 'N', directions, 'T', 1,
-               dmd_interleaved(dmd_ccolumns(out.coordinates, delay * r, r)));
-      dmd_cgemm(1, differences, 'N', differences, 'H', 1, out.gram);
-      dmd_gemm(1, products, 'N', sheared_inverses, 'T', 1, out.forms);
-    }
-  }
 }
 
 // padding padding^H = gram, which is semidefinite, and is overwritten.
@@ -209,8 +252,9 @@ void dmd_draw_points(dmd_scope* scope, const dmd_paired_problem* problem, dmd_ch
   variances->energies = all.energies;
   variances->forms = unpack_forms(scope, all.forms, problem->mode_count);
   dmd_add(dmd_interleaved(chain->modes), 1, dmd_interleaved(all.coordinates));
-  dmd_cgemm(-1, all.coordinates, 'N', all.coordinates, 'H', 1, all.gram);
-  factor_into(scope, all.gram, dmd_ccolumns(chain->modes, rows, chain->modes.columns - rows));
+  const dmd_cmatrix outside = complex_gram(scope, all.gram);
+  dmd_cgemm(-1, all.coordinates, 'N', all.coordinates, 'H', 1, outside);
+  factor_into(scope, outside, dmd_ccolumns(chain->modes, rows, chain->modes.columns - rows));
 }
 
 typedef struct mixture {

@@ -9,13 +9,13 @@
 // The paper's shape and rate.
 static const double default_hyperparameter = 1e-3;
 
-// Directions of noise hardly inform the modes, so only as many are kept as cost little.
+// Directions of noise hardly inform the modes, so past a margin they are kept only where that costs little.
 static size_t kept_directions(const dmd_series* series, dmd_mode_prior prior, dmd_order order) {
   size_t affordable = 512 / order.delays;
   if (prior != DMD_PRIOR_PER_MODE) {
-    affordable = dmd_min(affordable, ((size_t)1 << 25) / series->value_count);
+    affordable = dmd_min(affordable, 500000 / series->value_count);
   }
-  const size_t needed = dmd_max(order.directions, (order.rank + order.delays - 1) / order.delays);
+  const size_t needed = dmd_max(order.directions, (order.rank + order.delays - 1) / order.delays) + 4;
   return dmd_min(series->coordinates.rows, dmd_max(needed, affordable));
 }
 
