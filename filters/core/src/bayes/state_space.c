@@ -1,0 +1,140 @@
+// Bayesian DMD with noise in both the dynamics and the measurement. docs/methods/state-space.md has the method.
+#include "bayes/state_space.h"
+
+#include "bayes/diagnostics.h"
+#include "bayes/state_space/free_run.h"
+#include "bayes/state_space/report.h"
+#include "linear/noise.h"
+
+#include <math.h>
+
+enum { DEFAULT_DRAWS = 2000, MOST_AUTOMATIC_RANK = 50, MOST_RANK = 100, MOST_DELAYS = 256 };
+
+// Up to this many steps, the linear methods cost too little to be worth ruling out beforehand.
+enum { FEW_STEPS = 400 };
+
+static const double REFINED_PROGRESS = 0.5;
+
+typedef struct analysis {
+  const dmd_series* series;
+  const dmd_bayesian_settings* settings;
+  size_t draws;
+  double tolerance;
+  dmd_channels channels;
+  dmd_predictor predictor;
+} analysis;
+
+static bool is_exact(const analysis* self, double unexplained) {
+  return unexplained < 3 * self->tolerance;
+}
+
+static bool may_be_exact(const analysis* self) {
+  return is_exact(self, self->predictor.unexplained) ||
+         (self->series->coordinates.columns <= FEW_STEPS && self->channels.values.rows <= MOST_AUTOMATIC_RANK &&
+          self->series->dropped_energy < pow(self->tolerance, 2));
+}
+
+static bool is_white(dmd_scope* scope, const analysis* self, dmd_matrix residual) {
+  const dmd_channels channels = dmd_principal_channels(scope, residual, self->tolerance);
+  return dmd_choose_predictor(scope, &channels, &self->series->timeline, 0).channels == 0;
+}
+
+static void warn_of_poor_draws(dmd_scope* scope, const dmd_fit* fit) {
+  const dmd_posterior* posterior = &fit->posterior;
+  size_t poor = 0;
+  double least_ess = INFINITY;
+  double highest_r_hat = 1;
+  for (size_t i = 0; i < fit->count; i++) {
+    const double r_hat = posterior->r_hat != NULL ? posterior->r_hat[i] : 1;
+    poor += posterior->ess[i] < DMD_TARGET_ESS || r_hat >= DMD_TARGET_R_HAT;
+    least_ess = fmin(least_ess, posterior->ess[i]);
+    highest_r_hat = fmax(highest_r_hat, r_hat);
+  }
+  if (poor > 0) {
+    dmd_warn(scope,
+             "Within its budget, the sampler did not reach ESS %g and R-hat %g for %zu of %zu modes (at worst %.0f and "
+             "%.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or lower Rank.",
+             DMD_TARGET_ESS, DMD_TARGET_R_HAT, poor, fit->count, least_ess, highest_r_hat);
+  }
+}
+
+static dmd_fit sample(dmd_scope* scope, const analysis* self, const dmd_start* start, const dmd_system* system,
+                      const dmd_expansion* expansion) {
+  dmd_fit fit = dmd_sample_system(scope, system, expansion, self->draws, self->settings->seed, REFINED_PROGRESS);
+  fit.directions_used = start->shapes.rows;
+  fit.delays = self->settings->common.delays > 0 ? start->delays : fit.delays;
+  if (self->settings->draws == 0) {
+    warn_of_poor_draws(scope, &fit);
+  }
+  return fit;
+}
+
+static dmd_expansion fit_blocks(dmd_scope* scope, const analysis* self, const dmd_start* start, dmd_system* system) {
+  *system = dmd_build_system(scope, self->series, &self->channels, start);
+  dmd_refine_system(scope, system, REFINED_PROGRESS);
+  return dmd_expand_series(scope, self->series, system);
+}
+
+static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
+  const dmd_series* series = self->series;
+  const size_t rank = (size_t)self->settings->common.rank;
+  // The mean counts in Rank, but only the fit tells whether there is one. A wrong guess costs a second fit.
+  double fluctuation = self->channels.deviations[0] * sqrt((double)series->coordinates.columns);
+  bool has_mean = series->singular_values[0] > 1.1 * fluctuation;
+  for (size_t attempt = 0;; attempt++) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_wanted_order wanted = {rank - (rank > 1 && has_mean), MOST_AUTOMATIC_RANK - has_mean,
+                                     self->settings->common.delays > 0};
+    const dmd_start start = dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
+    if (start.count == 0) {
+      return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0), .delays = 1};
+    }
+    dmd_system system;
+    const dmd_expansion expansion = fit_blocks(scope, self, &start, &system);
+    if (rank <= 1 || attempt > 0 || has_mean == (expansion.mean.data != NULL)) {
+      if (start.states.rows < wanted.rank) {
+        dmd_warn(scope, "Rank was cut from %zu to %zu: with %zu steps, the data holds no more.", rank,
+                 start.states.rows + has_mean, series->coordinates.columns);
+      }
+      return sample(scope, self, &start, &system, &expansion);
+    }
+    has_mean = !has_mean;
+    dmd_scratch_rewind(scope, mark);
+  }
+}
+
+dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series, const dmd_bayesian_settings* settings) {
+  const dmd_settings* common = &settings->common;
+  DMD_REQUIRE(scope, common->rank <= MOST_RANK, DMD_BAD_SETTING,
+              "Rank is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an automatic choice.",
+              common->rank, MOST_RANK);
+  DMD_REQUIRE(scope, common->delays <= MOST_DELAYS, DMD_BAD_SETTING,
+              "Delays is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an automatic choice.",
+              common->delays, MOST_DELAYS);
+  const dmd_timeline* timeline = &series->timeline;
+  analysis self = {series, settings, settings->draws > 0 ? (size_t)settings->draws : DEFAULT_DRAWS,
+                   .tolerance = dmd_negligible_level(series)};
+  self.channels = dmd_principal_channels(scope, series->coordinates, self.tolerance);
+  // Too few steps to tell the two kinds of noise apart.
+  if (dmd_most_channels(scope, &self.channels, timeline, dmd_max((size_t)common->delays, 1)) <
+      dmd_max(dmd_min(self.channels.values.rows, 4), 1)) {
+    const dmd_free_run run = dmd_fit_free_run(scope, series, common);
+    return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
+  }
+  self.predictor = dmd_choose_predictor(scope, &self.channels, timeline, (size_t)common->delays);
+  if (may_be_exact(&self) || !timeline->on_grid) {
+    dmd_free_run run = dmd_fit_free_run(scope, series, &(dmd_settings){.delays = common->delays});
+    const bool exact = is_exact(&self, dmd_norm(run.residual));
+    if (exact || (!timeline->on_grid && run.fit.count > 0 && is_white(scope, &self, run.residual))) {
+      run = common->rank > 0 ? dmd_fit_free_run(scope, series, common) : run;
+      const dmd_start start = exact ? (dmd_start){0} : dmd_free_run_start(scope, &run, &self.channels);
+      if (start.count == 0) {
+        return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
+      }
+      dmd_system system;
+      const dmd_expansion expansion = fit_blocks(scope, &self, &start, &system);
+      return sample(scope, &self, &start, &system, &expansion);
+    }
+  }
+  return fit_from_subspace(scope, &self);
+}

@@ -1,0 +1,142 @@
+// Modes are joined when their eigenvalues are close enough to repel each other, or when no projection can
+// separate their shapes. All others act on each other only to first order, which the leaks account for.
+#include "bayes/state_space/groups.h"
+
+#include "support/decompose.h"
+#include "support/triangular.h"
+
+#include <math.h>
+
+// Of A in one group.
+enum { MOST_FREE_ENTRIES = 36 };
+
+// At this many deviations apart, second-order terms add a sixteenth to an eigenvalue's variance.
+static const double CLOSE = 4;
+// The squared sine to the other groups' span, below which projection would amplify the noise too much.
+static const double ENTANGLED = 0.02;
+
+static void describe(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_group* group) {
+  const size_t k = group->state_count;
+  const dmd_matrix own = dmd_zeros(scope, shapes.rows, k);
+  group->spread = dmd_zeros(scope, k, k);
+  for (size_t j = 0; j < k; j++) {
+    dmd_assign(dmd_columns(own, j, 1), dmd_columns(shapes, group->states[j], 1));
+    for (size_t i = 0; i < k; i++) {
+      DMD_AT(group->spread, i, j) = DMD_AT(start->covariance, group->states[i], group->states[j]);
+    }
+  }
+  dmd_cholesky_damped(scope, group->spread);
+  group->shapes = dmd_product(scope, own, 'N', group->spread, 'T');
+  const dmd_svd svd = dmd_singular_decomposition(scope, group->shapes);
+  // A standing wave's second direction is only the error of its fitted shape.
+  const double error = sqrt((4 * (double)shapes.rows + 20) / (double)start->states.columns);
+  const size_t seen = dmd_count_above(svd.values, svd.count, fmin(error, 0.4 * svd.values[0]));
+  group->directions = dmd_columns(svd.u, 0, dmd_max(seen, 1));
+}
+
+// Least squares on the group's directions, with the other groups' as noise of overwhelming variance.
+static void separate(dmd_scope* scope, dmd_group* groups, size_t count) {
+  const size_t channels = groups[0].directions.rows;
+  for (size_t g = 0; g < count; g++) {
+    const dmd_matrix own = groups[g].directions;
+    groups[g].projection = dmd_transpose(scope, own);
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_matrix noise = dmd_identity(scope, channels);
+    for (size_t h = 0; h < count; h++) {
+      dmd_gemm(h == g ? 0 : 1e8, groups[h].directions, 'N', groups[h].directions, 'T', 1, noise);
+    }
+    dmd_cholesky_damped(scope, noise);
+    const dmd_matrix weighted = dmd_copy(scope, own);
+    dmd_solve_upper(noise, 'T', weighted);
+    const dmd_matrix sines = dmd_gram(scope, weighted, 'T');
+    groups[g].shared = dmd_symmetric_decomposition(scope, sines).values[own.columns - 1] < ENTANGLED;
+    if (!groups[g].shared) {
+      dmd_solve_upper(noise, 'N', weighted);
+      dmd_assign(groups[g].projection, dmd_least_squares(scope, sines, dmd_transpose(scope, weighted), 0));
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
+}
+
+// How much two groups need joining; 0 if they do not.
+static double affinity(dmd_scope* scope, const dmd_start* start, const dmd_group* a, const dmd_group* b) {
+  double closeness = 1e-100;
+  for (size_t i = 0; i < a->mode_count; i++) {
+    for (size_t j = 0; j < b->mode_count; j++) {
+      const double distance = cabs(cexp(start->logarithms[a->modes[i]]) - cexp(start->logarithms[b->modes[j]]));
+      closeness = fmax(closeness, CLOSE * sqrt(start->errors[a->modes[i]] * start->errors[b->modes[j]]) / distance);
+    }
+  }
+  if (closeness > 1 || !a->shared || !b->shared) {
+    return closeness > 1 ? closeness : 0;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const double overlap = pow(dmd_norm(dmd_product(scope, a->directions, 'T', b->directions, 'N')), 2);
+  dmd_scratch_rewind(scope, mark);
+  return overlap > ENTANGLED ? closeness * fmin(overlap, 1) : 0;
+}
+
+// Joins the two groups that need it most. Returns false if none do.
+static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_matrix refused,
+                         dmd_group* groups, size_t* count) {
+  for (;;) {
+    size_t first = 0;
+    size_t second = 0;
+    double highest = 0;
+    for (size_t b = 1; b < *count; b++) {
+      for (size_t a = 0; a < b; a++) {
+        const bool fits = groups[a].state_count + groups[b].state_count <= DMD_MAX_STATES &&
+                          DMD_AT(refused, groups[a].modes[0], groups[b].modes[0]) == 0;
+        const double value = fits ? affinity(scope, start, &groups[a], &groups[b]) : 0;
+        if (value > highest) {
+          highest = value;
+          first = a;
+          second = b;
+        }
+      }
+    }
+    if (highest == 0) {
+      return false;
+    }
+    dmd_group joined = groups[first];
+    for (size_t i = 0; i < groups[second].mode_count; i++) {
+      joined.modes[joined.mode_count++] = groups[second].modes[i];
+    }
+    for (size_t i = 0; i < groups[second].state_count; i++) {
+      joined.states[joined.state_count++] = groups[second].states[i];
+    }
+    describe(scope, start, shapes, &joined);
+    if (joined.state_count * joined.directions.columns <= MOST_FREE_ENTRIES) {
+      groups[first] = joined;
+      for (--*count; second < *count; second++) {
+        groups[second] = groups[second + 1];
+      }
+      return true;
+    }
+    DMD_AT(refused, groups[first].modes[0], groups[second].modes[0]) = 1;
+  }
+}
+
+static bool is_slower(double complex a, double complex b) {
+  return cimag(a) != cimag(b) ? cimag(a) < cimag(b) : creal(a) > creal(b);
+}
+
+dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, size_t* count) {
+  dmd_group* groups = DMD_NEW(scope, dmd_group, start->count);
+  for (size_t i = 0, state = 0; i < start->count; state += 1 + start->paired[i++]) {
+    size_t place = i;
+    for (; place > 0 && is_slower(start->logarithms[i], start->logarithms[groups[place - 1].modes[0]]); place--) {
+      groups[place] = groups[place - 1];
+    }
+    groups[place] =
+        (dmd_group){.modes = {i}, .mode_count = 1, .states = {state, state + 1}, .state_count = 1 + start->paired[i]};
+    describe(scope, start, shapes, &groups[place]);
+  }
+  *count = start->count;
+  const dmd_matrix refused = dmd_zeros(scope, start->count, start->count);
+  do {
+    dmd_progress(scope, 0);
+    separate(scope, groups, *count);
+  } while (join_nearest(scope, start, shapes, refused, groups, count));
+  return groups;
+}

@@ -1,0 +1,129 @@
+#include "bayes/state_space/peaks.h"
+
+#include "bayes/state_space/curvature.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MAX_SCORING_STEPS = 25 };
+
+// A gain in the log posterior that moves no parameter by more than a seventh of its deviation.
+static const double NEGLIGIBLE_GAIN = 0.01;
+// A split whose log evidence is this far below the best ends the search on its side.
+static const double HOPELESS = 8;
+
+// Moves the peak to the best of the candidates, if that lowers its cost. Returns by how much.
+static double try_candidates(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
+                             const dmd_peak candidates[DMD_LANES], dmd_peak* peak) {
+  dmd_progress(scope, block->progress);
+  for (size_t lane = 0; lane < DMD_LANES; lane++) {
+    dmd_block_load(block, candidates[lane].log_ratio, candidates[lane].parameters, filter, lane);
+  }
+  dmd_kalman_restart(filter);
+  dmd_kalman_advance(filter, block->track.observed.columns, NULL);
+  const double before = peak->cost;
+  for (size_t lane = 0; lane < DMD_LANES; lane++) {
+    const double cost = dmd_block_cost(block, candidates[lane].parameters, filter, lane);
+    if (cost < peak->cost) {
+      *peak = candidates[lane];
+      peak->cost = cost;
+      peak->scale = dmd_block_squares(block, filter, lane) / block->freedom;
+    }
+  }
+  return before - peak->cost;
+}
+
+static double search_line(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter, dmd_matrix step,
+                          dmd_peak* peak) {
+  static const double lengths[][DMD_LANES] = {{2, 1, 0.5, 0.2}, {0.07, 0.02, 4e-3, 4e-4}};
+  double gain = 0;
+  for (size_t round = 0; round < 2 && gain == 0; round++) {
+    dmd_peak candidates[DMD_LANES];
+    for (size_t lane = 0; lane < DMD_LANES; lane++) {
+      candidates[lane] = *peak;
+      for (size_t i = 0; i < step.rows; i++) {
+        candidates[lane].parameters[i] += lengths[round][lane] * step.data[i];
+      }
+    }
+    gain = try_candidates(scope, block, filter, candidates, peak);
+  }
+  return gain;
+}
+
+// Climbs from the likeliest of what two other peaks and this one's last place suggest.
+static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter, const dmd_peak* neighbour,
+                  const dmd_peak* origin, dmd_peak* peak) {
+  const size_t ratio = dmd_block_layout(block).ratio;
+  dmd_peak candidates[DMD_LANES] = {*peak, *peak, *peak, *peak};
+  memcpy(candidates[1].parameters, neighbour->parameters, sizeof peak->parameters);
+  memcpy(candidates[2].parameters, origin->parameters, sizeof peak->parameters);
+  memcpy(candidates[3].parameters, neighbour->parameters, sizeof peak->parameters);
+  candidates[1].parameters[ratio] = candidates[2].parameters[ratio] = 0;
+  memset(candidates[3].parameters, 0, (ratio + 1) * sizeof(double));
+  peak->cost = INFINITY;
+  peak->log_evidence = -INFINITY;
+  try_candidates(scope, block, filter, candidates, peak);
+  double gain = isfinite(peak->cost) ? INFINITY : 0;
+  for (size_t steps = 0; steps < MAX_SCORING_STEPS && gain > NEGLIGIBLE_GAIN; steps++) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_curvature curvature = dmd_measure_curvature(scope, block, peak, NULL);
+    gain = pow(dmd_norm(curvature.slope), 2) / 2;
+    if (gain > NEGLIGIBLE_GAIN) {
+      gain = search_line(scope, block, filter, dmd_scoring_step(scope, &curvature), peak);
+    }
+    peak->log_evidence = peak->log_prior - peak->cost;
+    for (size_t i = 0; i < curvature.factor.rows; i++) {
+      peak->log_evidence -= log(DMD_AT(curvature.factor, i, i));
+    }
+    dmd_scratch_rewind(scope, mark);
+    // Scoring gains less at each step, so a peak that is this far behind will not catch up.
+    if (peak != &block->peaks[block->best] &&
+        peak->log_evidence + 5 * gain < block->peaks[block->best].log_evidence - HOPELESS) {
+      break;
+    }
+  }
+}
+
+// The mixed split that suits the best peak's other parameters best.
+static size_t likeliest_split(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter) {
+  dmd_peak likeliest = {.cost = INFINITY};
+  for (size_t first = 1; first + 1 < block->peak_count; first += DMD_LANES) {
+    dmd_peak candidates[DMD_LANES];
+    for (size_t lane = 0; lane < DMD_LANES; lane++) {
+      candidates[lane] = block->peaks[block->best];
+      candidates[lane].log_ratio = block->peaks[dmd_min(first + lane, block->peak_count - 2)].log_ratio;
+      candidates[lane].parameters[dmd_block_layout(block).ratio] = 0;
+    }
+    try_candidates(scope, block, filter, candidates, &likeliest);
+  }
+  size_t index = 1;
+  while (index + 2 < block->peak_count && block->peaks[index].log_ratio < likeliest.log_ratio) {
+    index++;
+  }
+  return index;
+}
+
+void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_kalman* filter = dmd_kalman_create(scope, &block->track);
+  dmd_peak* peaks = block->peaks;
+  const dmd_peak origin = peaks[block->best];
+  const size_t first = block->best = likeliest_split(scope, block, filter);
+  for (size_t i = 0; i < block->peak_count; i++) {
+    peaks[i].log_evidence = -INFINITY;
+  }
+  climb(scope, block, filter, &origin, &origin, &peaks[first]);
+  for (int direction = -1; direction <= 1; direction += 2) {
+    for (size_t i = first + direction; i < block->peak_count; i += direction) {
+      climb(scope, block, filter, &peaks[i - direction], &origin, &peaks[i]);
+      if (peaks[i].log_evidence > peaks[block->best].log_evidence) {
+        block->best = i;
+      } else if (peaks[i].log_evidence < peaks[block->best].log_evidence - HOPELESS) {
+        break;
+      }
+    }
+  }
+  DMD_REQUIRE(scope, isfinite(peaks[block->best].log_evidence), DMD_NUMERICAL_FAILURE,
+              "The Kalman filter overflowed on this data. Try a lower Rank, or Model Paired.");
+  dmd_scratch_rewind(scope, mark);
+}
