@@ -1,5 +1,7 @@
 #include "vtkKernelDMD.h"
 
+#include "DMDRecords.h"
+
 #include <dmd/kernel.h>
 #include <vtkObjectFactory.h>
 
@@ -14,6 +16,13 @@ dmd_status vtkKernelDMD::Fit(dmd_context* context, dmd_basis* basis, const dmd_s
                                      this->Bandwidth,
                                      this->Cut};
   return dmd_fit_kernel(context, basis, &settings, model);
+}
+
+// The model's summary adds the bandwidth and the cut that were used.
+void vtkKernelDMD::RecordSettings(vtkFieldData* record) const {
+  dmd::recordChoice(record, "Kernel", this->Kernel, {"Gaussian", "Polynomial", "Logarithmic", "Linear"});
+  dmd::recordChoice(record, "Algorithm", this->Algorithm, {"Optimal", "Williams"});
+  dmd::recordNumbers(record, "Degree", {static_cast<double>(this->Degree)});
 }
 
 bool vtkKernelDMD::IsLogarithmic() const {

@@ -20,6 +20,7 @@ public:
 private:
   dmd_status Fit(dmd_context* context, dmd_basis* basis, const dmd_settings& common,
                  dmd_model** model) override;
+  void RecordSettings(vtkFieldData* record) const override;
   bool IsLogarithmic() const override;
 
   int Kernel = 0;

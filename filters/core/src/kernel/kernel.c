@@ -60,9 +60,9 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
       dmd_embed(scope, problem, &factored, DMD_MAX_KERNEL_PAIRS, dmd_max(MOST_FEATURES, choice.rank * 3 / 2));
   dmd_progress(scope, 0.8);
   const dmd_states* states = &embedding.states;
-  const dmd_feature_map map = dmd_fit_feature_map(
-      scope, settings->algorithm, &embedding,
-      dmd_state_outputs(scope, problem, states, problem->coordinates.rows), states->before);
+  const dmd_feature_map map =
+      dmd_fit_feature_map(scope, settings->algorithm, &embedding,
+                          dmd_outputs(scope, problem, problem->coordinates.rows), states->before);
   dmd_progress(scope, 0.9);
   const size_t kept = dmd_kept_weights(&map, choice.cut, choice.rank);
   dmd_matrix rotation = settings->algorithm == DMD_ALGORITHM_OPTIMAL

@@ -1,13 +1,20 @@
 #include "kernel/map.h"
 
+#include "model/expansion.h"
+
 dmd_feature_map dmd_fit_feature_map(dmd_scope* scope, dmd_kernel_algorithm algorithm,
                                     const dmd_embedding* embedding, dmd_matrix outputs, dmd_steps before) {
   const dmd_matrix features = embedding->features.values;
   const dmd_weight_map linear =
       dmd_fit_weight_map(scope, dmd_pick_columns(scope, features, before, 0),
                          dmd_pick_columns(scope, features, before, 1), embedding->deepest_cut);
-  const dmd_matrix read = dmd_pick_columns(scope, outputs, before, algorithm == DMD_ALGORITHM_OPTIMAL);
-  return (dmd_feature_map){algorithm, linear, dmd_product(scope, read, 'N', linear.before.vt, 'T')};
+  const dmd_steps steps = {DMD_NEW(scope, size_t, before.count), before.count};
+  for (size_t j = 0; j < before.count; j++) {
+    steps.at[j] = embedding->states.steps[before.at[j]];
+  }
+  const dmd_matrix read = dmd_pick_columns(scope, outputs, steps, algorithm == DMD_ALGORITHM_OPTIMAL);
+  return (dmd_feature_map){algorithm, linear, dmd_product(scope, read, 'N', linear.before.vt, 'T'),
+                           dmd_time_mean(scope, read)};
 }
 
 size_t dmd_kept_weights(const dmd_feature_map* map, double cut, size_t rank) {

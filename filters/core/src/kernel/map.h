@@ -10,9 +10,10 @@ typedef struct dmd_feature_map {
   dmd_weight_map linear;
   // The outputs are readout w: at the state's own step for Williams, one step later for Optimal.
   dmd_matrix readout;
+  dmd_matrix mean; // of the outputs that were fitted
 } dmd_feature_map;
 
-// Fits the pairs of states before[j] and before[j] + 1. `outputs` is what to read from each state.
+// Fits the pairs of states before[j] and before[j] + 1. `outputs` is what to read at each step.
 dmd_feature_map dmd_fit_feature_map(dmd_scope* scope, dmd_kernel_algorithm algorithm,
                                     const dmd_embedding* embedding, dmd_matrix outputs, dmd_steps before);
 

@@ -46,12 +46,11 @@ dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, con
   return embedding;
 }
 
-dmd_matrix dmd_state_outputs(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_states* states,
-                             size_t directions) {
-  const dmd_matrix outputs = dmd_zeros(scope, directions + 1, states->values.columns);
+dmd_matrix dmd_outputs(dmd_scope* scope, const dmd_kernel_problem* problem, size_t directions) {
+  const dmd_matrix outputs = dmd_zeros(scope, directions + 1, problem->coordinates.columns);
   for (size_t j = 0; j < outputs.columns; j++) {
     for (size_t i = 0; i < directions; i++) {
-      DMD_AT(outputs, i, j) = DMD_AT(problem->coordinates, i, states->steps[j]) / problem->fluctuation;
+      DMD_AT(outputs, i, j) = DMD_AT(problem->coordinates, i, j) / problem->fluctuation;
     }
     DMD_AT(outputs, directions, j) = 1;
   }

@@ -32,9 +32,8 @@ typedef struct dmd_embedding {
 dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_kernel_choice* choice,
                         size_t most_pairs, size_t most_features);
 
-// Each state's first snapshot in `directions` coordinates, over the fluctuation, above a row of ones.
-dmd_matrix dmd_state_outputs(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_states* states,
-                             size_t directions);
+// What a model reads out at each step: `directions` coordinates over the fluctuation, above a row of ones.
+dmd_matrix dmd_outputs(dmd_scope* scope, const dmd_kernel_problem* problem, size_t directions);
 
 // Whether the pre-image is divided by the larger of 1/2 and the output that was a row of ones.
 bool dmd_preimage_divides(const dmd_kernel_problem* problem);

@@ -10,9 +10,10 @@ enum {
   FEWEST_PAIRS = 12,
   MOST_PAIRS = 1000,
   FEWEST_FEATURES = 128,
-  MOST_FEATURES = 256,
+  MOST_FEATURES = 200,
   MOST_DIRECTIONS = 256,
   MOST_DELAYED_VALUES = 64,
+  MANY_RUNS = 4,
   EXPECTED_TRIALS = 12,
 };
 
@@ -20,6 +21,8 @@ enum {
 static const double WIDEST = 1e6;
 // Errors below this share of the fluctuation count as none, so that rounding decides nothing.
 static const double RESOLUTION = 1e-6;
+// Forecasts within about a seventh of the fluctuation.
+static const double FAIR_ERROR = -4;
 // The share of the search in the progress of a fit.
 static const double PROGRESS = 0.7;
 
@@ -43,12 +46,16 @@ static double error_floor(const search* self) {
 static double score(const dmd_kernel_problem* problem, const dmd_kernel_choice* choice, size_t size,
                     size_t pair_count) {
   double error = choice->error;
-  // Delays make every initial condition a series, so they must gain a fifth of the digits.
+  // Delays make every initial condition a series. They must earn that, most of all where the forecast is
+  // good.
   if (choice->delays > 1 && error < 0) {
-    error *= 0.8;
+    const double fair = fmax(error, FAIR_ERROR);
+    error = 0.9 * fair + pow(0.85, 1 + log2((double)choice->delays)) * (error - fair);
+    // Many runs are there to learn the step from a single snapshot.
+    error *= problem->series->timeline.run_count >= MANY_RUNS ? 0.6 : 1;
   }
   const bool rescaled = problem->settings.kernel == DMD_KERNEL_POLYNOMIAL && choice->bandwidth != 1;
-  return error + 0.02 * log2((double)choice->delays) + 0.5 * (double)size / (double)pair_count +
+  return error + 0.02 * log2((double)choice->delays) + (double)size / (double)pair_count +
          (rescaled ? 0.02 * (1 + fabs(error)) : 0);
 }
 
@@ -278,10 +285,13 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
   search self = {
       .problem = problem, .judged = choose_directions(scope, problem, order, delays), .best.score = INFINITY};
   try_bandwidths(scope, &self, self.judged, delays);
+  refine_bandwidth(scope, &self);
   if (settings->common.delays == 0) {
     try_delays(scope, &self, order.delays);
   }
-  refine_bandwidth(scope, &self);
+  if (self.best.delays != delays) {
+    refine_bandwidth(scope, &self);
+  }
   if (settings->common.rank > 0) {
     return self.best;
   }

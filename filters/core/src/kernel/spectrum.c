@@ -1,5 +1,7 @@
 #include "kernel/spectrum.h"
 
+#include "kernel/trace.h"
+
 #include <math.h>
 
 // An eigenfunction is a forecast divided by its eigenvalue, which therefore must not be 0.
@@ -96,23 +98,6 @@ static double* mode_residuals(dmd_scope* scope, const dmd_fit* fit, const dmd_fe
   return residuals;
 }
 
-// The eigenfunctions at the steps that begin a state. The last steps of a delayed series begin none, and get
-// the model's forecast.
-static void place_coefficients(dmd_scope* scope, const dmd_timeline* timeline, const dmd_states* states,
-                               dmd_cmatrix values, dmd_fit* fit) {
-  const size_t step_count = timeline->run_starts[timeline->run_count];
-  fit->coefficients = dmd_czeros(scope, fit->count, step_count);
-  for (size_t step = 0, state = 0; step < step_count; step++) {
-    if (state < values.columns && states->steps[state] == step) {
-      dmd_cassign(dmd_ccolumns(fit->coefficients, step, 1), dmd_ccolumns(values, state++, 1));
-    } else if (step > 0 && timeline->follows[step - 1]) {
-      for (size_t i = 0; i < fit->count; i++) {
-        DMD_AT(fit->coefficients, i, step) = fit->eigenvalues[i] * DMD_AT(fit->coefficients, i, step - 1);
-      }
-    }
-  }
-}
-
 dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
                             const dmd_embedding* embedding, const dmd_feature_map* map, dmd_matrix rotation,
                             size_t directions) {
@@ -121,20 +106,18 @@ dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
   const eigenvectors vectors = diagonalize(scope, reduced.advance, &fit);
   fit.residuals = mode_residuals(scope, &fit, map, rotation, vectors.right);
 
+  const dmd_matrix encoded = dmd_product(scope, reduced.encode, 'N', embedding->features.values, 'N');
+  fit.function_residuals =
+      function_residuals(scope, &fit, &embedding->states, times_real(scope, vectors.left, encoded));
+  const dmd_trace trace = dmd_trace_steps(scope, problem, &embedding->states, reduced, encoded, directions);
+  fit.coefficients = times_real(scope, vectors.left, trace.steps);
+  fit.amplitudes = times_real(scope, vectors.left, trace.starts);
+
   const dmd_cmatrix functions = times_real(scope, vectors.left, reduced.encode);
   for (size_t j = 0; j < functions.columns && map->algorithm == DMD_ALGORITHM_OPTIMAL; j++) {
     for (size_t i = 0; i < fit.count; i++) {
       DMD_AT(functions, i, j) /= fit.eigenvalues[i];
     }
-  }
-  const dmd_cmatrix values = times_real(scope, functions, embedding->features.values);
-  fit.function_residuals = function_residuals(scope, &fit, &embedding->states, values);
-  const dmd_timeline* timeline = &problem->series->timeline;
-  place_coefficients(scope, timeline, &embedding->states, values, &fit);
-  fit.amplitudes = dmd_czeros(scope, fit.count, timeline->run_count);
-  for (size_t run = 0; run < timeline->run_count; run++) {
-    dmd_cassign(dmd_ccolumns(fit.amplitudes, run, 1),
-                dmd_ccolumns(fit.coefficients, timeline->run_starts[run], 1));
   }
   dmd_refer_to_landmarks(&embedding->features, functions);
   fit.nonlinear.eigenfunctions = functions;

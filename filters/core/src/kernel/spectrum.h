@@ -6,7 +6,7 @@
 #include "kernel/problem.h"
 
 // `rotation` takes the reduced coordinates to the map's leading weights. The map's outputs are those of
-// dmd_state_outputs with every direction.
+// dmd_outputs with every direction.
 dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
                             const dmd_embedding* embedding, const dmd_feature_map* map, dmd_matrix rotation,
                             size_t directions);

@@ -12,13 +12,17 @@ enum { MOST_HORIZONS = 7 };
 // Stands in for the error of a forecast that overflows.
 static const double WORST_ERROR = 1e30;
 
+// The held-out pairs that have a number of held-out steps after them, and the state that is reached then.
+typedef struct horizon {
+  size_t* starts;
+  dmd_matrix oldest, newest; // snapshots of that state
+  double mean_error;         // of the training mean as a forecast of the newest
+} horizon;
+
 typedef struct held_out {
   dmd_matrix features; // of each pair's first state
+  horizon horizons[MOST_HORIZONS];
   size_t horizon_count;
-  // At each horizon: the pairs that have that many steps held out after them, and the newest snapshot then.
-  size_t* starts[MOST_HORIZONS];
-  dmd_matrix targets[MOST_HORIZONS];
-  double mean_errors[MOST_HORIZONS];
 } held_out;
 
 typedef struct folds {
@@ -28,34 +32,30 @@ typedef struct folds {
 } folds;
 
 static held_out hold_out(dmd_scope* scope, const dmd_validation* validation, dmd_steps held,
-                         const double* mean) {
-  const size_t* before = held.at;
-  const size_t count = held.count;
+                         dmd_matrix mean) {
   const dmd_kernel_problem* problem = validation->problem;
   const dmd_embedding* embedding = validation->embedding;
+  const dmd_matrix judged = dmd_rows(problem->coordinates, 0, validation->judged);
   held_out test = {.features = dmd_pick_columns(scope, embedding->features.values, held, 0)};
   for (size_t steps = 1; test.horizon_count < MOST_HORIZONS; steps *= 2) {
-    size_t* starts = DMD_NEW(scope, size_t, count);
-    dmd_matrix targets = dmd_zeros(scope, validation->judged, count);
-    double mean_error = 0;
-    targets.columns = 0;
-    for (size_t j = 0; j + steps <= count; j++) {
-      if (before[j + steps - 1] != before[j] + steps - 1) {
-        continue;
+    size_t* starts = DMD_NEW(scope, size_t, held.count);
+    dmd_steps ends = {DMD_NEW(scope, size_t, held.count), 0};
+    for (size_t j = 0; j + steps <= held.count; j++) {
+      if (held.at[j + steps - 1] == held.at[j] + steps - 1) {
+        starts[ends.count] = j;
+        ends.at[ends.count++] = embedding->states.steps[held.at[j]] + steps;
       }
-      const size_t step = embedding->states.steps[before[j]] + validation->delays - 1 + steps;
-      for (size_t i = 0; i < targets.rows; i++) {
-        DMD_AT(targets, i, targets.columns) = DMD_AT(problem->coordinates, i, step) / problem->fluctuation;
-        mean_error += pow(DMD_AT(targets, i, targets.columns) - mean[i], 2);
-      }
-      starts[targets.columns++] = j;
     }
-    if (4 * targets.columns < count) {
+    if (4 * ends.count < held.count) {
       break;
     }
-    test.starts[test.horizon_count] = starts;
-    test.targets[test.horizon_count] = targets;
-    test.mean_errors[test.horizon_count++] = mean_error / (double)targets.columns;
+    const dmd_matrix oldest = dmd_pick_columns(scope, judged, ends, 0);
+    const dmd_matrix newest = dmd_pick_columns(scope, judged, ends, validation->delays - 1);
+    dmd_scale(oldest, 1 / problem->fluctuation);
+    dmd_scale(newest, 1 / problem->fluctuation);
+    const double spread = dmd_norm(dmd_less_mean(scope, newest, dmd_rows(mean, 0, judged.rows)));
+    test.horizons[test.horizon_count++] =
+        (horizon){starts, oldest, newest, spread * spread / (double)ends.count};
   }
   return test;
 }
@@ -73,33 +73,48 @@ static double squared_error(dmd_matrix outputs, const size_t* starts, dmd_matrix
   return fmin(sum / (double)targets.columns, WORST_ERROR);
 }
 
-static double log_ratio(const held_out* test, size_t horizon, double error, double floor) {
-  return log((error + floor) / (test->mean_errors[horizon] + floor)) / (double)test->horizon_count;
+// The mean of the logarithms alone would trade a long forecast that blows up for digits in a short one.
+static double combine_horizons(const held_out* test, const double* errors, double floor) {
+  double mean = 0;
+  double mean_logarithm = 0;
+  for (size_t h = 0; h < test->horizon_count; h++) {
+    const double ratio = (errors[h] + floor) / (test->horizons[h].mean_error + floor);
+    mean += ratio / (double)test->horizon_count;
+    mean_logarithm += log(ratio) / (double)test->horizon_count;
+  }
+  return (mean_logarithm + 2 * log(mean)) / 3;
 }
 
 static double forecast_error(dmd_scope* scope, const dmd_validation* validation, const held_out* test,
                              dmd_reduced_map map) {
-  // A state's first snapshot is read, so its newest one shows delays - 1 steps later.
-  const size_t lead = validation->delays - (validation->problem->settings.algorithm == DMD_ALGORITHM_OPTIMAL);
-  dmd_matrix readout = map.readout;
-  for (size_t step = 0; step < lead; step++) {
-    readout = dmd_product(scope, readout, 'N', map.advance, 'N');
+  const bool divides = dmd_preimage_divides(validation->problem);
+  const bool williams = validation->problem->settings.algorithm == DMD_ALGORITHM_WILLIAMS;
+  dmd_matrix oldest = williams ? dmd_product(scope, map.readout, 'N', map.advance, 'N') : map.readout;
+  // The modes hold a state's oldest snapshot, so its newest one shows delays - 1 steps later.
+  dmd_matrix newest = oldest;
+  for (size_t lag = 1; lag < validation->delays; lag++) {
+    newest = dmd_product(scope, newest, 'N', map.advance, 'N');
   }
-  const dmd_matrix reduced = dmd_product(scope, map.encode, 'N', test->features, 'N');
+  dmd_matrix reduced = dmd_product(scope, map.encode, 'N', test->features, 'N');
   dmd_matrix power = map.advance;
-  double error = 0;
+  double errors[MOST_HORIZONS];
   for (size_t h = 0; h < test->horizon_count; h++) {
+    const horizon* ahead = &test->horizons[h];
     if (h > 1) {
       power = dmd_product(scope, power, 'N', power, 'N');
     }
     if (h > 0) {
-      readout = dmd_product(scope, readout, 'N', power, 'N');
+      reduced = dmd_product(scope, power, 'N', reduced, 'N');
     }
-    const double squared = squared_error(dmd_product(scope, readout, 'N', reduced, 'N'), test->starts[h],
-                                         test->targets[h], dmd_preimage_divides(validation->problem));
-    error += log_ratio(test, h, squared, validation->floor);
+    errors[h] =
+        squared_error(dmd_product(scope, newest, 'N', reduced, 'N'), ahead->starts, ahead->newest, divides);
+    // Or else long delays would be rewarded for skipping a transient.
+    if (validation->delays > 1) {
+      errors[h] = fmax(errors[h], squared_error(dmd_product(scope, oldest, 'N', reduced, 'N'), ahead->starts,
+                                                ahead->oldest, divides));
+    }
   }
-  return error;
+  return combine_horizons(test, errors, validation->floor);
 }
 
 static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
@@ -115,8 +130,7 @@ static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
   }
   const dmd_feature_map map =
       dmd_fit_feature_map(scope, validation->problem->settings.algorithm, embedding, all->outputs, training);
-  const held_out test = hold_out(
-      scope, validation, held, dmd_time_mean(scope, dmd_pick_columns(scope, all->outputs, training, 1)).data);
+  const held_out test = hold_out(scope, validation, held, map.mean);
 
   dmd_matrix rotation = {0};
   for (size_t c = 0; c < validation->candidate_count; c++) {
@@ -134,9 +148,8 @@ static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
     DMD_AT(all->errors, fold, c) = forecast_error(scope, validation, &test, reduced);
     dmd_scratch_rewind(scope, mark);
   }
-  for (size_t h = 0; h < test.horizon_count; h++) {
-    DMD_AT(all->errors, fold, validation->candidate_count) += log_ratio(&test, h, 0, validation->floor);
-  }
+  DMD_AT(all->errors, fold, validation->candidate_count) =
+      combine_horizons(&test, (double[MOST_HORIZONS]){0}, validation->floor);
 }
 
 static double mean_of_folds(dmd_matrix errors, size_t column) {
@@ -148,10 +161,8 @@ static double mean_of_folds(dmd_matrix errors, size_t column) {
 }
 
 double dmd_validate(dmd_scope* scope, const dmd_validation* validation) {
-  folds all = {
-      validation,
-      dmd_state_outputs(scope, validation->problem, &validation->embedding->states, validation->judged),
-      dmd_zeros(scope, DMD_FOLDS, validation->candidate_count + 1)};
+  folds all = {validation, dmd_outputs(scope, validation->problem, validation->judged),
+               dmd_zeros(scope, DMD_FOLDS, validation->candidate_count + 1)};
   dmd_parallel_for(scope, DMD_FOLDS, validate_fold, &all);
   for (size_t c = 0; c < validation->candidate_count; c++) {
     validation->candidates[c].error = mean_of_folds(all.errors, c);
