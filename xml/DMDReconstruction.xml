@@ -1,0 +1,99 @@
+<ServerManagerConfiguration>
+  <ProxyGroup name="filters">
+    <SourceProxy name="DMDReconstruction" label="DMD Reconstruction" class="vtkDMDReconstruction">
+      <Documentation short_help="Turns modes back into a time series, and forecasts it.">
+        Turns the Modes output of a decomposition, or a file saved from it, back into a time series: at the
+        snapshots, between them and past the last. It can keep some modes only, animate one through its
+        cycle, or run forward from a new initial condition. Nothing is fitted again.
+      </Documentation>
+
+      <InputProperty name="Input" command="SetInputConnection" port_index="0">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources"/>
+          <Group name="filters"/>
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet"/>
+          <DataType value="vtkTable"/>
+        </DataTypeDomain>
+        <Documentation>
+          The Modes output of Dynamic Mode Decomposition, Bayesian DMD or Kernel DMD.
+        </Documentation>
+      </InputProperty>
+
+      <InputProperty name="InitialCondition" label="Initial Condition" command="SetInitialConditionConnection"
+          port_index="1" null_on_empty="1">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources"/>
+          <Group name="filters"/>
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkDataSet"/>
+          <DataType value="vtkTable"/>
+        </DataTypeDomain>
+        <Hints>
+          <Optional/>
+        </Hints>
+        <Documentation>
+          Optional: the same arrays on the same mesh, from which the model runs forward. A model with delays
+          needs a series of that many steps.
+        </Documentation>
+      </InputProperty>
+
+      <IntVectorProperty name="Modes" label="Modes" command="AddMode" clean_command="ClearModes"
+          repeat_command="1" number_of_elements_per_command="1" number_of_elements="0">
+        <Documentation>
+          The modes to add up, by their numbers in the Eigenvalues table. Leave it empty for all.
+        </Documentation>
+      </IntVectorProperty>
+
+      <DoubleVectorProperty name="FrequencyBand" label="Frequency Band" command="SetFrequencyBand"
+          number_of_elements="2" default_values="0 0">
+        <Documentation>
+          Keeps only the modes whose frequency, in cycles per time unit, lies between these two. Use it as a
+          band-pass filter; 0 and 0 keeps all.
+        </Documentation>
+      </DoubleVectorProperty>
+
+      <IntVectorProperty name="Coefficients" label="Coefficients" command="SetCoefficients"
+          number_of_elements="1" default_values="0">
+        <EnumerationDomain name="enum">
+          <Entry value="0" text="Fitted"/>
+          <Entry value="1" text="Free Run"/>
+          <Entry value="2" text="One Cycle"/>
+        </EnumerationDomain>
+        <Documentation>
+          Fitted follows the data, and forecasts from its last state. Free Run lets each mode follow its
+          eigenvalue from the start. One Cycle loops one mode through one period, without growth.
+        </Documentation>
+      </IntVectorProperty>
+
+      <IntVectorProperty name="ForecastSteps" label="Forecast Steps" command="SetForecastSteps"
+          number_of_elements="1" default_values="0">
+        <IntRangeDomain name="range" min="0"/>
+        <Hints>
+          <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Coefficients" value="2"
+              inverse="1"/>
+        </Hints>
+        <Documentation>Adds this many time steps after the last snapshot.</Documentation>
+      </IntVectorProperty>
+
+      <IntVectorProperty name="Run" label="Run" panel_visibility="advanced" command="SetRun"
+          number_of_elements="1" default_values="1">
+        <IntRangeDomain name="range" min="1"/>
+        <Documentation>
+          Which run to reconstruct, as the Dynamics table numbers them, if several were decomposed together.
+        </Documentation>
+      </IntVectorProperty>
+
+      <DoubleVectorProperty name="TimestepValues" information_only="1" repeatable="1">
+        <TimeStepsInformationHelper/>
+        <Documentation>The times that the filter offers to the animation.</Documentation>
+      </DoubleVectorProperty>
+
+      <Hints>
+        <ShowInMenu category="Dynamic Modes"/>
+      </Hints>
+    </SourceProxy>
+  </ProxyGroup>
+</ServerManagerConfiguration>
