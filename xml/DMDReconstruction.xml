@@ -21,7 +21,7 @@
         </Documentation>
       </InputProperty>
 
-      <InputProperty name="InitialCondition" label="Initial Condition" command="SetInitialConditionConnection"
+      <InputProperty name="InitialCondition" label="Initial Condition" command="SetInputConnection"
           port_index="1" null_on_empty="1">
         <ProxyGroupDomain name="groups">
           <Group name="sources"/>

@@ -138,10 +138,6 @@ void vtkDMDReconstruction::ClearModes() {
   this->Modified();
 }
 
-void vtkDMDReconstruction::SetInitialConditionConnection(vtkAlgorithmOutput* source) {
-  this->SetInputConnection(1, source);
-}
-
 vtkExecutive* vtkDMDReconstruction::CreateDefaultExecutive() {
   return dmd::newPullingExecutive();
 }

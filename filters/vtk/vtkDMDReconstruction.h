@@ -23,7 +23,6 @@ public:
   vtkSetMacro(Coefficients, int);
   vtkSetMacro(Run, int);
   vtkSetMacro(ForecastSteps, int);
-  void SetInitialConditionConnection(vtkAlgorithmOutput* source);
 
 protected:
   vtkDMDReconstruction();
