@@ -68,7 +68,7 @@ typedef struct dmd_basis_settings {
   size_t memory_limit;   // bytes on each rank; 0 = no limit
   size_t directions;     // keep only this many leading directions of each array; 0 = all above the noise
   size_t expected_rank;  // keep this many directions even if they are below the noise
-  size_t expected_steps; // lets memory be prepared ahead; does not change the result
+  size_t expected_steps; // lets the work be planned; changes only the rounding
   size_t window_steps;   // forget all but this many last steps; 0 = forget none
   bool logarithmic;      // store log(1 + x), for the logarithmic kernel
   // Values that mean "no data", beside NaN and the common fill values.

@@ -9,7 +9,7 @@
 
 // Snapshots whose inner products are taken together. Fewer would overlap more reading, but run further from
 // peak.
-enum { GRAM_BATCH = 64 };
+enum { LARGEST_BATCH = 80 };
 
 static void sum_in_background(dmd_scope* scope, size_t task, void* arguments) {
   dmd_gram_pass* pass = arguments;
@@ -29,16 +29,23 @@ void dmd_basis_wait(dmd_scope* scope, dmd_basis* basis) {
   dmd_arena_release(&basis->job_memory);
 }
 
-static bool batch_is_ready(const dmd_sketch* sketch) {
+// Each batch reads all the stored snapshots, so none should be a small remainder.
+static bool batch_is_ready(const dmd_basis* basis, const dmd_sketch* sketch) {
+  const size_t stored = sketch->store.snapshots;
+  const size_t expected = basis->settings.expected_steps;
+  const size_t end = expected >= basis->appended
+                         ? dmd_min(sketch->capacity, stored + expected - basis->appended)
+                         : sketch->capacity;
+  const size_t batches = (end + LARGEST_BATCH - 1) / LARGEST_BATCH;
   return !sketch->few_rows && !sketch->has_gaps &&
-         (sketch->store.snapshots % GRAM_BATCH == 0 || sketch->store.snapshots == sketch->capacity);
+         (stored == end || stored % ((end + batches - 1) / batches) == 0);
 }
 
 static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {
   const size_t arrays = basis->layout.array_count;
   bool ready = false;
   for (size_t a = 0; a < arrays; a++) {
-    ready = ready || batch_is_ready(&basis->sketches[a]);
+    ready = ready || batch_is_ready(basis, &basis->sketches[a]);
   }
   if (!ready) {
     return;
@@ -47,7 +54,7 @@ static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {
   dmd_gram_pass* passes = dmd_arena_allocate(scope, &basis->job_memory, arrays, sizeof *passes);
   size_t tasks = 0;
   for (size_t a = 0; a < arrays; a++) {
-    if (batch_is_ready(&basis->sketches[a])) {
+    if (batch_is_ready(basis, &basis->sketches[a])) {
       passes[a] = dmd_gram_plan(scope, &basis->job_memory, &basis->sketches[a]);
       tasks += passes[a].part_count;
     }

@@ -96,8 +96,8 @@ static void rotate_part(dmd_scope* scope, size_t part, void* arguments) {
   const rotation* self = arguments;
   const dmd_store* store = &self->sketch->store;
   const size_t parts = dmd_sketch_part_count(self->sketch);
-  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, dmd_store_columns(store));
-  const dmd_matrix result = dmd_zeros(scope, store->tile_rows, self->vt.rows);
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
+  const dmd_matrix result = dmd_store_buffer(scope, store, self->vt.rows);
   const size_t end = dmd_part_start(store->tile_count, part + 1, parts);
   for (size_t tile = dmd_part_start(store->tile_count, part, parts); tile < end; tile++) {
     const dmd_matrix before =

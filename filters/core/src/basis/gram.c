@@ -34,8 +34,8 @@ void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
   const dmd_gram_pass* self = pass;
   const dmd_store* store = &self->sketch->store;
   const dmd_matrix sums = self->parts[part];
-  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, self->columns);
-  const dmd_matrix transformed = dmd_zeros(scope, store->tile_rows, self->transform.columns);
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, self->columns);
+  const dmd_matrix transformed = dmd_store_buffer(scope, store, self->transform.columns);
   const size_t tiles = (store->tile_count + self->tile_stride - 1) / self->tile_stride;
   const size_t end = dmd_part_start(tiles, part + 1, self->part_count);
   for (size_t tile = dmd_part_start(tiles, part, self->part_count); tile < end; tile++) {

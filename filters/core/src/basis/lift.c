@@ -133,8 +133,8 @@ static void lift_part(dmd_scope* scope, size_t part, void* arguments) {
   const lifting* self = arguments;
   const dmd_store* store = &self->sketch->store;
   const size_t parts = dmd_sketch_part_count(self->sketch);
-  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, dmd_store_columns(store));
-  const dmd_matrix results = dmd_zeros(scope, store->tile_rows, self->weights.columns);
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
+  const dmd_matrix results = dmd_store_buffer(scope, store, self->weights.columns);
   const size_t end = dmd_part_start(store->tile_count, part + 1, parts);
   for (size_t tile = dmd_part_start(store->tile_count, part, parts), index = 0; tile < end; tile++) {
     const size_t first = tile * store->tile_rows;

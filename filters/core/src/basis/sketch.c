@@ -2,14 +2,13 @@
 
 #include "basis/gaps.h"
 
-#include <math.h>
-
 dmd_matrix dmd_sketch_load(dmd_scope* scope, const dmd_sketch* sketch, size_t tile, bool weighted,
                            dmd_matrix buffer) {
   const dmd_store* store = &sketch->store;
   const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
   const bool fill = sketch->gap_filling.rows > 0;
-  dmd_store_load(store, tile, weighted, fill ? NAN : 0, block);
+  // Without gaps, only rows that never had data hold NaNs, and most tiles need no search for them.
+  dmd_store_load(store, tile, weighted, fill || !sketch->unseen[tile], block);
   if (fill) {
     dmd_gaps_fill(scope, sketch->gap_filling, dmd_columns(block, 1, block.columns - 1),
                   store->reference + tile * store->tile_rows);

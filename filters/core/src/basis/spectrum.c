@@ -94,13 +94,13 @@ dmd_matrix dmd_gather_rows(dmd_scope* scope, const dmd_sketch* sketch, bool mark
   const dmd_store* store = &sketch->store;
   const dmd_matrix rows = dmd_zeros(scope, sketch->weighted_rows, dmd_store_columns(store));
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix buffer = dmd_zeros(scope, store->tile_rows, rows.columns);
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, rows.columns);
   size_t row = sketch->first_row;
   for (size_t tile = 0; tile < store->tile_count; tile++) {
     const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
     const double* weights = store->root_weights + tile * store->tile_rows;
     if (mark_gaps) {
-      dmd_store_load(store, tile, true, NAN, block);
+      dmd_store_load(store, tile, true, true, block);
     } else {
       dmd_sketch_load(scope, sketch, tile, true, buffer);
     }

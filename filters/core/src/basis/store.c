@@ -55,21 +55,40 @@ void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot) {
 }
 
 DMD_VECTORIZED static void widen(double* restrict to, const void* restrict from, size_t size, size_t count,
-                                 const double* restrict offset, const double* restrict scale, double absent) {
+                                 const double* restrict offset, const double* restrict scale) {
   if (size == sizeof(float)) {
     for (size_t i = 0; i < count; i++) {
-      const double value = (((const float*)from)[i] - offset[i]) * scale[i];
-      to[i] = isnan(value) ? absent : value;
+      to[i] = (((const float*)from)[i] - offset[i]) * scale[i];
     }
   } else {
     for (size_t i = 0; i < count; i++) {
-      const double value = (((const double*)from)[i] - offset[i]) * scale[i];
-      to[i] = isnan(value) ? absent : value;
+      to[i] = (((const double*)from)[i] - offset[i]) * scale[i];
     }
   }
 }
 
-void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, double absent, dmd_matrix block) {
+DMD_VECTORIZED static void zero_nans(double* values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    values[i] = isnan(values[i]) ? 0 : values[i];
+  }
+}
+
+// A tile's slots are too short for the processor to see the next one coming.
+static void prefetch(const char* slot, size_t bytes) {
+  for (size_t offset = 0; offset < bytes; offset += 64) {
+    __builtin_prefetch(slot + offset, 0, 2);
+  }
+}
+
+dmd_matrix dmd_store_buffer(dmd_scope* scope, const dmd_store* store, size_t columns) {
+  // Columns a power of two apart would compete for the same lines of the cache.
+  const size_t stride = store->tile_rows == DMD_TILE_ROWS ? DMD_TILE_ROWS + 8 : store->tile_rows;
+  double* values = dmd_arena_reserve(scope, &scope->scratch, stride * columns, sizeof(double));
+  return (dmd_matrix){values, store->tile_rows, columns, stride};
+}
+
+void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block) {
+  enum { AHEAD = 3 };
   static const double no_offset[DMD_TILE_ROWS];
   const size_t first = tile * store->tile_rows;
   const double* reference = store->reference + first;
@@ -77,15 +96,24 @@ void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, double a
   for (size_t i = 0; i < block.rows; i++) {
     scale[i] = weighted ? store->root_weights[first + i] : 1;
   }
-  widen(block.data, reference, sizeof(double), block.rows, no_offset, scale, 0);
+  widen(block.data, reference, sizeof(double), block.rows, no_offset, scale);
+  zero_nans(block.data, block.rows);
   for (size_t j = 0; j < store->directions; j++) {
     const void* slot = dmd_store_slot(store, tile, j * store->direction_size / store->value_size);
-    widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale, 0);
+    widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale);
   }
-  for (size_t j = 0; 1 + store->directions + j < block.columns; j++) {
-    const void* slot = dmd_store_slot(store, tile, dmd_store_snapshot_slot(store, j));
-    widen(&DMD_AT(block, 0, 1 + store->directions + j), slot, store->value_size, block.rows, reference, scale,
-          absent);
+  const dmd_matrix snapshots =
+      dmd_columns(block, 1 + store->directions, block.columns - 1 - store->directions);
+  const size_t first_slot = dmd_store_snapshot_slot(store, 0);
+  for (size_t j = 0; j < snapshots.columns; j++) {
+    if (j + AHEAD < snapshots.columns) {
+      prefetch(dmd_store_slot(store, tile, first_slot + j + AHEAD), slot_bytes(store));
+    }
+    widen(&DMD_AT(snapshots, 0, j), dmd_store_slot(store, tile, first_slot + j), store->value_size,
+          block.rows, reference, scale);
+    if (!keep_nans) {
+      zero_nans(&DMD_AT(snapshots, 0, j), block.rows);
+    }
   }
 }
 

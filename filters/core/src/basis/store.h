@@ -46,8 +46,11 @@ static inline size_t dmd_store_snapshot_slot(const dmd_store* store, size_t snap
 
 void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot);
 
-// Fills `block` with a tile's leading columns. A snapshot without data yields `absent`.
-void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, double absent, dmd_matrix block);
+// Scratch memory for that many columns of any tile.
+dmd_matrix dmd_store_buffer(dmd_scope* scope, const dmd_store* store, size_t columns);
+
+// Fills `block` with a tile's leading columns. A snapshot's NaNs become zeros unless they are kept.
+void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block);
 
 // Overwrites a tile's leading slots.
 void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions);

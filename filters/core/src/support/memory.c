@@ -7,13 +7,14 @@
 #include <string.h>
 #include <sys/mman.h>
 
+enum { CACHE_LINE = 64, PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
+
 struct dmd_block {
+  void* start; // of what malloc gave
   struct dmd_block* older;
   size_t mapped_bytes; // 0 for a block from malloc
-  alignas(max_align_t) char bytes[];
+  alignas(CACHE_LINE) char bytes[];
 };
-
-enum { PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
 
 #ifdef __linux__
 // In steps, because the kernel stops other threads from mapping memory while it works.
@@ -46,11 +47,23 @@ static struct dmd_block* map_block(size_t bytes) {
   return block;
 }
 
+// Aligned here, because aligned_alloc is several times slower than malloc.
+static struct dmd_block* heap_block(size_t bytes) {
+  char* start = malloc(bytes + CACHE_LINE);
+  if (start == NULL) {
+    return NULL;
+  }
+  struct dmd_block* block = (struct dmd_block*)(start + -(uintptr_t)start % CACHE_LINE);
+  block->start = start;
+  block->mapped_bytes = 0;
+  return block;
+}
+
 static void free_block(struct dmd_block* block) {
   if (block->mapped_bytes > 0) {
     (void)munmap(block, block->mapped_bytes);
   } else {
-    free(block);
+    free(block->start);
   }
 }
 
@@ -60,8 +73,8 @@ static struct dmd_block* new_block(dmd_scope* scope, dmd_arena* arena, size_t co
     const size_t bytes = sizeof *block + count * size;
     if (bytes >= DMD_LEAST_MAPPED) {
       block = map_block(bytes);
-    } else if ((block = malloc(bytes)) != NULL) {
-      block->mapped_bytes = 0;
+    } else {
+      block = heap_block(bytes);
     }
   }
   DMD_REQUIRE(scope, block != NULL, DMD_NO_MEMORY,
