@@ -46,7 +46,6 @@ bool adaptor_process(adaptor* catalyst, const lattice* flow, int snapshot) {
   vtkCPInputDataDescription* channel = description->GetInputDescriptionByName("wake");
   channel->SetGrid(catalyst->grid);
   channel->SetWholeExtent(0, flow->columns, 0, flow->all_rows, 0, 0);
-  // The first call only loads the script, and also reports failure, if no extractor is due.
   return catalyst->processor->CoProcess(description) != 0;
 }
 

@@ -36,8 +36,3 @@ extract("PNG", view, "mode_{timestep:06d}.png").ImageResolution = view.ViewSize
 
 options = catalyst.Options()
 options.ExtractsOutputDirectory = "."
-
-
-def catalyst_execute(info: Any) -> None:
-    """Catalyst runs a filter only when something asks for it; this asks at every step."""
-    dmd.UpdatePipeline(info.time)
