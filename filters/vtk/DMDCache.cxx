@@ -87,7 +87,7 @@ void Cache::refresh(const std::vector<Input>& inputs) {
       (accumulating || versions_ == versions(inputs))) {
     return;
   }
-  solution_.reset();
+  dropSolution();
   series_.reset();
   solvedAt_ = solvedSteps_ = deliveredSteps_ = 0;
   auto series = std::make_unique<Series>(host_, settings_.read, settings_.common.rank);
@@ -110,9 +110,16 @@ size_t Cache::stepCount() const {
   return series_->basis() != nullptr ? dmd_basis_step_count(series_->basis()) : 0;
 }
 
+// The old fields go first, so that two sets never need memory together.
+void Cache::dropSolution() {
+  if (solution_) {
+    solution_.reset();
+    settings_.releaseOutputs();
+  }
+}
+
 void Cache::solve() {
-  // The old fields go first, so that the two sets never need memory together.
-  solution_.reset();
+  dropSolution();
   solvedAt_ = settings_.changed;
   solvedSteps_ = stepCount();
   if (!settings_.read.accumulate) {

@@ -15,6 +15,7 @@ struct Settings {
 
   std::function<dmd_status(dmd_context*, dmd_basis*, dmd_model**)> fit;
   std::function<void(vtkFieldData*)> recordOwn;
+  std::function<void()> releaseOutputs;
   bool draws = false;
 };
 
@@ -35,6 +36,7 @@ private:
   void refresh(const std::vector<Input>& inputs);
   bool takeStep(const Input& input, std::optional<double> time);
   size_t stepCount() const;
+  void dropSolution();
   void solve();
   void fit();
 

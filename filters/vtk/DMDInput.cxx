@@ -75,6 +75,11 @@ std::vector<Input> Input::all(vtkAlgorithm* filter, int port, int ghostLevels) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     Input& input = inputs[index];
     input.producer_ = filter->GetInputAlgorithm(port, static_cast<int>(index), input.port_);
+    // ParaView puts this after every source. It costs a copy of each block at each step, and is modified when
+    // another consumer asks it to convert an array.
+    if (input.producer_->IsA("vtkPVPostFilter")) {
+      input.producer_ = input.producer_->GetInputAlgorithm(0, 0, input.port_);
+    }
     input.ghostLevels_ = ghostLevels;
   }
   return inputs;

@@ -6,6 +6,7 @@
 
 #include <vtkCompositeDataPipeline.h>
 #include <vtkInformation.h>
+#include <vtkInformationExecutivePortVectorKey.h>
 #include <vtkInformationVector.h>
 #include <vtkWeakPointer.h>
 
@@ -25,6 +26,20 @@ void setType(vtkInformation* port, vtkDataObject* example) {
   vtkDataObject* output = vtkDataObject::GetData(port);
   if (output == nullptr || output->GetDataObjectType() != example->GetDataObjectType()) {
     port->Set(vtkDataObject::DATA_OBJECT(), vtk::TakeSmartPointer(example->NewInstance()));
+  }
+}
+
+// Empties a port, and the copy of it that ParaView keeps.
+void release(vtkInformation* port) {
+  vtkDataObject::GetData(port)->Initialize();
+  vtkExecutive** consumers = vtkExecutive::CONSUMERS()->GetExecutives(port);
+  for (int index = 0; index < vtkExecutive::CONSUMERS()->Length(port); ++index) {
+    vtkDataObject* copy = consumers[index]->GetAlgorithm()->IsA("vtkPVPostFilter")
+                              ? vtkDataObject::GetData(consumers[index]->GetOutputInformation(0))
+                              : nullptr;
+    if (copy != nullptr) {
+      copy->ReleaseData();
+    }
   }
 }
 
@@ -51,6 +66,7 @@ vtkDMDAlgorithm::vtkDMDAlgorithm(bool draws) : Self(std::make_unique<Internals>(
     return this->Fit(context, basis, Self->settings.common, model);
   };
   Self->settings.recordOwn = [this](vtkFieldData* record) { this->RecordSettings(record); };
+  Self->settings.releaseOutputs = [this] { release(this->GetOutputInformation(ModesPort)); };
   Self->settings.changed.Modified();
   this->SetExecutive(vtk::TakeSmartPointer(dmd::newPullingExecutive()));
   this->SetNumberOfOutputPorts((draws ? DrawsPort : SingularValuesPort) + 1);

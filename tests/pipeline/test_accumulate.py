@@ -70,11 +70,13 @@ def test_a_damaged_checkpoint_is_refused_and_kept(tmp_path, messages):
 SCRIPT = """
 from paraview import catalyst
 from paraview.simple import *
-dmd = DynamicModeDecomposition(Input=TrivialProducer(registrationName="input"))
+dmd = DynamicModeDecomposition(Input=TrivialProducer(registrationName="input"), SolveEvery=5)
 dmd.GetClientSideObject().AddObserver("StartEvent", lambda *_: print("executed"))
 extractor = CreateExtractor("CSV", OutputPort(dmd, 3))
 extractor.Trigger.Frequency = 7
 extractor.Writer.FileName = "{timestep}.csv"
+modes = CreateExtractor("VTI", dmd)
+modes.Trigger.Frequency = 21
 options = catalyst.Options()
 """
 
@@ -83,7 +85,7 @@ from paraview.catalyst import bridge
 bridge.initialize()
 bridge.add_pipeline("script.py", 2)
 from support import TIMES, line, wave
-for step in range(22):
+for step in range(1, 22):
     bridge.coprocess(TIMES[step], step, line(u=wave()[step]), wholeExtent=[0, 63, 0, 0, 0, 0])
 bridge.finalize()
 """
@@ -96,5 +98,5 @@ def test_catalyst_delivers_every_step_to_an_unchanged_script(tmp_path):
     assert run.returncode == 0 and "ERR" not in run.stderr, run.stderr
     for step in (7, 21):
         rows = np.genfromtxt(tmp_path / "datasets" / f"{step}.csv", delimiter=",", names=True)
-        assert rows["Time"] == approx(TIMES[:step + 1])
+        assert rows["Time"] == approx(TIMES[1:step + 1])
     assert run.stdout.count("executed") < 10
