@@ -31,10 +31,13 @@ dmd_spectrum dmd_spectrum_of_gram(dmd_scope* scope, dmd_matrix gram) {
   return spectrum;
 }
 
+double dmd_white_noise_factor(size_t rows, size_t columns) {
+  const double aspect = (double)dmd_min(rows, columns) / (double)dmd_max(rows, columns);
+  return 1.43 + aspect * (1.82 + aspect * (0.56 * aspect - 0.95));
+}
+
 double dmd_white_noise_ceiling(const double* values, size_t rows, size_t columns) {
-  const size_t count = dmd_min(rows, columns);
-  const double aspect = (double)count / (double)dmd_max(rows, columns);
-  return (1.43 + aspect * (1.82 + aspect * (0.56 * aspect - 0.95))) * values[count / 2];
+  return dmd_white_noise_factor(rows, columns) * values[dmd_min(rows, columns) / 2];
 }
 
 bool dmd_spectrum_is_coarse(const dmd_spectrum* spectrum, const dmd_sketch* sketch, size_t wanted) {

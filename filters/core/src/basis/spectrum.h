@@ -23,6 +23,9 @@ dmd_matrix dmd_spectrum_rows(dmd_scope* scope, const dmd_spectrum* spectrum, siz
 // these rows and columns whose falling values are given.
 double dmd_white_noise_ceiling(const double* values, size_t rows, size_t columns);
 
+// That singular value over the median one.
+double dmd_white_noise_factor(size_t rows, size_t columns);
+
 // The weighted rows in the fit, from all ranks, of a sketch with few rows. Gaps are filled, or marked by NaN.
 dmd_matrix dmd_gather_rows(dmd_scope* scope, const dmd_sketch* sketch, bool mark_gaps);
 

@@ -38,7 +38,7 @@ typedef struct search {
 static double error_floor(const search* self) {
   const dmd_series* series = self->problem->series;
   const double noise =
-      fmax(dmd_level_after(series, self->judged), dmd_rounding_level(series)) / self->problem->fluctuation;
+      fmax(dmd_level_after(series, self->judged), series->rounding) / self->problem->fluctuation;
   return fmax((double)self->judged * noise * noise / (double)series->coordinates.columns,
               RESOLUTION * RESOLUTION);
 }
@@ -211,9 +211,8 @@ static void refine_bandwidth(dmd_scope* scope, search* self) {
 static size_t choose_directions(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_order order,
                                 size_t delays) {
   const dmd_series* series = problem->series;
-  const size_t all =
-      dmd_max(dmd_count_above(series->singular_values, series->coordinates.rows, dmd_rounding_level(series)),
-              order.directions);
+  const size_t all = dmd_max(
+      dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding), order.directions);
   if (problem->settings.cut > 0) {
     return all;
   }

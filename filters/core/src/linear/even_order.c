@@ -3,6 +3,7 @@
 #include "linear/forecast.h"
 #include "linear/noise.h"
 #include "linear/one_step.h"
+#include "linear/state_size.h"
 #include "support/threads.h"
 
 #include <math.h>
@@ -16,8 +17,11 @@ enum {
 typedef struct search {
   const dmd_series* series;
   size_t rank; // 0 = to be chosen
-  size_t rows; // those that are scored
+  size_t most_rank;
+  size_t least_delays, most_delays;
+  size_t rows; // those that are to be forecast
   double tolerance;
+  double exact; // an RMS error of rounding
   double noise; // an RMS error that is as good as none
 } search;
 
@@ -60,7 +64,9 @@ static void score(dmd_scope* scope, size_t index, void* arguments) {
       const double weight = errors.columns == 1 ? 2 : h == 0 ? 1 : 1 / (double)(errors.columns - 1);
       const double error = DMD_AT(errors, i, h);
       gain += 2 * weight * log(hypot(DMD_AT(self->unforecast, i, h), noise) / hypot(error, noise));
-      model->at_noise &= error < 2 * noise || (self->search->rank > 0 && i >= model->rank);
+      const bool explained =
+          error < 2 * noise && error < fmax(0.5 * DMD_AT(self->unforecast, i, h), self->search->exact);
+      model->at_noise &= i < model->rank ? explained : error < 2 * noise || self->search->rank > 0;
     }
     model->merit += gain;
     if (gain > fmin(0.5, (2 * (double)model->rank + 12) / (double)pair_count)) {
@@ -100,7 +106,7 @@ static candidate best_with_delays(dmd_scope* scope, const search* self, size_t d
                                   .timeline = &series->timeline,
                                   .scored_rows = self->rows,
                                   .delays = delays,
-                                  .most_rank = self->rank > 0 ? self->rank : DMD_MAX_RANK,
+                                  .most_rank = self->most_rank,
                                   .tolerance = self->tolerance * sqrt((double)delays)};
   trial work = {self, dmd_forecaster_create(scope, &plan), {0}, NULL};
   // As many eigenvalues as pairs fit anything, unless further values are there to contradict them.
@@ -139,8 +145,8 @@ static bool is_better(const search* self, const candidate* longer, const candida
 
 static candidate best_of_all(dmd_scope* scope, const search* self) {
   const dmd_timeline* timeline = &self->series->timeline;
-  candidate best = best_with_delays(scope, self, 1);
-  for (size_t delays = 2; delays <= DMD_MAX_DELAYS && !best.at_noise; delays *= 2) {
+  candidate best = best_with_delays(scope, self, self->least_delays);
+  for (size_t delays = 2 * best.delays; delays <= self->most_delays && !best.at_noise; delays *= 2) {
     const size_t size = self->rows * delays;
     const bool short_of_rank = best.rank < self->rank;
     const bool promising = 2 * best.delays == delays && (size <= LARGE_STATE || delays == 2 || short_of_rank);
@@ -156,34 +162,70 @@ static candidate best_of_all(dmd_scope* scope, const search* self) {
   return best;
 }
 
+// Rows of noise crowd the state, and keep the delays short.
+static candidate without_noise_rows(dmd_scope* scope, search* self, candidate best) {
+  if (best.delays == 1 || best.predicted_rows == 0 || best.predicted_rows == self->rows) {
+    return best;
+  }
+  self->rows = best.predicted_rows;
+  return best_of_all(scope, self);
+}
+
+// Where noise drives hidden states, extra eigenvalues improve the forecast by describing the noise. The
+// canonical correlations count only the true ones.
+static candidate without_noise_states(dmd_scope* scope, search* self, candidate best) {
+  if (best.rank <= self->rows || best.at_noise) {
+    return best;
+  }
+  // Short windows see weak correlations best, and long ones see close frequencies.
+  const dmd_matrix leading = dmd_rows(self->series->coordinates, 0, self->rows);
+  size_t size = self->rows;
+  for (size_t delays = best.delays; delays > 1 && size < dmd_min(best.rank, self->rows * delays);
+       delays /= 2) {
+    size = dmd_max(size, dmd_state_size(scope, leading, &self->series->timeline, delays));
+  }
+  if (size >= best.rank - best.rank / 8) {
+    return best;
+  }
+  // A state no larger than the rank cannot average the noise out.
+  while (size > self->rows && self->least_delays < best.delays &&
+         self->rows * self->least_delays < 2 * size) {
+    self->least_delays *= 2;
+  }
+  self->most_rank = size;
+  self->most_delays = best.delays;
+  return best_of_all(scope, self);
+}
+
 dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank, size_t delays,
                          double tolerance) {
   const size_t directions = dmd_signal_directions(scope, series, tolerance);
-  const double level = fmax(dmd_level_after(series, directions), tolerance);
-  search self = {series, rank, directions, tolerance, level / sqrt((double)series->coordinates.columns)};
-  if (rank > 0) {
-    self.rows = dmd_min(dmd_max(directions, 1), 2 * rank + 2);
-  }
-  if (delays > 1) {
-    self.rows =
-        dmd_min(self.rows, dmd_state_rows(series, (dmd_order){.delays = delays, .directions = self.rows}));
-  }
-  const dmd_order none = {.delays = dmd_max(delays, 1)};
+  const double root_steps = sqrt((double)series->coordinates.columns);
+  search self = {.series = series,
+                 .rank = rank,
+                 .most_rank = rank > 0 ? rank : DMD_MAX_RANK,
+                 .least_delays = dmd_max(delays, 1),
+                 .most_delays = delays > 0 ? delays : DMD_MAX_DELAYS,
+                 .rows = rank > 0 ? dmd_min(dmd_max(directions, 1), rank + 2) : directions,
+                 .tolerance = tolerance,
+                 .exact = 2 * tolerance / root_steps,
+                 .noise = fmax(dmd_level_after(series, directions), tolerance) / root_steps};
+  self.rows = dmd_min(
+      self.rows, dmd_state_rows(series, (dmd_order){.delays = self.least_delays, .directions = self.rows}));
   if (self.rows == 0) {
-    return none;
+    return (dmd_order){.delays = self.least_delays};
   }
-  candidate best = delays > 0 ? best_with_delays(scope, &self, delays) : best_of_all(scope, &self);
-  const bool starved =
+  candidate best = best_of_all(scope, &self);
+  const bool lacks_windows =
       delays == 0 && !best.at_noise && !leaves_enough_pairs(scope, &series->timeline, 2 * best.delays);
   if (rank == 0 && !(best.merit > 0)) {
-    return (dmd_order){.delays = none.delays, .lacks_windows = starved};
+    return (dmd_order){.delays = self.least_delays, .lacks_windows = lacks_windows};
   }
-  // Rows of noise crowd the state, and keep the delays short.
-  if (best.delays > 1 && best.predicted_rows > 0 && best.predicted_rows < self.rows && rank == 0) {
-    self.rows = best.predicted_rows;
-    best = delays > 0 ? best_with_delays(scope, &self, delays) : best_of_all(scope, &self);
+  if (rank == 0) {
+    best = without_noise_states(scope, &self, without_noise_rows(scope, &self, best));
   }
   const size_t used =
       best.delays > 1 ? self.rows : dmd_max(best.predicted_rows, dmd_min(best.rank, self.rows));
-  return (dmd_order){.rank = best.rank, .delays = best.delays, .directions = used, .lacks_windows = starved};
+  return (dmd_order){
+      .rank = best.rank, .delays = best.delays, .directions = used, .lacks_windows = lacks_windows};
 }

@@ -11,13 +11,30 @@ static dmd_matrix gather(dmd_scope* scope, dmd_matrix coordinates, dmd_steps sta
   return windows;
 }
 
+// From the Gram matrix, several times faster, if that resolves every singular value.
+static dmd_svd decompose(dmd_scope* scope, dmd_matrix x) {
+  if (x.rows > x.columns) {
+    return dmd_singular_decomposition(scope, x);
+  }
+  const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, dmd_gram(scope, x, 'N'));
+  if (!(eigen.values[x.rows - 1] > fmax(1e-11 * eigen.values[0], 1e-280))) {
+    return dmd_singular_decomposition(scope, x);
+  }
+  const dmd_matrix inverse = dmd_copy(scope, eigen.vectors);
+  for (size_t i = 0; i < x.rows; i++) {
+    eigen.values[i] = sqrt(eigen.values[i]);
+    dmd_scale(dmd_columns(inverse, i, 1), 1 / eigen.values[i]);
+  }
+  return (dmd_svd){eigen.vectors, eigen.values, dmd_product(scope, inverse, 'T', x, 'N'), x.rows};
+}
+
 dmd_forecaster dmd_forecaster_create(dmd_scope* scope, const dmd_forecast_plan* plan) {
   const dmd_matrix z = plan->coordinates;
   const size_t delays = plan->delays;
   const dmd_steps all = dmd_pair_starts(scope, plan->timeline, delays);
   const dmd_steps starts = dmd_sample_steps(all, dmd_max(SAMPLE_SIZE, 4 * plan->scored_rows));
   dmd_forecaster self = {.pair_count = starts.count,
-                         .svd = dmd_singular_decomposition(scope, gather(scope, z, starts, 0, delays))};
+                         .svd = decompose(scope, gather(scope, z, starts, 0, delays))};
   const double tolerance = plan->tolerance * sqrt((double)starts.count / (double)all.count);
   self.most_rank = dmd_min(plan->most_rank, dmd_count_above(self.svd.values, self.svd.count, tolerance));
   const dmd_matrix u = dmd_columns(self.svd.u, 0, self.most_rank);

@@ -1,5 +1,6 @@
 #include "linear/noise.h"
 
+#include "basis/spectrum.h"
 #include "linear/pairs.h"
 #include "support/decompose.h"
 
@@ -68,65 +69,59 @@ static lag_sums* sum_lags(dmd_scope* scope, const dmd_series* series, size_t row
   return sums;
 }
 
-// The logarithms of the rows' norms once red noise, y = persistence x + white, is made white.
-typedef struct whitened {
-  double persistence;
-  double* levels;
-  double median;
-  double spread; // about the median
-} whitened;
-
-static whitened whiten(dmd_scope* scope, const dmd_series* series, const lag_sums* sums, size_t rows,
-                       double persistence) {
-  whitened result = {.persistence = persistence, .levels = DMD_NEW(scope, double, rows)};
+// The rows that stand out (Gavish and Donoho 2014) once red noise, y = persistence x + white, is made white.
+static size_t count_outliers(dmd_scope* scope, const dmd_series* series, const lag_sums* sums, size_t rows,
+                             double persistence) {
+  double* levels = DMD_NEW(scope, double, rows);
   const double square = persistence * persistence;
   for (size_t i = 0; i < rows; i++) {
     // A step without a predecessor counts with the weight of Prais and Winsten.
     const double gain =
         sums[i].yy - 2 * persistence * sums[i].xy + square * sums[i].xx + (1 - square) * (1 - sums[i].yy);
-    result.levels[i] = log(series->singular_values[i]) + log(gain) / 2;
+    levels[i] = series->singular_values[i] * sqrt(gain);
   }
   // The directions that the basis dropped are the weakest.
   const double fraction = 1 - (double)dmd_max(full_rank(series), rows) / (double)(2 * rows);
-  result.median = fraction > 0 ? dmd_quantile(scope, result.levels, rows, fraction)
-                               : log(fmax(dmd_level_after(series, rows), DBL_MIN));
-  for (size_t i = 0; i < rows; i++) {
-    result.spread += fabs(result.levels[i] - result.median);
-  }
-  return result;
-}
-
-// The background is red if whitening makes the singular values clearly flatter. The persistence stays short
-// of 1, since a travelling front has the inner products of a random walk.
-static whitened flattest(dmd_scope* scope, const dmd_series* series, const lag_sums* sums, size_t rows) {
-  const whitened white = whiten(scope, series, sums, rows, 0);
-  whitened best = white;
-  for (int i = 4; i < 20 && rows >= LEAST_BACKGROUND && 2 * rows > full_rank(series); i++) {
-    const whitened red = whiten(scope, series, sums, rows, 0.05 * i);
-    if (red.spread < fmin(best.spread, 0.9 * white.spread)) {
-      best = red;
-    }
-  }
-  return best;
-}
-
-// Gavish and Donoho (2014), for noise of unknown level.
-static size_t count_outliers(const dmd_series* series, whitened background, size_t rows) {
-  const size_t steps = series->coordinates.columns;
-  const double aspect =
-      (double)dmd_min(series->value_count, steps) / (double)dmd_max(series->value_count, steps);
-  const double factor = ((0.56 * aspect - 0.95) * aspect + 1.82) * aspect + 1.43;
-  while (rows > 0 && background.levels[rows - 1] <= background.median + log(factor)) {
+  const double median =
+      fraction > 0 ? dmd_quantile(scope, levels, rows, fraction) : dmd_level_after(series, rows);
+  const double ceiling = median * dmd_white_noise_factor(series->value_count, series->coordinates.columns);
+  while (rows > 0 && levels[rows - 1] <= ceiling) {
     rows--;
   }
   return rows;
 }
 
+// The persistence of the rows that do not stand out; 0 unless it is marked. It stays short of 1, since a
+// travelling front has the inner products of a random walk.
+static double background_persistence(dmd_scope* scope, const dmd_series* series, const lag_sums* sums,
+                                     size_t rows) {
+  enum { PASSES = 6 };
+  const double least = 0.2;
+  const double most = 0.95;
+  double persistence = 2 * rows > full_rank(series) ? most : 0;
+  for (int pass = 0; pass < PASSES && persistence > 0; pass++) {
+    const size_t first = count_outliers(scope, series, sums, rows, persistence);
+    double xx = 0;
+    double xy = 0;
+    for (size_t i = first; i < rows; i++) {
+      const double energy = pow(series->singular_values[i] / series->singular_values[first], 2);
+      xx += energy * sums[i].xx;
+      xy += energy * sums[i].xy;
+    }
+    persistence = rows - first >= LEAST_BACKGROUND && xy > least * xx ? fmin(xy / xx, most) : 0;
+  }
+  return persistence;
+}
+
 static size_t count_before_gap(const dmd_series* series, size_t rows, double tolerance) {
+  if (2 * rows <= full_rank(series) && dmd_level_after(series, rows) <= tolerance) {
+    return rows;
+  }
+  const size_t longer_side = dmd_max(series->value_count, series->coordinates.columns);
   for (size_t count = dmd_min(rows, full_rank(series) - 1); count > 0; count--) {
-    const double next = dmd_level_after(series, count);
-    if (series->singular_values[count - 1] > 10 * next ||
-        (count == rows && 2 * rows <= full_rank(series) && next <= tolerance)) {
+    // The last singular values of a square matrix of noise fall steeply.
+    const double gap = count + 3 >= longer_side ? 1e4 : 10;
+    if (series->singular_values[count - 1] > gap * dmd_level_after(series, count)) {
       return count;
     }
   }
@@ -151,6 +146,10 @@ static size_t count_predictable(dmd_scope* scope, const dmd_series* series, size
     dmd_scale(dmd_rows(y, i, 1), 1 / fmax(dmd_norm(dmd_rows(y, i, 1)), DBL_MIN));
   }
   const dmd_matrix correlations = dmd_product(scope, x, 'N', y, 'T');
+  // Sorting the rows of red noise by variance spreads their own persistences.
+  for (size_t i = 0; i < rows && persistence > 0; i++) {
+    DMD_AT(correlations, i, i) /= 3;
+  }
   // For white noise the statistic is chi-squared, with a degree of freedom for each row.
   const double threshold = (double)rows + 5 * sqrt(2 * (double)rows) + 5;
   size_t count = rows;
@@ -162,16 +161,21 @@ static size_t count_predictable(dmd_scope* scope, const dmd_series* series, size
 
 size_t dmd_signal_directions(dmd_scope* scope, const dmd_series* series, double tolerance) {
   const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, tolerance);
+  // If every step brings a new direction, the last one cannot be predicted.
+  const size_t steps = series->coordinates.columns - series->mean_subtracted;
+  const size_t few = dmd_min(dmd_min(rows, FEW_DIRECTIONS), steps - 1);
   if (rows <= FEW_DIRECTIONS) {
-    return rows;
+    return few;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
   const lag_sums* sums = sum_lags(scope, series, rows);
-  const whitened background = flattest(scope, series, sums, rows);
-  size_t count = dmd_max(count_outliers(series, background, rows), count_before_gap(series, rows, tolerance));
+  const double persistence = background_persistence(scope, series, sums, rows);
+  size_t count = dmd_max(count_before_gap(series, rows, tolerance),
+                         count_outliers(scope, series, sums, rows, persistence));
   if (count < rows && 2 * rows <= series->timeline.pair_count) {
-    count = dmd_max(count, count_predictable(scope, series, rows, background.persistence));
+    count = dmd_max(count, count_predictable(scope, series, rows, persistence));
   }
   dmd_scratch_rewind(scope, mark);
-  return background.persistence > 0 ? count : dmd_max(count, FEW_DIRECTIONS);
+  // The leading rows of red noise are smooth, and would pass for oscillations.
+  return persistence > 0 ? count : dmd_max(count, few);
 }

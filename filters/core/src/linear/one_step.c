@@ -1,5 +1,6 @@
 #include "linear/one_step.h"
 
+#include "linear/low_rank.h"
 #include "linear/noise.h"
 #include "linear/windows.h"
 #include "support/decompose.h"
@@ -24,15 +25,6 @@ size_t dmd_state_rows(const dmd_series* series, dmd_order order) {
   return dmd_min(dmd_min(wanted, LARGEST_STATE / order.delays), series->coordinates.rows);
 }
 
-// V S^-1 of the leading singular triplets.
-static dmd_matrix right_inverse(dmd_scope* scope, dmd_svd svd, size_t rank) {
-  const dmd_matrix inverse = dmd_transpose(scope, dmd_rows(svd.vt, 0, rank));
-  for (size_t j = 0; j < rank; j++) {
-    dmd_scale(dmd_columns(inverse, j, 1), 1 / svd.values[j]);
-  }
-  return inverse;
-}
-
 static size_t cut_rank(dmd_svd svd, size_t rank, double tolerance) {
   return dmd_min(rank, dmd_count_above(svd.values, svd.count, tolerance));
 }
@@ -41,7 +33,10 @@ static size_t cut_rank(dmd_svd svd, size_t rank, double tolerance) {
 static reduced_map exact(dmd_scope* scope, dmd_matrix x, dmd_matrix y, size_t rank, double tolerance) {
   const dmd_svd svd = dmd_singular_decomposition(scope, x);
   rank = cut_rank(svd, rank, tolerance);
-  const dmd_matrix inverse = right_inverse(scope, svd, rank);
+  const dmd_matrix inverse = dmd_transpose(scope, dmd_rows(svd.vt, 0, rank));
+  for (size_t j = 0; j < rank; j++) {
+    dmd_scale(dmd_columns(inverse, j, 1), 1 / svd.values[j]);
+  }
   const dmd_matrix image = dmd_product(scope, y, 'N', inverse, 'N');
   return (reduced_map){dmd_product(scope, dmd_columns(svd.u, 0, rank), 'T', image, 'N'), inverse, inverse, 0};
 }
@@ -76,20 +71,19 @@ static reduced_map total_least_squares(dmd_scope* scope, const dmd_series* serie
   return map;
 }
 
-// Heas and Herzet (arXiv 1610.02962): with X = U S V^T and Y V = P D W^T, the map is P (U S^-1 W D)^T.
 static reduced_map optimal_low_rank(dmd_scope* scope, const dmd_windows* pairs, size_t rank, double noise,
                                     double tolerance) {
-  const dmd_svd before = dmd_singular_decomposition(scope, pairs->x);
+  const dmd_weight_map map = dmd_fit_weight_map(scope, pairs->x, pairs->y, 0);
   // Inverting a direction of noise would amplify it.
-  const size_t inverted = cut_rank(before, dmd_max(rank, cut_rank(before, before.count, noise)), tolerance);
-  const dmd_matrix v = dmd_rows(before.vt, 0, inverted);
-  const dmd_svd after = dmd_singular_decomposition(scope, dmd_product(scope, pairs->y, 'N', v, 'T'));
-  rank = cut_rank(after, rank, tolerance);
-  const dmd_matrix p = dmd_columns(after.u, 0, rank);
-  const dmd_matrix in_x = dmd_product(scope, dmd_columns(before.u, 0, inverted), 'T', p, 'N');
-  const dmd_matrix sources = dmd_product(scope, right_inverse(scope, before, inverted), 'N', in_x, 'N');
-  return (reduced_map){dmd_product(scope, p, 'T', dmd_product(scope, pairs->y, 'N', sources, 'N'), 'N'),
-                       dmd_product(scope, v, 'T', right_inverse(scope, after, rank), 'N'), sources, 0};
+  const size_t inverted =
+      cut_rank(map.before, dmd_max(rank, cut_rank(map.before, SIZE_MAX, noise)), tolerance);
+  dmd_matrix rotation = dmd_optimal_rotation(scope, &map, inverted, 0);
+  rotation.columns = dmd_min(rotation.columns, rank);
+  const dmd_matrix advanced = dmd_advance_weights(scope, &map, rotation);
+  const dmd_matrix vt = dmd_rows(map.before.vt, 0, inverted);
+  return (reduced_map){dmd_product(scope, rotation, 'T', advanced, 'N'),
+                       dmd_product(scope, vt, 'T', rotation, 'N'), dmd_product(scope, vt, 'T', advanced, 'N'),
+                       0};
 }
 
 // [leading; rest] weights vectors

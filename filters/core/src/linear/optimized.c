@@ -43,7 +43,9 @@ static size_t fitted_rows(const dmd_series* series, size_t rank, size_t directio
 
 dmd_order dmd_uneven_order(dmd_scope* scope, const dmd_series* series, size_t rank, double tolerance) {
   const dmd_series even = as_if_even(scope, series);
-  const dmd_order guess = dmd_even_order(scope, &even, rank, 0, tolerance);
+  // Delays would describe the pattern of the steps.
+  const dmd_order guess =
+      dmd_even_order(scope, &even, rank, dmd_is_nearly_even(&series->timeline) ? 0 : 1, tolerance);
   const size_t directions = dmd_max(guess.directions, dmd_signal_directions(scope, &even, tolerance));
   const dmd_exponent_plan plan = {.rows = fitted_rows(series, rank, directions, tolerance),
                                   .rank = rank,

@@ -25,10 +25,6 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
 // Least squares of the free run over all the steps of each run (Jovanovic, Schmid and Nichols 2014).
 void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span);
 
-// F such that F F^T inverts a matrix of inner products as far as its digits allow. Its rows come in pairs
-// that share a scale, as a mode's two parts do.
-dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products);
-
 // The normal equations of that problem in one run, before any amplitude is set. The unknowns are each
 // amplitude's real and imaginary part.
 typedef struct dmd_equations {
@@ -37,6 +33,10 @@ typedef struct dmd_equations {
 
 dmd_equations dmd_amplitude_equations(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
                                       size_t run);
+
+// F such that F F^T inverts a matrix of inner products as far as its digits allow. Its rows come in pairs
+// that share a scale, as a mode's two parts do.
+dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products);
 
 // The coefficients of the free run at the steps from `first`, which lie in one run.
 void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatrix coefficients);
