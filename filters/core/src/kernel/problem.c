@@ -1,7 +1,5 @@
 #include "kernel/problem.h"
 
-#include "linear/noise.h"
-
 #include <math.h>
 
 // Of the features' variation. Gram eigenvalues above it keep six digits.
@@ -41,7 +39,7 @@ dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, con
   } else if (dmd_kernel_is_nonlinear(settings->kernel)) {
     embedding.deepest_cut = GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
   } else {
-    embedding.deepest_cut = fmax(pow(dmd_rounding_level(problem->series) / norm, 2), SVD_RESOLUTION);
+    embedding.deepest_cut = fmax(pow(problem->series->rounding / norm, 2), SVD_RESOLUTION);
   }
   return embedding;
 }

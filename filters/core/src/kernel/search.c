@@ -89,7 +89,7 @@ static size_t list_ranks(const dmd_candidate* cuts, size_t cut_count, double bes
   for (size_t i = best; i < dmd_min(best + 3, cut_count); i++) {
     for (size_t j = 0; j < i; j++) {
       if (3 * cuts[j].size >= cuts[best].size) {
-        candidates[found++] = (dmd_candidate){.cut = cuts[i].cut, .rank = cuts[j].size, .size = cuts[j].size};
+        candidates[found++] = (dmd_candidate){.cut = cuts[i].cut, .rank = cuts[j].size, .size = cuts[i].size};
       }
     }
   }
@@ -108,11 +108,10 @@ static void list_candidates(dmd_scope* scope, dmd_validation* validation, double
   size_t found = 0;
   if (rank > 0) {
     // A cut of 1 keeps just the rank.
-    cuts[found++].cut = settings->cut > 0 ? 0 : 1;
+    cuts[found++] = (dmd_candidate){.cut = settings->cut > 0 ? 0 : 1, .size = dmd_min(rank, count)};
     found += optimal && settings->cut == 0 ? list_cuts(values, count, rank + 1, 2, cuts + 1) : 0;
     for (size_t i = 0; i < found; i++) {
       cuts[i].rank = rank;
-      cuts[i].size = dmd_min(rank, count);
     }
   } else {
     found = list_cuts(values, count, 1, 1.35, cuts);
@@ -294,12 +293,13 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
   if (settings->common.rank > 0) {
     return self.best;
   }
-  if (settings->algorithm == DMD_ALGORITHM_OPTIMAL && settings->cut == 0 && !solved(&self)) {
-    try_choice(scope, &self, self.best, true);
-  }
   // Among so many candidates, chance alone gains a few parts in the number of pairs.
   if (self.best.score > -6 / (double)dmd_min(pair_count, MOST_PAIRS)) {
     self.best.directions = 0;
+  } else if (settings->algorithm == DMD_ALGORITHM_OPTIMAL && settings->cut == 0 && !solved(&self)) {
+    // A lower rank shifts the eigenvalues, so it must gain more than chance would.
+    self.best.score -= 0.02;
+    try_choice(scope, &self, self.best, true);
   }
   return self.best;
 }

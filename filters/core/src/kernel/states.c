@@ -1,6 +1,7 @@
 #include "kernel/states.h"
 
-#include <lapacke.h>
+#include "linear/noise.h"
+
 #include <math.h>
 
 enum { STRETCHES = 8, MEDIAN_SAMPLE = 400 };
@@ -67,8 +68,7 @@ double dmd_median_distance(dmd_scope* scope, dmd_matrix states) {
       }
     }
   }
-  LAPACKE_dlasrt_work('I', (int)found, distances);
-  const double median = found == 0 ? 1 : (distances[(found - 1) / 2] + distances[found / 2]) / 2;
+  const double median = found == 0 ? 1 : dmd_quantile(scope, distances, found, 0.5);
   dmd_scratch_rewind(scope, mark);
   return median * rms;
 }

@@ -9,8 +9,8 @@ enum { DMD_FOLDS = 4 };
 typedef struct dmd_candidate {
   double cut;
   size_t rank;  // 0 = all that are above the cut. A rank keeps its directions even below the cut.
-  size_t size;  // the rank that it has on all the pairs
-  double error; // the mean over folds and horizons of ln(squared error / that of the mean), after the floor
+  size_t size;  // the features that it keeps on all the pairs
+  double error; // ln(squared error / that of the mean), combined over horizons and folds
 } dmd_candidate;
 
 typedef struct dmd_validation {
