@@ -15,6 +15,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet"/>
           <DataType value="vtkTable"/>
+          <DataType value="vtkHyperTreeGrid"/>
         </DataTypeDomain>
         <Documentation>
           The Modes output of Dynamic Mode Decomposition, Bayesian DMD or Kernel DMD.
@@ -30,6 +31,7 @@
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet"/>
           <DataType value="vtkTable"/>
+          <DataType value="vtkHyperTreeGrid"/>
         </DataTypeDomain>
         <Hints>
           <Optional/>

@@ -144,7 +144,7 @@ vtkExecutive* vtkDMDReconstruction::CreateDefaultExecutive() {
 
 int vtkDMDReconstruction::FillInputPortInformation(int port, vtkInformation* information) {
   // Without the composite type the executive would run the filter on each block.
-  for (const char* type : {"vtkDataSet", "vtkTable", "vtkCompositeDataSet"}) {
+  for (const char* type : {"vtkDataSet", "vtkTable", "vtkHyperTreeGrid", "vtkCompositeDataSet"}) {
     information->Append(INPUT_REQUIRED_DATA_TYPE(), type);
   }
   information->Set(INPUT_IS_OPTIONAL(), port == 1);

@@ -157,7 +157,8 @@ static void transfer_extras(dmd_archive* archive, dmd_model* model) {
   }
 }
 
-static void transfer_model(dmd_scope* scope, FILE* file, bool reading, dmd_model* model) {
+// Returns the number of bytes written.
+static size_t transfer_model(dmd_scope* scope, FILE* file, bool reading, dmd_model* model) {
   dmd_archive archive = {.scope = scope, .file = file, .reading = reading, .description = "The saved model"};
   dmd_archive_begin(&archive, "DMDMODEL", FORMAT_VERSION);
   transfer_series(&archive, model);
@@ -165,34 +166,43 @@ static void transfer_model(dmd_scope* scope, FILE* file, bool reading, dmd_model
   transfer_extras(&archive, model);
   dmd_archive_end(&archive);
   dmd_archive_expect(&archive, !reading || dmd_model_is_sound(model));
+  return archive.written;
 }
 
 typedef struct transfer_call {
   FILE* file;
   dmd_model* model;
+  void* bytes;
+  size_t size;
 } transfer_call;
 
 static void save(dmd_scope* scope, void* arguments) {
-  const transfer_call* call = arguments;
-  DMD_REQUIRE(scope, call->file != NULL, DMD_NO_MEMORY, "Out of memory while saving the model.");
+  transfer_call* call = arguments;
+  // Measured first, since a growing buffer would copy a long series' coefficients several times.
+  call->size = transfer_model(scope, NULL, false, call->model);
+  call->bytes = malloc(call->size);
+  call->file = call->bytes != NULL ? fmemopen(call->bytes, call->size, "r+") : NULL;
+  DMD_REQUIRE(scope, call->file != NULL, DMD_NO_MEMORY,
+              "There is no memory for the %zu bytes of the saved model. Lower Rank, or use fewer steps.",
+              call->size);
+  dmd_prefer_huge_pages(call->bytes, call->size);
+  (void)setvbuf(call->file, NULL, _IONBF, 0);
   transfer_model(scope, call->file, false, call->model);
-  DMD_REQUIRE(scope, fflush(call->file) == 0, DMD_NO_MEMORY, "Out of memory while saving the model.");
 }
 
 dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size) {
-  char* buffer = NULL;
   dmd_model unchanged = *model; // one function serves both directions, and assigns as it goes
-  transfer_call call = {open_memstream(&buffer, size), &unchanged};
+  transfer_call call = {.model = &unchanged};
   const dmd_status status = dmd_run(context, save, &call);
   if (call.file != NULL) {
     (void)fclose(call.file);
   }
   if (status != DMD_OK) {
-    free(buffer);
-    buffer = NULL;
-    *size = 0;
+    free(call.bytes);
+    call = (transfer_call){0};
   }
-  *bytes = buffer;
+  *bytes = call.bytes;
+  *size = call.size;
   return status;
 }
 
@@ -204,7 +214,7 @@ static void load(dmd_scope* scope, void* arguments) {
 }
 
 dmd_status dmd_model_load(dmd_context* context, const void* bytes, size_t size, dmd_model** model) {
-  transfer_call call = {size > 0 ? fmemopen((void*)bytes, size, "r") : NULL, NULL};
+  transfer_call call = {.file = size > 0 ? fmemopen((void*)bytes, size, "r") : NULL};
   const dmd_status status = dmd_run(context, load, &call);
   if (call.file != NULL) {
     (void)fclose(call.file);

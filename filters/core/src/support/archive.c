@@ -20,7 +20,10 @@ void dmd_archive_bytes(dmd_archive* archive, void* bytes, size_t count) {
     dmd_archive_expect(archive,
                        count <= archive->remaining && fread(bytes, 1, count, archive->file) == count);
     archive->remaining -= count;
-  } else {
+    return;
+  }
+  archive->written += count;
+  if (archive->file != NULL) {
     DMD_REQUIRE(archive->scope, fwrite(bytes, 1, count, archive->file) == count, DMD_BAD_FILE,
                 "%s could not be written: %s.", archive->description, strerror(errno));
     archive->checksum = (uint32_t)crc32_z(archive->checksum, bytes, count);

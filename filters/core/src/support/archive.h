@@ -9,10 +9,12 @@
 
 typedef struct dmd_archive {
   dmd_scope* scope;
-  FILE* file; // a real file, or fmemopen's or open_memstream's; the caller closes it outside the scope
+  // A real file or fmemopen's, which the caller closes outside the scope. Writing to NULL only counts.
+  FILE* file;
   bool reading;
   const char* description; // for messages: "The checkpoint 'a.dmd'"
   size_t remaining;        // bytes left to read
+  size_t written;
   uint32_t version;
   uint32_t checksum;
 } dmd_archive;
