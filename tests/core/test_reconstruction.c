@@ -74,6 +74,27 @@ static void uneven_steps_are_offered_and_then_the_forecast(void** state) {
   release(from);
 }
 
+static void rounded_stamps_are_offered_as_they_came(void** state) {
+  (void)state;
+  double stamps[60];
+  for (size_t j = 0; j < 60; j++) {
+    stamps[j] = (float)(1000.3 + 0.1 * (double)j);
+  }
+  double* values = sample_field(damped_wave, POINTS, 60);
+  const fitted from = fit_linear(basis_of_values(values, POINTS, 60, stamps), (dmd_settings){0});
+  for (int free_run = 0; free_run < 2; free_run++) {
+    dmd_reconstruction* reconstruction =
+        create(from, (dmd_reconstruction_settings){.coefficients = (dmd_coefficients)free_run});
+    for (size_t j = 0; j < 60; j++) {
+      assert_near(dmd_reconstruction_time(reconstruction, j), stamps[j], 0);
+      assert_near(error_at(reconstruction, stamps[j], damped_wave, 1, 0.1 * (double)j), 0, 1e-11);
+    }
+    dmd_reconstruction_destroy(reconstruction);
+  }
+  free(values);
+  release(from);
+}
+
 static double weak_wave(double x, double t) {
   return 0.5 * wave(2, 2.1, 0, x, t);
 }
@@ -222,6 +243,7 @@ int main(void) {
       cmocka_unit_test(clean_fields_come_back_at_between_and_after_the_steps),
       cmocka_unit_test(uneven_steps_are_offered_and_then_the_forecast),
       cmocka_unit_test(modes_and_bands_select_and_the_mean_has_frequency_zero),
+      cmocka_unit_test(rounded_stamps_are_offered_as_they_came),
       cmocka_unit_test(one_cycle_loops_without_growth),
       cmocka_unit_test(a_later_run_is_chosen_by_its_number),
       cmocka_unit_test(an_initial_condition_with_gaps_runs_forward),

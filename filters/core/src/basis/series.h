@@ -8,7 +8,8 @@
 
 // When the m steps were taken.
 typedef struct dmd_timeline {
-  const double* times; // rising within each run; exactly even where the stamps are even but for rounding
+  const double* times;  // rising within each run; exactly even where the stamps are even but for rounding
+  const double* stamps; // the times as the host gave them, unless a time step replaced them
   size_t run_count;
   const size_t* run_starts; // run_count + 1; the last is m
   const size_t* run_labels; // as given to dmd_basis_append

@@ -208,11 +208,13 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
   const bool on_grid = time_step > 0 || find_grid(&self);
 
   double* times = dmd_arena_allocate(scope, arena, count, sizeof(double));
+  double* shown = dmd_arena_allocate(scope, arena, count, sizeof(double));
   bool* follows = dmd_arena_allocate(scope, arena, count, sizeof(bool));
   size_t pairs = 0;
   for (size_t run = 0; run < self.run_count; run++) {
     for (size_t j = run_starts[run]; j < run_starts[run + 1]; j++) {
       times[j] = on_grid ? stamps[run_starts[run]].time + self.multiples[j] * self.step : stamps[j].time;
+      shown[j] = time_step > 0 ? times[j] : stamps[j].time;
       follows[j] = on_grid && j + 1 < run_starts[run + 1] && self.multiples[j + 1] == self.multiples[j] + 1;
       pairs += follows[j];
       DMD_REQUIRE(scope, isfinite(times[j]) && (j == run_starts[run] || times[j] > times[j - 1]),
@@ -221,6 +223,7 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
     }
   }
   return (dmd_timeline){.times = times,
+                        .stamps = shown,
                         .run_count = self.run_count,
                         .run_starts = run_starts,
                         .run_labels = run_labels,

@@ -37,6 +37,7 @@ static void copy_series(dmd_scope* scope, dmd_model* model, const dmd_layout* la
   const dmd_timeline* timeline = &series->timeline;
   model->step_count = series->coordinates.columns;
   model->times = dmd_arena_copy(scope, arena, timeline->times, model->step_count, sizeof(double));
+  model->stamps = dmd_arena_copy(scope, arena, timeline->stamps, model->step_count, sizeof(double));
   model->run_count = timeline->run_count;
   model->run_starts =
       dmd_arena_copy(scope, arena, timeline->run_starts, model->run_count + 1, sizeof(size_t));

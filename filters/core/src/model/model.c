@@ -123,10 +123,11 @@ static bool timeline_is_sound(const dmd_model* model) {
   for (size_t run = 0; sound && run < model->run_count; run++) {
     const size_t first = model->run_starts[run];
     const size_t end = model->run_starts[run + 1];
-    sound =
-        first < end && end <= model->step_count && isfinite(dmd_model_steps_between(model, first, end - 1));
+    sound = first < end && end <= model->step_count &&
+            isfinite(dmd_model_steps_between(model, first, end - 1)) &&
+            isfinite(model->stamps[end - 1] - model->stamps[first]);
     for (size_t j = first + 1; sound && j < end; j++) {
-      sound = model->times[j] > model->times[j - 1];
+      sound = model->times[j] > model->times[j - 1] && model->stamps[j] > model->stamps[j - 1];
     }
   }
   return sound;

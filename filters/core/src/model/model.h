@@ -36,6 +36,7 @@ struct dmd_model {
 
   size_t step_count;
   double* times;
+  double* stamps; // as users know the times: these are shown, and asked for
   size_t run_count;
   size_t* run_starts; // run_count + 1
   size_t* run_labels;

@@ -81,6 +81,7 @@ static void transfer_series(dmd_archive* archive, dmd_model* model) {
   transfer_flag(archive, &model->has_channels);
   transfer_count(archive, &model->step_count, DMD_MAX_STEPS);
   model->times = dmd_archive_items(archive, arena, model->times, model->step_count, sizeof(double));
+  model->stamps = dmd_archive_items(archive, arena, model->stamps, model->step_count, sizeof(double));
   transfer_count(archive, &model->run_count, model->step_count);
   model->run_starts = transfer_sizes(archive, arena, model->run_starts, model->run_count + 1);
   model->run_labels = transfer_sizes(archive, arena, model->run_labels, model->run_count);

@@ -102,7 +102,7 @@ static void tabulate_dynamics(dmd_scope* scope, const dmd_model* model, dmd_shee
   for (size_t run = 0; run < model->run_count; run++) {
     for (size_t j = model->run_starts[run]; j < model->run_starts[run + 1]; j++) {
       runs[j] = (double)model->run_labels[run] + 1;
-      times[j] = model->times[j];
+      times[j] = model->stamps[j];
     }
   }
   add_rows(scope, sheet, dmd_interleaved(model->coefficients), fields->names, 2, fields->per_mode);
@@ -168,8 +168,8 @@ static void tabulate_summary(dmd_scope* scope, const dmd_model* model, dmd_sheet
   put(&at, "Steps", (double)model->step_count);
   put(&at, "Runs", (double)model->run_count);
   put(&at, "TimeStep", model->time_step);
-  put(&at, "StartTime", model->times[0]);
-  put(&at, "EndTime", model->times[model->run_starts[1] - 1]);
+  put(&at, "StartTime", model->stamps[0]);
+  put(&at, "EndTime", model->stamps[model->run_starts[1] - 1]);
   put(&at, "FitError", dmd_norm(dmd_rows(model->errors, 0, 1)) / root_steps);
   put(&at, "FreeRunError", dmd_norm(dmd_rows(model->errors, 1, 1)) / root_steps);
   put(&at, "DroppedEnergy", model->dropped_share);

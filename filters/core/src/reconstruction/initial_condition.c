@@ -200,7 +200,7 @@ static void start(dmd_scope* scope, void* arguments) {
     self->start_projections = dmd_keep(scope, &self->arena, factors);
   }
   self->start = dmd_arena_copy(scope, &self->arena, coefficients.data, model->count, sizeof(double complex));
-  self->start_time = times != NULL ? times[0] : model->times[model->run_starts[self->run]];
+  self->start_time = times != NULL ? times[0] : model->stamps[model->run_starts[self->run]];
 }
 
 dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,

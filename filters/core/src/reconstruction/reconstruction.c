@@ -141,7 +141,7 @@ static void create(dmd_scope* scope, void* arguments) {
                                .coefficients = settings->coefficients,
                                .forecast_steps = (size_t)settings->forecast_steps};
   self->run = find_run(scope, self->model, settings->run);
-  self->start_time = self->model->times[self->model->run_starts[self->run]];
+  self->start_time = self->model->stamps[self->model->run_starts[self->run]];
   choose_modes(scope, self, settings);
   if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     choose_cycle(scope, self, settings->mode_count > 0);
@@ -189,6 +189,6 @@ double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t 
     return reconstruction->start_time + model->time_step * (double)index;
   }
   const size_t step = dmd_min(index, run_length(reconstruction) - 1);
-  return model->times[model->run_starts[reconstruction->run] + step] +
+  return model->stamps[model->run_starts[reconstruction->run] + step] +
          model->time_step * (double)(index - step);
 }

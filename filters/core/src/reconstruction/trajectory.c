@@ -11,19 +11,29 @@ typedef struct moment {
   double gap; // time steps from `step` to the next; 0 where the model runs freely from `step`
 } moment;
 
+// A stamp that was rounded stands for its step exactly.
 static moment locate(const dmd_reconstruction* self, double time) {
   const dmd_model* model = self->model;
-  size_t step = model->run_starts[self->run];
-  if (self->start != NULL || self->coefficients != DMD_COEFFICIENTS_FITTED) {
-    return (moment){step, fmax(time - self->start_time, 0) / model->time_step, 0};
+  const size_t first = model->run_starts[self->run];
+  if (self->start != NULL || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    return (moment){first, fmax(time - self->start_time, 0) / model->time_step, 0};
   }
   const size_t end = model->run_starts[self->run + 1];
-  for (size_t after = end; after - step > 1;) {
-    const size_t middle = step + (after - step) / 2;
-    *(model->times[middle] <= time ? &step : &after) = middle;
+  moment at = {.step = first};
+  for (size_t after = end; after - at.step > 1;) {
+    const size_t middle = at.step + (after - at.step) / 2;
+    if (model->stamps[middle] <= time) {
+      at.step = middle;
+    } else {
+      after = middle;
+    }
   }
-  return (moment){step, fmax(time - model->times[step], 0) / model->time_step,
-                  step + 1 < end ? (model->times[step + 1] - model->times[step]) / model->time_step : 0};
+  const double* stamp = model->stamps + at.step;
+  at.gap = at.step + 1 < end ? dmd_model_steps_between(model, at.step, at.step + 1) : 0;
+  at.since = fmax(time - stamp[0], 0) / (at.gap > 0 ? (stamp[1] - stamp[0]) / at.gap : model->time_step);
+  return self->coefficients == DMD_COEFFICIENTS_FITTED
+             ? at
+             : (moment){first, dmd_model_steps_between(model, first, at.step) + at.since, 0};
 }
 
 static dmd_mode with_growth(dmd_mode mode, double growth) {
