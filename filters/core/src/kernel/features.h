@@ -35,7 +35,7 @@ dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, d
 // Rewrites linear functions of the features, one in each row, as functions of dmd_kernel_features.
 void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions);
 
-// Saves what dmd_kernel_features needs. A snapshot's squared distance from the directions counts only beyond
+// Saves what dmd_kernel_features needs. A snapshot's distance from the directions counts only beyond
 // `noise`.
 void dmd_attach_kernel(dmd_scope* scope, dmd_kernel_function function, const dmd_features* features,
                        double noise, dmd_attachment* attachments);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// Of the features' variation. Gram eigenvalues above it keep six digits.
-static const double GRAM_RESOLUTION = 1e-10;
+// Of the features' variation. Gram eigenvalues above it keep seven digits.
+static const double GRAM_RESOLUTION = 1e-9;
 // Explicit features are decomposed without squaring them.
 static const double SVD_RESOLUTION = 1e-26;
 
@@ -14,6 +14,9 @@ static double kernel_length(dmd_scope* scope, const dmd_kernel_problem* problem,
   }
   if (choice->bandwidth == 0) {
     return problem->settings.bandwidth * sqrt((double)choice->delays);
+  }
+  if (choice->bandwidth == DMD_WIDEST) {
+    return DMD_WIDEST * dmd_largest_column_norm(states);
   }
   return choice->bandwidth * (problem->settings.kernel == DMD_KERNEL_GAUSSIAN
                                   ? dmd_median_distance(scope, states)

@@ -4,13 +4,18 @@
 
 #include "kernel/features.h"
 #include "kernel/states.h"
+#include "linear/linear.h"
 
 typedef struct dmd_kernel_problem {
   const dmd_series* series;
   dmd_kernel_settings settings;
+  dmd_order linear; // what the linear methods would choose
   dmd_matrix coordinates; // the series's; less their mean for a nonlinear kernel
   double fluctuation;     // the RMS norm of a snapshot less the mean
 } dmd_kernel_problem;
+
+// A bandwidth so wide that the quadratic features fall below the deepest cut: the model is affine.
+#define DMD_WIDEST 1e6
 
 typedef struct dmd_kernel_choice {
   size_t directions; // the leading rows of the coordinates that make a state

@@ -7,7 +7,8 @@
 #include <math.h>
 
 enum {
-  FEWEST_PAIRS = 12,
+  FEWEST_PAIRS = 8,
+  SHORT_SERIES = 48,
   MOST_PAIRS = 1000,
   FEWEST_FEATURES = 128,
   MOST_FEATURES = 200,
@@ -17,8 +18,6 @@ enum {
   EXPECTED_TRIALS = 12,
 };
 
-// So wide that the quadratic features fall below the deepest cut: the model is affine.
-static const double WIDEST = 1e6;
 // Errors below this share of the fluctuation count as none, so that rounding decides nothing.
 static const double RESOLUTION = 1e-6;
 // Forecasts within about a seventh of the fluctuation.
@@ -184,7 +183,7 @@ static void try_bandwidths(dmd_scope* scope, search* self, size_t directions, si
     return;
   }
   const bool gaussian = settings->kernel == DMD_KERNEL_GAUSSIAN;
-  const double bandwidths[] = {gaussian ? WIDEST : 1, gaussian ? 1 : WIDEST, 4};
+  const double bandwidths[] = {gaussian ? DMD_WIDEST : 1, gaussian ? 1 : DMD_WIDEST, 4};
   for (size_t i = 0; i < 3 && (i == 0 || !solved(self)); i++) {
     choice.bandwidth = bandwidths[i];
     try_choice(scope, self, choice, false);
@@ -194,7 +193,7 @@ static void try_bandwidths(dmd_scope* scope, search* self, size_t directions, si
 // Halves or doubles the bandwidth for as long as that gains.
 static void refine_bandwidth(dmd_scope* scope, search* self) {
   const double start = self->best.bandwidth;
-  if (!isnan(fixed_bandwidth(&self->problem->settings)) || start == WIDEST) {
+  if (!isnan(fixed_bandwidth(&self->problem->settings)) || start == DMD_WIDEST) {
     return;
   }
   for (int sign = -1; sign <= 1 && self->best.bandwidth == start; sign += 2) {
@@ -255,7 +254,7 @@ static dmd_kernel_choice choose_unvalidated(const dmd_kernel_settings* settings,
     choice.directions = 0;
   } else if (isnan(choice.bandwidth) || !dmd_kernel_is_nonlinear(settings->kernel)) {
     choice.rank = order.rank + dmd_kernel_is_nonlinear(settings->kernel);
-    choice.bandwidth = WIDEST;
+    choice.bandwidth = DMD_WIDEST;
   } else {
     choice.cut = 0;
   }
@@ -265,9 +264,7 @@ static dmd_kernel_choice choose_unvalidated(const dmd_kernel_settings* settings,
 dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_problem* problem) {
   const dmd_kernel_settings* settings = &problem->settings;
   const dmd_series* series = problem->series;
-  dmd_settings linear = settings->common;
-  linear.rank = 0;
-  dmd_order order = dmd_choose_order(scope, series, &linear);
+  dmd_order order = problem->linear;
   order.directions = dmd_max(order.directions, 1);
   if (!dmd_kernel_is_nonlinear(settings->kernel)) {
     order.directions =
@@ -275,7 +272,7 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
   }
   const size_t pair_count = dmd_count_pairs(scope, &series->timeline, order.delays);
   if (pair_count < FEWEST_PAIRS ||
-      (pair_count < 4 * FEWEST_PAIRS && DMD_FOLDS * (order.rank + 2) > (DMD_FOLDS - 1) * pair_count)) {
+      (pair_count < SHORT_SERIES && DMD_FOLDS * (order.rank + 2) > (DMD_FOLDS - 1) * pair_count)) {
     return choose_unvalidated(settings, order);
   }
 
