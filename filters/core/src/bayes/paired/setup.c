@@ -11,7 +11,7 @@ static const double default_hyperparameter = 1e-3;
 
 // Directions of noise hardly inform the modes, so past a margin they are kept only where that costs little.
 static size_t kept_directions(const dmd_series* series, dmd_mode_prior prior, dmd_order order) {
-  size_t affordable = 512 / order.delays;
+  size_t affordable = 256 / order.delays;
   if (prior != DMD_PRIOR_PER_MODE) {
     affordable = dmd_min(affordable, 500000 / series->value_count);
   }
