@@ -10,6 +10,7 @@
         </ProxyGroupDomain>
         <DataTypeDomain name="input_type">
           <DataType value="vtkDataSet"/>
+          <DataType value="vtkHyperTreeGrid"/>
           <DataType value="vtkTable"/>
         </DataTypeDomain>
         <InputArrayDomain name="point_arrays" attribute_type="point" auto_convert_association="0" optional="1"/>
@@ -156,7 +157,7 @@
           command="SetTimeStep" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Documentation>
-          The time between the steps that are fitted; 0 uses the data's own times. Set it when files are
+          The time between steps, before any Stride; 0 uses the data's own times. Set it when files are
           only numbered, to get frequencies in real units.
         </Documentation>
       </DoubleVectorProperty>

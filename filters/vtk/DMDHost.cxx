@@ -59,19 +59,17 @@ bool Host::run(const std::function<void()>& work) {
   shown_ = 0;
   shownAt_ = std::chrono::steady_clock::now();
 
-  const auto report = [this](const char* message) {
-    if (isNews(message)) {
-      vtkErrorWithObjectMacro(filter_, << message);
-    }
-  };
   bool succeeded = false;
   try {
     work();
     succeeded = true;
   } catch (const std::bad_alloc&) {
-    report("Out of memory. Lower MemoryLimit or Rank, or select fewer arrays.");
+    // No other rank knows of this one.
+    vtkErrorWithObjectMacro(filter_, "Out of memory. Lower MemoryLimit or Rank, or select fewer arrays.");
   } catch (const std::exception& error) {
-    report(error.what());
+    if (isNews(error.what())) {
+      vtkErrorWithObjectMacro(filter_, << error.what());
+    }
   }
   // VTK leaves the flag set, and its setter would count as a change of settings.
   filter_->AbortExecute = 0;

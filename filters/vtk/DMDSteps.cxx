@@ -62,4 +62,12 @@ std::vector<double> distinctTimes(const std::vector<double>& listed, const TimeW
   return times;
 }
 
+std::string inputName(size_t run, size_t runCount) {
+  return runCount > 1 ? text("input ", run + 1) : "the input";
+}
+
+std::string stepName(size_t step, double time, size_t run, size_t runCount) {
+  return text("step ", step, " (time ", time, ")", runCount > 1 ? " of " + inputName(run, runCount) : "");
+}
+
 } // namespace dmd

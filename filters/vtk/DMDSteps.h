@@ -3,6 +3,7 @@
 #define DMDSteps_h
 
 #include <array>
+#include <string>
 #include <vector>
 
 namespace dmd {
@@ -20,6 +21,10 @@ double usualGap(const std::vector<double>& times);
 // The listed times that lie in the window, rising. Of times that agree to rounding, as after a restart, only
 // the one listed last is kept. Throws if a time is not finite.
 std::vector<double> distinctTimes(const std::vector<double>& listed, const TimeWindow& window);
+
+// For messages.
+std::string inputName(size_t run, size_t runCount);
+std::string stepName(size_t step, double time, size_t run, size_t runCount);
 
 } // namespace dmd
 

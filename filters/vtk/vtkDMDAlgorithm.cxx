@@ -63,7 +63,10 @@ struct vtkDMDAlgorithm::Internals {
 vtkDMDAlgorithm::vtkDMDAlgorithm(bool draws) : Self(std::make_unique<Internals>(this)) {
   Self->settings.draws = draws;
   Self->settings.fit = [this](dmd_context* context, dmd_basis* basis, dmd_model** model) {
-    return this->Fit(context, basis, Self->settings.common, model);
+    // TimeStep is the spacing of the input's steps, so that Stride changes no frequency.
+    dmd_settings common = Self->settings.common;
+    common.time_step *= Self->settings.read.stride;
+    return this->Fit(context, basis, common, model);
   };
   Self->settings.recordOwn = [this](vtkFieldData* record) { this->RecordSettings(record); };
   Self->settings.releaseOutputs = [this] { release(this->GetOutputInformation(ModesPort)); };
@@ -83,7 +86,7 @@ void vtkDMDAlgorithm::RecordSettings(vtkFieldData*) const {}
 
 int vtkDMDAlgorithm::FillInputPortInformation(int, vtkInformation* information) {
   // Without the composite type the executive would run the filter on each block.
-  for (const char* type : {"vtkDataSet", "vtkTable", "vtkCompositeDataSet"}) {
+  for (const char* type : {"vtkDataSet", "vtkHyperTreeGrid", "vtkTable", "vtkCompositeDataSet"}) {
     information->Append(INPUT_REQUIRED_DATA_TYPE(), type);
   }
   information->Set(INPUT_IS_REPEATABLE(), 1);

@@ -37,12 +37,22 @@ def test_the_time_slider_executes_nothing():
 def test_view_settings_keep_the_fields():
     dmd = decompose(TWO_WAVES)
     first = output(dmd).GetPointData().GetArray("u_mode01_real")
-    discrete = table(dmd, SPECTRUM)["X"]
     dmd.ShownMode, dmd.Plane, dmd.ReferenceLength, dmd.ReferenceVelocity = 2, "Continuous", 3, 2
     assert output(dmd).GetPointData().GetArray("u_mode01_real") is first
     assert (point_arrays(dmd)["u_real"] == point_arrays(dmd)["u_mode02_real"]).all()
     assert table(dmd)["Strouhal"] == approx([1.5 * 1.3, 1.5 * 2.1])
-    assert 2.1 == approx(np.nanmax(table(dmd, SPECTRUM)["X"]), rel=0.3) != np.nanmax(discrete)
+    spectrum = table(dmd, SPECTRUM)
+    assert np.nanmax(spectrum["X"][spectrum["Mode"] == 2]) == approx(2.1)
+
+
+def test_old_fields_are_released_before_a_refit():
+    dmd = decompose(TWO_WAVES)
+    events, algorithm = [], dmd.GetClientSideObject()
+    output(dmd).GetPointData().GetArray("u_mode01_real").AddObserver("DeleteEvent", lambda *_: events.append("freed"))
+    algorithm.AddObserver("ProgressEvent", lambda *_: 0 < algorithm.GetProgress() < 1 and events.append("working"))
+    dmd.Rank = 2
+    dmd.UpdatePipeline()
+    assert events[:2] == ["freed", "working"]
 
 
 def test_a_change_upstream_reads_again():
@@ -63,6 +73,10 @@ def test_window_and_stride():
     assert series.reads[-11:] == list(range(7, 38, 3))
     assert table(dmd, DYNAMICS)["Time"] == approx(TIMES[7:38:3])
     assert table(dmd)["Frequency"] == approx([1.3])
+
+
+def test_time_step_is_the_spacing_before_the_stride():
+    assert table(decompose(Series(wave(), np.arange(100)), TimeStep=0.1, Stride=2))["Frequency"] == approx([1.3])
 
 
 def test_window_and_stride_count_the_rows_of_each_run():
