@@ -113,16 +113,22 @@ def write_series(folder, steps, times=None):
         writer.SetFileName(str(folder / name))
         writer.SetInputData(data)
         writer.Write()
-        entries.append(f'<DataSet timestep="{0.1 * index if times is None else times[index]}" file="{name}"/>')
+        time = 0.1 * index if times is None else times[index]
+        entries.append(f'<DataSet timestep="{time}" file="{name}"/>')
     path = folder / "series.pvd"
     path.write_text(f'<VTKFile type="Collection"><Collection>{"".join(entries)}</Collection></VTKFile>')
     return str(path)
 
 
+def as_source(item):
+    if hasattr(item, "SMProxy"):
+        return item
+    return item.source if isinstance(item, Series) else Series(item).source
+
+
 def decompose(*inputs, using="DynamicModeDecomposition", **properties):
     """An updated filter. Each input is a proxy, a Series, or the steps of one."""
-    inputs = [item if hasattr(item, "SMProxy") or isinstance(item, Series) else Series(item) for item in inputs]
-    result = getattr(simple, using)(Input=[item.source if isinstance(item, Series) else item for item in inputs])
+    result = getattr(simple, using)(Input=[as_source(item) for item in inputs])
     for name, value in properties.items():
         setattr(result, name, value)
     result.UpdatePipeline()
@@ -167,7 +173,8 @@ def eigenvalues(proxy, time=None):
 def is_empty(proxy, time=None):
     """Whether no port holds anything."""
     ports = [output(proxy, port, time) for port in range(proxy.SMProxy.GetNumberOfOutputPorts())]
-    return not any(data.GetNumberOfElements(kind) for data in ports for kind in (data.POINT, data.ROW, data.FIELD))
+    return not any(data.GetNumberOfElements(kind)
+                   for data in ports for kind in (data.POINT, data.ROW, data.FIELD))
 
 
 def public_data(*parts):

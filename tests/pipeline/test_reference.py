@@ -11,10 +11,12 @@ SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (ROOT / "docs/refere
 
 def documented(section):
     """Each property's default and meaning."""
-    return {name: rest for name, *rest in re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|", SECTIONS[section], re.M)}
+    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|", SECTIONS[section], re.M)
+    return {name: rest for name, *rest in rows}
 
 
-@pytest.mark.parametrize("name", ["DynamicModeDecomposition", "BayesianDMD", "KernelDMD", "DMDReconstruction"])
+@pytest.mark.parametrize("name",
+                         ["DynamicModeDecomposition", "BayesianDMD", "KernelDMD", "DMDReconstruction"])
 def test_names_defaults_and_choices(name):
     expected = documented(name)
     if name != "DMDReconstruction":

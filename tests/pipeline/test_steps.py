@@ -4,8 +4,8 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, blocks, decompose, field_data, line,
-                     make_table, output, point_arrays, public_data, static, table, wave, write_series)
+from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, blocks, decompose, field_data,
+                     line, make_table, output, point_arrays, public_data, static, table, wave, write_series)
 
 TWO_WAVES = 3 * wave() + wave(2, 2.1, 0)
 
@@ -20,7 +20,8 @@ def test_each_step_is_read_once(step_of):
     # As when a view shows the input at another time.
     series.source.UpdatePipeline(4.2)
     series.reads.clear()
-    changes = dict(Rank=2, Method="Exact", Delays=2, Scaling="Unscaled", SubtractMean=1, TimeStep=1, ShownMode=1)
+    changes = dict(Rank=2, Method="Exact", Delays=2, Scaling="Unscaled", SubtractMean=1,
+                   TimeStep=1, ShownMode=1)
     for time, (name, value) in enumerate(changes.items()):
         setattr(dmd, name, value)
         dmd.UpdatePipeline(time)
@@ -48,8 +49,11 @@ def test_view_settings_keep_the_fields():
 def test_old_fields_are_released_before_a_refit():
     dmd = decompose(TWO_WAVES)
     events, algorithm = [], dmd.GetClientSideObject()
-    output(dmd).GetPointData().GetArray("u_mode01_real").AddObserver("DeleteEvent", lambda *_: events.append("freed"))
-    algorithm.AddObserver("ProgressEvent", lambda *_: 0 < algorithm.GetProgress() < 1 and events.append("working"))
+    field = output(dmd).GetPointData().GetArray("u_mode01_real")
+    field.AddObserver("DeleteEvent", lambda *_: events.append("freed"))
+    del field
+    algorithm.AddObserver("ProgressEvent",
+                          lambda *_: 0 < algorithm.GetProgress() < 1 and events.append("working"))
     dmd.Rank = 2
     dmd.UpdatePipeline()
     assert events[:2] == ["freed", "working"]
@@ -76,13 +80,14 @@ def test_window_and_stride():
 
 
 def test_time_step_is_the_spacing_before_the_stride():
-    assert table(decompose(Series(wave(), np.arange(100)), TimeStep=0.1, Stride=2))["Frequency"] == approx([1.3])
+    dmd = decompose(Series(wave(), np.arange(100)), TimeStep=0.1, Stride=2)
+    assert table(dmd)["Frequency"] == approx([1.3])
 
 
 def test_window_and_stride_count_the_rows_of_each_run():
     rows = np.vstack([wave(), wave(phase=1)])
-    source = static(make_table(Time=np.tile(TIMES, 2), trial=np.repeat([0, 1], 100), a=rows[:, 0], b=rows[:, 9]))
-    dmd = decompose(source, RunColumn="trial", TimeWindow=[0.7, 3.7], Stride=3)
+    runs = make_table(Time=np.tile(TIMES, 2), trial=np.repeat([0, 1], 100), a=rows[:, 0], b=rows[:, 9])
+    dmd = decompose(static(runs), RunColumn="trial", TimeWindow=[0.7, 3.7], Stride=3)
     assert table(dmd, DYNAMICS)["Time"] == approx(np.tile(TIMES[7:38:3], 2))
 
 
@@ -119,8 +124,9 @@ def test_field_data_records_the_settings_used():
     assert record["ShownMode"] == 1 and record["DynamicModesVersion"][0] and record["DynamicModesModel"].size
 
 
-@pytest.mark.parametrize("path", ["cylinder-re100/cylinder.pvd", "exodus-mug/mug.e", "openfoam-cavity/cavity/case.foam",
-                                  "ensight-cavity/cavity.case", "xdmf-dolfinx/no_checkpoint.xdmf"])
+@pytest.mark.parametrize("path", ["cylinder-re100/cylinder.pvd", "exodus-mug/mug.e",
+                                  "openfoam-cavity/cavity/case.foam", "ensight-cavity/cavity.case",
+                                  "xdmf-dolfinx/no_checkpoint.xdmf"])
 def test_real_readers_are_not_run_again(path):
     reader = simple.OpenDataFile(public_data(path))
     dmd = decompose(reader)
