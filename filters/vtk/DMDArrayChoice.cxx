@@ -109,7 +109,8 @@ auto merit(const Inventory::Entry& entry) {
   const Quantity& quantity = entry.quantity;
   const bool real = quantity.type == DMD_FLOAT32 || quantity.type == DMD_FLOAT64;
   const bool varies = entry.low < entry.high;
-  return std::make_tuple(!entry.steady, !namesBookkeeping(quantity.name), namesVelocity(quantity.name),
+  return std::make_tuple(!entry.auxiliary, !entry.steady, !namesBookkeeping(quantity.name),
+                         namesVelocity(quantity.name),
                          namesVelocity(quantity.name) && quantity.components > 1, varies && entry.fractional,
                          real, entry.active, varies, -quantity.association, -entry.position);
 }
@@ -193,12 +194,13 @@ std::vector<Inventory::Key> Inventory::defaults() const {
   std::vector<const Entry*> columns;
   for (const auto& [key, entry] : entries_) {
     const std::string& name = key.second;
-    if (!entry.numeric || entry.auxiliary || name == selection_.maskArray || name.rfind("vtk", 0) == 0) {
+    if (!entry.numeric || name == selection_.maskArray || name.rfind("vtk", 0) == 0) {
       continue;
     }
     if (key.first != vtkDataObject::ROW) {
       usable.push_back(&entry);
-    } else if (name != selection_.timeColumn && name != selection_.runColumn && !namesTime(name)) {
+    } else if (!entry.auxiliary && name != selection_.timeColumn && name != selection_.runColumn &&
+               !namesTime(name)) {
       columns.push_back(&entry);
     }
   }

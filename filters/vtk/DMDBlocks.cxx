@@ -98,6 +98,12 @@ vtkSmartPointer<vtkDataObject> keepGeometry(vtkDataObject* data) {
   return copy;
 }
 
+vtkSmartPointer<vtkDataObject> deepCopy(vtkDataObject* data) {
+  auto copy = newLike(data);
+  mapBlocks(data, copy, [](vtkDataObject* source, vtkDataObject* target) { target->DeepCopy(source); });
+  return copy;
+}
+
 void copyBlocks(vtkDataObject* source, vtkDataObject* target) {
   mapBlocks(source, target, [](vtkDataObject* from, vtkDataObject* to) { to->ShallowCopy(from); });
 }

@@ -23,6 +23,9 @@ vtkSmartPointer<vtkDataObject> copyGeometry(vtkDataObject* data);
 // The same in memory of its own, since a simulation or a reader may move its points in place.
 vtkSmartPointer<vtkDataObject> keepGeometry(vtkDataObject* data);
 
+// Like DeepCopy, which loses the blocks of an AMR grid in ParaView 5.11.
+vtkSmartPointer<vtkDataObject> deepCopy(vtkDataObject* data);
+
 // Like ShallowCopy, but never shares a block, so that arrays can be added to the copy.
 void copyBlocks(vtkDataObject* source, vtkDataObject* target);
 

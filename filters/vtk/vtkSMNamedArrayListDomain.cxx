@@ -1,0 +1,5 @@
+#include "vtkSMNamedArrayListDomain.h"
+
+#include <vtkObjectFactory.h>
+
+vtkStandardNewMacro(vtkSMNamedArrayListDomain);
