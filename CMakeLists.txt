@@ -25,6 +25,7 @@ set(CMAKE_INSTALL_BINDIR bin)
 set(CMAKE_INSTALL_LIBDIR lib)
 set(CMAKE_INSTALL_INCLUDEDIR include)
 set(CMAKE_INSTALL_DATADIR share)
+set(CMAKE_INSTALL_DATAROOTDIR share)
 find_package(PkgConfig REQUIRED)
 
 add_subdirectory(filters/core)
