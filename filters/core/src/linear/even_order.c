@@ -29,7 +29,9 @@ typedef struct candidate {
   size_t rank, delays;
   double merit;          // the gain in log likelihood per pair, less the penalties
   size_t predicted_rows; // up to the last that is forecast better than by chance
-  bool at_noise;         // nothing is left for delays to explain
+  double misfit;         // of the next step
+  bool lacks_windows;
+  bool at_noise; // nothing is left for delays to explain
 } candidate;
 
 typedef struct trial {
@@ -52,10 +54,12 @@ static double penalty(const search* self, const candidate* model, size_t pair_co
 static void score(dmd_scope* scope, size_t index, void* arguments) {
   const trial* self = arguments;
   candidate* model = &self->candidates[index];
+  dmd_progress(scope, 0);
   const double noise = self->search->noise;
   const size_t pair_count = self->forecaster.pair_count;
   const dmd_matrix errors = dmd_forecast_errors(scope, &self->forecaster, model->rank);
   model->merit = -penalty(self->search, model, pair_count);
+  model->misfit = dmd_norm(dmd_columns(errors, 0, 1));
   model->at_noise = true;
   for (size_t i = 0; i < errors.rows; i++) {
     double gain = 0;
@@ -140,7 +144,8 @@ static bool leaves_enough_pairs(dmd_scope* scope, const dmd_timeline* timeline, 
 
 // A rank that the user set is reached if delays can reach it, unless a lower one leaves nothing unexplained.
 static bool is_better(const search* self, const candidate* longer, const candidate* best) {
-  return longer->merit > best->merit || (self->rank > 0 && longer->rank > best->rank);
+  return self->rank > 0 && longer->rank != best->rank ? longer->rank > best->rank
+                                                      : longer->merit > best->merit;
 }
 
 static candidate best_of_all(dmd_scope* scope, const search* self) {
@@ -150,7 +155,11 @@ static candidate best_of_all(dmd_scope* scope, const search* self) {
     const size_t size = self->rows * delays;
     const bool short_of_rank = best.rank < self->rank;
     const bool promising = 2 * best.delays == delays && (size <= LARGE_STATE || delays == 2 || short_of_rank);
-    if (!(size <= SMALL_STATE || promising) || !leaves_enough_pairs(scope, timeline, delays)) {
+    if (size > SMALL_STATE && !promising) {
+      break;
+    }
+    if (!leaves_enough_pairs(scope, timeline, delays)) {
+      best.lacks_windows = !timeline->even;
       break;
     }
     dmd_progress(scope, fmin(1, (double)size / LARGE_STATE));
@@ -201,31 +210,36 @@ dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank
                          double tolerance) {
   const size_t directions = dmd_signal_directions(scope, series, tolerance);
   const double root_steps = sqrt((double)series->coordinates.columns);
+  // Delays are not there to filter out what a rank that the user set leaves unfitted.
+  const double truncation = rank > 0 ? 0.3 * dmd_level_after(series, rank) : 0;
   search self = {.series = series,
                  .rank = rank,
-                 .most_rank = rank > 0 ? rank : DMD_MAX_RANK,
+                 .most_rank = rank > 0 ? rank : dmd_min(dmd_max(LARGE_STATE, 2 * directions), DMD_MAX_RANK),
                  .least_delays = dmd_max(delays, 1),
                  .most_delays = delays > 0 ? delays : DMD_MAX_DELAYS,
                  .rows = rank > 0 ? dmd_min(dmd_max(directions, 1), rank + 2) : directions,
                  .tolerance = tolerance,
                  .exact = 2 * tolerance / root_steps,
-                 .noise = fmax(dmd_level_after(series, directions), tolerance) / root_steps};
+                 .noise =
+                     fmax(fmax(dmd_level_after(series, directions), truncation), tolerance) / root_steps};
   self.rows = dmd_min(
       self.rows, dmd_state_rows(series, (dmd_order){.delays = self.least_delays, .directions = self.rows}));
   if (self.rows == 0) {
     return (dmd_order){.delays = self.least_delays};
   }
   candidate best = best_of_all(scope, &self);
-  const bool lacks_windows =
-      delays == 0 && !best.at_noise && !leaves_enough_pairs(scope, &series->timeline, 2 * best.delays);
+  const bool lacks_windows = best.lacks_windows;
   if (rank == 0 && !(best.merit > 0)) {
-    return (dmd_order){.delays = self.least_delays, .lacks_windows = lacks_windows};
+    return (dmd_order){
+        .delays = self.least_delays, .lacks_windows = lacks_windows, .misfit = dmd_size_after(series, 0)};
   }
   if (rank == 0) {
     best = without_noise_states(scope, &self, without_noise_rows(scope, &self, best));
   }
-  const size_t used =
-      best.delays > 1 ? self.rows : dmd_max(best.predicted_rows, dmd_min(best.rank, self.rows));
-  return (dmd_order){
-      .rank = best.rank, .delays = best.delays, .directions = used, .lacks_windows = lacks_windows};
+  const size_t observed = dmd_max(best.predicted_rows, dmd_min(best.rank, self.rows));
+  return (dmd_order){.rank = best.rank,
+                     .delays = best.delays,
+                     .directions = best.delays > 1 ? self.rows : observed,
+                     .lacks_windows = lacks_windows,
+                     .misfit = hypot(best.misfit, dmd_size_after(series, self.rows))};
 }

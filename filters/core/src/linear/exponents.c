@@ -6,9 +6,8 @@
 #include <math.h>
 
 enum {
-  SEARCHED_STEPS = 4096,
   MOST_GROWN = 64, // eigenvalues added one by one, without being asked for
-  PATIENCE = 3     // additions in a row that may prove nothing
+  PATIENCE = 6     // additions in a row that may prove nothing
 };
 
 // Relative changes of the cost at which a descent ends, in the search and after it.
@@ -69,12 +68,22 @@ static bool beats_noise(const search* self, dmd_exponents larger, dmd_exponents 
   return smaller.cost - larger.cost > by_chance * variance + self->floor;
 }
 
-// Whether it gains more than it would from noise of any colour.
-static bool is_breakthrough(const search* self, dmd_exponents larger, dmd_exponents smaller) {
+// The factor by which the larger fit changes the misfit per degree of freedom.
+static double variance_ratio(const search* self, dmd_exponents larger, dmd_exponents smaller) {
   const double left = freedom(self, larger);
-  const double ratio = (larger.cost + self->floor) / left / (smaller.cost / freedom(self, smaller));
-  const double choices = (double)(larger.count - smaller.count) * log((double)self->samples.values.rows) + 7;
-  return left > 0 && ratio < 0.25 && -left / 2 * log(ratio) > choices;
+  return left > 0 ? (larger.cost + self->floor) / left / (smaller.cost / freedom(self, smaller)) : INFINITY;
+}
+
+// Whether it gains more than it would from noise of any colour, whose misfit falls only gradually.
+static bool is_breakthrough(const search* self, dmd_exponents next, dmd_exponents last,
+                            dmd_exponents accepted) {
+  // The log likelihood that the choice of a frequency can gain by chance.
+  const double choice = log((double)self->samples.values.rows);
+  const double step = variance_ratio(self, next, last);
+  const double weight = -freedom(self, next) / 2;
+  return step < 0.3 && weight * log(step) > choice + 5 &&
+         weight * log(variance_ratio(self, next, accepted)) >
+             (double)(next.count - accepted.count) * choice + 5;
 }
 
 // The best new exponential of one frequency, among decays as fast as a step and as slow as the record.
@@ -111,21 +120,23 @@ static dmd_exponents extended(dmd_scope* scope, const search* self, dmd_exponent
 static dmd_exponents grown(dmd_scope* scope, const search* self, dmd_exponents accepted) {
   const dmd_exponent_plan* plan = self->plan;
   const size_t most =
-      dmd_min(self->most_rank, plan->rank > 0 ? plan->rank : dmd_exponent_rank(accepted) + MOST_GROWN);
+      dmd_min(self->most_rank,
+              plan->rank > 0 ? plan->rank : dmd_max(dmd_exponent_rank(accepted), plan->rows) + MOST_GROWN);
   dmd_exponents last = accepted;
   for (size_t failures = 0;
        failures < PATIENCE && last.cost > self->floor && dmd_exponent_rank(last) < most;) {
     const size_t rank = dmd_exponent_rank(last);
     bool prominent = false;
     const dmd_exponents next = extended(scope, self, last, rank + 2 <= most, &prominent);
-    if (plan->rank > 0 || rank < plan->least_rank || is_breakthrough(self, next, accepted) ||
-        (prominent && beats_noise(self, next, last))) {
+    if (plan->rank > 0 || rank < plan->least_rank || is_breakthrough(self, next, last, accepted) ||
+        (prominent && next.count <= accepted.count + 2 && beats_noise(self, next, last))) {
       accepted = next;
       failures = 0;
     } else {
       // Many lines of like strength hide each other until most of them are fitted.
-      failures +=
-          next.cost / freedom(self, next) > 0.85 * last.cost / freedom(self, last) || freedom(self, next) < 1;
+      const bool promising =
+          variance_ratio(self, next, last) < 0.85 || (rank < plan->rows && beats_noise(self, next, last));
+      failures += !promising;
     }
     last = next;
   }
@@ -220,7 +231,7 @@ static dmd_exponents better(const search* self, dmd_exponents a, dmd_exponents b
 dmd_exponents dmd_search_exponents(dmd_scope* scope, const dmd_series* series,
                                    const dmd_exponent_plan* plan) {
   search self = {.plan = plan,
-                 .samples = dmd_take_samples(scope, series, plan->rows, SEARCHED_STEPS),
+                 .samples = dmd_take_samples(scope, series, plan->rows, DMD_SEARCHED_STEPS),
                  .periodogram = dmd_plan_periodogram(scope, &series->timeline),
                  .duration = 1};
   const dmd_samples* samples = &self.samples;

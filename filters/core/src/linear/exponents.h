@@ -4,6 +4,9 @@
 
 #include "linear/projection.h"
 
+// A longer series is searched on a sample of this size.
+enum { DMD_SEARCHED_STEPS = 4096 };
+
 typedef struct dmd_exponent_plan {
   size_t rows;       // of the coordinates
   size_t rank;       // 0 = to be chosen

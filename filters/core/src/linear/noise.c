@@ -37,6 +37,14 @@ double dmd_level_after(const dmd_series* series, size_t rows) {
   return sqrt(series->dropped_energy / (double)dmd_max(series->dropped_count, 1));
 }
 
+double dmd_size_after(const dmd_series* series, size_t rows) {
+  double norm = sqrt(series->dropped_energy);
+  for (size_t i = rows; i < series->coordinates.rows; i++) {
+    norm = hypot(norm, series->singular_values[i]);
+  }
+  return norm / sqrt((double)series->coordinates.columns);
+}
+
 // The rank that noise alone would have.
 static size_t full_rank(const dmd_series* series) {
   return dmd_min(series->value_count, series->coordinates.columns - series->mean_subtracted);

@@ -56,12 +56,7 @@ static reduced_map total_least_squares(dmd_scope* scope, const dmd_series* serie
   map.images = map.sources = dmd_product(scope, kept, 'T', map.images, 'N');
 
   // Takeishi et al. (2017), proposition 1: the mean of the other eigenvalues of the pairs' covariance.
-  const size_t rows = size / order.delays;
-  double left_out = series->dropped_energy;
-  for (size_t i = rows; i < series->coordinates.rows; i++) {
-    left_out += pow(series->singular_values[i], 2);
-  }
-  double variance = 2 * (double)order.delays * left_out / (double)series->coordinates.columns;
+  double variance = 2 * (double)order.delays * pow(dmd_size_after(series, size / order.delays), 2);
   for (size_t i = rank; i < svd.count; i++) {
     variance += pow(svd.values[i], 2) / (double)pairs->pair_count;
   }

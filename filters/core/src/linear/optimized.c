@@ -41,12 +41,29 @@ static size_t fitted_rows(const dmd_series* series, size_t rank, size_t directio
   return dmd_max(dmd_min(dmd_max(rank, directions), available), 1);
 }
 
+// Up to the last row of which the exponentials explain the greater part, beyond what they would of noise.
+static size_t explained_rows(dmd_scope* scope, const dmd_series* series, size_t rows,
+                             dmd_exponents exponents) {
+  const dmd_samples samples = dmd_take_samples(scope, series, rows, DMD_SEARCHED_STEPS);
+  const dmd_matrix misfit = dmd_exponential_misfit(scope, &samples, exponents);
+  const double used = (double)(dmd_exponent_rank(exponents) * samples.run_count) / (double)misfit.rows;
+  const double share = sqrt(fmax(1 - used, 0.01) / 2);
+  while (rows > 0 && dmd_norm(dmd_columns(misfit, rows - 1, 1)) >
+                         share * dmd_norm(dmd_columns(samples.values, rows - 1, 1))) {
+    rows--;
+  }
+  return rows;
+}
+
 dmd_order dmd_uneven_order(dmd_scope* scope, const dmd_series* series, size_t rank, double tolerance) {
   const dmd_series even = as_if_even(scope, series);
   // Delays would describe the pattern of the steps.
   const dmd_order guess =
       dmd_even_order(scope, &even, rank, dmd_is_nearly_even(&series->timeline) ? 0 : 1, tolerance);
   const size_t directions = dmd_max(guess.directions, dmd_signal_directions(scope, &even, tolerance));
+  if (rank == 0 && directions == 0) {
+    return (dmd_order){.delays = 1};
+  }
   const dmd_exponent_plan plan = {.rows = fitted_rows(series, rank, directions, tolerance),
                                   .rank = rank,
                                   .least_rank = dmd_min(guess.rank, guess.directions),
@@ -55,7 +72,12 @@ dmd_order dmd_uneven_order(dmd_scope* scope, const dmd_series* series, size_t ra
   dmd_order order = {.rank = dmd_exponent_rank(exponents),
                      .logarithms = exponents.values,
                      .logarithm_count = exponents.count};
-  order.directions = dmd_max(dmd_min(guess.rank > 0 ? guess.directions : plan.rows, order.rank), 1);
+  order.directions = dmd_max(
+      dmd_min(dmd_max(guess.directions, explained_rows(scope, series, plan.rows, exponents)), order.rank), 1);
+  const double steps = (double)series->coordinates.columns;
+  const double freedom = fmax(steps - 2 * (double)(order.rank * series->timeline.run_count), 1);
+  order.misfit =
+      hypot(series->singular_values[0] * sqrt(exponents.cost / freedom), dmd_size_after(series, plan.rows));
   order.delays = order.rank > order.directions ? (order.rank + order.directions - 1) / order.directions : 1;
   return order;
 }
