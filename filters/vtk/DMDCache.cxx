@@ -122,33 +122,36 @@ void Cache::solve() {
   dropSolution();
   solvedAt_ = settings_.changed;
   solvedSteps_ = stepCount();
-  if (!settings_.read.accumulate) {
-    fit();
+  const bool accumulating = settings_.read.accumulate;
+  if (accumulating && solvedSteps_ == 0) {
     return;
   }
-  if (solvedSteps_ == 0) {
-    return;
-  }
-  // The checkpoint follows the fit, which may reorder the basis, and is written even if the fit fails.
   std::optional<Error> failure;
   try {
     fit();
   } catch (const Error& error) {
     failure = error;
   }
-  if (!settings_.checkpoint.empty()) {
+  // The checkpoint follows the fit, which may reorder the basis, and is written even if the fit fails.
+  if (accumulating && !settings_.checkpoint.empty()) {
     check(host_.world(), dmd_basis_save(&host_.world(), series_->basis(), settings_.checkpoint.c_str()));
   }
-  if (failure && failure->status != DMD_TOO_FEW_STEPS) {
-    throw Error(*failure);
+  if (!failure || (accumulating && failure->status == DMD_TOO_FEW_STEPS)) {
+    return;
   }
+  // That may have struck while the basis was being rewritten.
+  if (!accumulating && failure->status == DMD_NO_MEMORY) {
+    series_.reset();
+  }
+  throw Error(*failure);
 }
 
 void Cache::fit() {
   Model model(nullptr, dmd_model_destroy);
   host_.stage(Host::readEnd, Host::fitEnd);
+  agree(host_.world(), [&] { host_.progress(0); });
+  // Ranks that each fit a table alone may still be stopped apart.
   agree(host_.world(), [&] {
-    host_.progress(0);
     dmd_model* fitted = nullptr;
     check(series_->context(), settings_.fit(&series_->context(), series_->basis(), &fitted));
     model.reset(fitted);
@@ -157,6 +160,7 @@ void Cache::fit() {
   recordSettings(record, *series_, settings_.common);
   settings_.recordOwn(record);
   host_.stage(Host::fitEnd, 1);
+  agree(host_.world(), [&] { host_.progress(0); });
   solution_.emplace(host_, *series_, std::move(model), record, settings_.draws);
 }
 

@@ -1,9 +1,12 @@
 """A fault gives one error that names its cause, and empty outputs; then the filter works again."""
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pytest
 from pytest import approx
 
-from support import TIMES, Series, decompose, is_empty, line, static, table, wave
+from support import TIMES, Series, child_environment, decompose, is_empty, line, static, table, wave, write_series
 
 
 def replaced(step, data):
@@ -58,7 +61,7 @@ def test_a_failed_read_is_not_repeated_for_each_port(messages):
     assert series.reads.count(5) == 1
 
 
-@pytest.mark.parametrize("progress", [0.2, 0.59])
+@pytest.mark.parametrize("progress", [0.2, 0.59, 0.89])
 def test_abort(messages, progress):
     series = Series(wave())
     dmd = decompose(series, Stride=2)
@@ -71,6 +74,15 @@ def test_abort(messages, progress):
     algorithm.RemoveObserver(tag)
     dmd.Rank = 2
     assert table(dmd)["Frequency"] == approx([1.3])
+
+
+def test_an_abort_on_one_rank_stops_both(tmp_path):
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
+    script = [Path(__file__).with_name("abort_one_rank.py"), write_series(tmp_path, wave()[:10])]
+    run = subprocess.run([*launcher, "-np", "2", "pvbatch", "--symmetric", *script], env=child_environment(),
+                         text=True, capture_output=True, timeout=300)
+    assert run.returncode == 0, run.stderr
+    assert run.stdout.count("recovered") == 6 and run.stderr.count("ERR|") == 3
 
 
 def test_progress_rises_in_few_events():
