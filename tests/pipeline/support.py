@@ -10,7 +10,7 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkCommonCore import VTK_STRING, vtkOutputWindow, vtkStringArray
 from vtkmodules.vtkCommonDataModel import vtkImageData, vtkMultiBlockDataSet, vtkTable
 from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline as Pipeline
-from vtkmodules.vtkIOXML import vtkXMLDataObjectWriter
+from vtkmodules.vtkIOXML import vtkXMLDataObjectWriter, vtkXMLMultiBlockDataWriter
 
 MODES, EIGENVALUES, SPECTRUM, DYNAMICS, SINGULAR_VALUES, DRAWS = range(6)
 ROOT = Path(__file__).resolve().parents[2]
@@ -108,7 +108,7 @@ def write_series(folder, steps, times=None):
     entries = []
     for index, step in enumerate(steps):
         data = line(u=step) if isinstance(step, np.ndarray) else step
-        writer = vtkXMLDataObjectWriter.NewWriter(data.GetDataObjectType())
+        writer = vtkXMLDataObjectWriter.NewWriter(data.GetDataObjectType()) or vtkXMLMultiBlockDataWriter()
         name = f"step{index}.{writer.GetDefaultFileExtension()}"
         writer.SetFileName(str(folder / name))
         writer.SetInputData(data)
