@@ -65,6 +65,9 @@ dmd_chain dmd_chain_create(dmd_scope* scope, const dmd_paired_problem* problem, 
 
 void dmd_chain_assign(dmd_chain* to, const dmd_chain* from);
 
+// The mean of Phi given the chain's other variables, in the data's q columns.
+dmd_cmatrix dmd_expected_latents(dmd_scope* scope, const dmd_paired_problem* problem, const dmd_chain* chain);
+
 // Draws every variable once. With a per-point prior it is collective.
 void dmd_chain_sweep(dmd_scope* scope, const dmd_paired_problem* problem, dmd_chain* chain);
 

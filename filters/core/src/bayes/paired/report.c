@@ -96,7 +96,8 @@ static dmd_cmatrix coefficients_at_steps(dmd_scope* scope, const dmd_series* ser
   const size_t k = setup->problem.mode_count;
   const size_t steps = series->coordinates.columns;
   const dmd_cmatrix latents = dmd_czeros(scope, k, setup->problem.pair_count);
-  dmd_gemm(1, dmd_interleaved(dmd_ccolumns(mean->latents, 0, setup->pair_basis.rows)), 'N', setup->pair_basis,
+  // Not the mean of the draws: where modes can trade places, the product of two means fits the data badly.
+  dmd_gemm(1, dmd_interleaved(dmd_expected_latents(scope, &setup->problem, mean)), 'N', setup->pair_basis,
            'N', 1, dmd_interleaved(latents));
   const dmd_matrix parts = dmd_zeros(scope, modes.rows, 2 * modes.columns);
   for (size_t i = 0; i < listing->count; i++) {

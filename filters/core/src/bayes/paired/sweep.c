@@ -179,18 +179,30 @@ static double residual_energy(dmd_scope* scope, const dmd_paired_problem* proble
                         dmd_ccolumns(chain->latents, leading, trailing));
 }
 
+static const double* latent_ridges(dmd_scope* scope, const dmd_chain* chain) {
+  double* ridges = DMD_NEW(scope, double, chain->latents.rows);
+  for (size_t i = 0; i < chain->latents.rows; i++) {
+    ridges[i] = chain->noise_variance;
+  }
+  return ridges;
+}
+
+dmd_cmatrix dmd_expected_latents(dmd_scope* scope, const dmd_paired_problem* problem,
+                                 const dmd_chain* chain) {
+  const dmd_cmatrix latents = dmd_czeros(scope, problem->mode_count, problem->data.columns);
+  solve_with_noise(scope, conditional_on(scope, problem, chain, dmd_cgram(scope, chain->modes), 'N'),
+                   latent_ridges(scope, chain), 0, latents);
+  return latents;
+}
+
 // Draws Phi and then sigma^2. Returns Phi Phi^H.
 static dmd_cmatrix draw_latents_and_noise(dmd_scope* scope, const dmd_paired_problem* problem,
                                           dmd_chain* chain, conditional of,
                                           const dmd_mode_variances* variances) {
   const size_t k = problem->mode_count;
   const size_t q = problem->data.columns;
-  double* ridges = DMD_NEW(scope, double, k);
-  for (size_t i = 0; i < k; i++) {
-    ridges[i] = chain->noise_variance;
-  }
   fill_with_noise(&chain->random, chain->latents, q, problem->pair_count - q);
-  solve_with_noise(scope, of, ridges, sqrt(chain->noise_variance), chain->latents);
+  solve_with_noise(scope, of, latent_ridges(scope, chain), sqrt(chain->noise_variance), chain->latents);
 
   const size_t leading = dmd_min(k, q);
   const dmd_cmatrix gram =
