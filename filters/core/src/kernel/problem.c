@@ -2,8 +2,9 @@
 
 #include <math.h>
 
-// Of the features' variation. Gram eigenvalues above it keep seven digits.
-static const double GRAM_RESOLUTION = 1e-9;
+// Gram eigenvalues are cut at this share of the features' variation. An automatic rank stops a digit earlier, so
+// that its weakest modes too agree between orders of summation.
+static const double GRAM_RESOLUTION = 1e-10;
 // Explicit features are decomposed without squaring them.
 static const double SVD_RESOLUTION = 1e-26;
 
@@ -40,7 +41,7 @@ dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, con
   if (settings->cut > 0) {
     embedding.deepest_cut = fmax(settings->cut, SVD_RESOLUTION);
   } else if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    embedding.deepest_cut = GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
+    embedding.deepest_cut = (settings->common.rank > 0 ? 1 : 10) * GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
   } else {
     embedding.deepest_cut = fmax(pow(problem->series->rounding / norm, 2), SVD_RESOLUTION);
   }

@@ -6,8 +6,17 @@ size_t dmd_count_kept(const double* values, size_t count, double cut) {
   return count == 0 ? 0 : dmd_count_above(values, count, sqrt(cut) * values[0]);
 }
 
+// LAPACK factors a tall matrix up to twice as fast as a wide one.
+static dmd_svd decompose(dmd_scope* scope, dmd_matrix a) {
+  if (a.rows >= a.columns) {
+    return dmd_singular_decomposition(scope, a);
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, dmd_transpose(scope, a));
+  return (dmd_svd){dmd_transpose(scope, svd.vt), svd.values, dmd_transpose(scope, svd.u), svd.count};
+}
+
 dmd_weight_map dmd_fit_weight_map(dmd_scope* scope, dmd_matrix x, dmd_matrix y, double cut) {
-  dmd_svd svd = dmd_singular_decomposition(scope, x);
+  dmd_svd svd = decompose(scope, x);
   svd.count = svd.u.columns = svd.vt.rows = dmd_count_kept(svd.values, svd.count, cut);
   const dmd_matrix weights = dmd_transpose(scope, svd.u);
   for (size_t j = 0; j < weights.columns; j++) {
