@@ -106,7 +106,7 @@ def test_a_new_state_runs_forward_nonlinearly_also_from_a_saved_file(tmp_path):
 
 def test_a_state_far_from_the_data_fades_to_the_mean():
     data = wave(growth=0, frequency=1.37)
-    modes = kernel_dmd(data, Bandwidth=1)
+    modes = kernel_dmd(data, Bandwidth=1, Weighting="Uniform")
     for distance, expected in [(0.3, data[1]), (30, data.mean(axis=0))]:
         start = static(line(u=data[0] + distance * np.cos(5 * X)))
         forecast = simple.DMDReconstruction(Input=modes, InitialCondition=start)
