@@ -56,8 +56,10 @@ static double resolution(const rounding* format, double time, double step, bool 
   const double by_digits = format->digits > 0 ? last_digit(time, format->digits) : 0;
   const double by_printing = fmax(by_digits <= (format->digits >= 6 ? coarsest : step / 8) ? by_digits : 0,
                                   format->last_decimal <= step / 8 ? format->last_decimal : 0);
-  const double by_precision = format->single_precision ? FLT_EPSILON * fabs(time) : 0;
-  return by_printing + (by_precision <= coarsest ? by_precision : 0);
+  // Part of a series may have passed through floats, as after a restart in another format.
+  const double by_precision = FLT_EPSILON * fabs(time);
+  return by_printing +
+         (by_precision <= (format->single_precision ? coarsest : step / 1000) ? by_precision : 0);
 }
 
 // Sets the step by least squares, with an offset for each run.
