@@ -48,7 +48,16 @@ static void test_a_restart_equals_an_unbroken_run(void** state) {
 
 static void test_version_1_still_opens(void** state) {
   (void)state;
-  check_restart(DMD_TESTS_DIR "/checkpoint-v1.bin", &SOURCE, SETTINGS, STEPS, STEPS);
+  dmd_context context = {0};
+  dmd_basis* basis = stream_basis(&SOURCE, SETTINGS, 0);
+  assert_ok(&context, dmd_basis_restore(&context, basis, DMD_TESTS_DIR "/checkpoint-v1.bin"));
+  assert_int_equal(dmd_basis_step_count(basis), STEPS);
+  assert_ok(&context, stream_append(&context, &SOURCE, basis, STEPS, STEPS + 4));
+  dmd_table* table = eigenvalues_of(basis, 2);
+  assert_near(eigenvalue_error(table, 0), 0, 1e-3);
+  assert_near(dmd_table_column(table, "Amplitude")[0], 1, 0.02);
+  dmd_table_destroy(table);
+  dmd_basis_destroy(basis);
 }
 
 static void test_no_file_is_a_fresh_start(void** state) {
