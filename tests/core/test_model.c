@@ -1,5 +1,7 @@
 #include "model_support.h"
 
+#include <stdio.h>
+
 static double entry(fitted result, const char* column, size_t row) {
   return table_entry(result.model, DMD_TABLE_EIGENVALUES, column, row);
 }
@@ -225,17 +227,56 @@ static void draws_near_the_nyquist_frequency_do_not_split(void** state) {
 }
 
 static void note_warning(void* user, const char* message) {
-  *(bool*)user = strstr(message, "No dynamics") != NULL;
+  (void)snprintf(user, DMD_MESSAGE_SIZE, "%s", message);
+}
+
+// Twelve waves, each 0.7 times as strong as the last.
+static double many_waves(double x, double t) {
+  double sum = 0;
+  for (int k = 0; k < 12; k++) {
+    sum += pow(0.7, k) * wave(k + 1, 0.3 + 0.37 * k, 0, x, t);
+  }
+  return sum;
+}
+
+static void dropped_energy_is_a_warning_only_where_it_touches_a_mode(void** state) {
+  (void)state;
+  char warning[DMD_MESSAGE_SIZE] = "";
+  dmd_context context = {.user = warning, .warn = note_warning};
+  enum { MANY_POINTS = 2000, STEPS = 200 };
+  const dmd_layout layout = {.arrays = &(dmd_array){"U", 1, DMD_FLOAT64},
+                             .array_count = 1,
+                             .pieces = &(dmd_piece){.tuples = MANY_POINTS},
+                             .piece_count = 1};
+  dmd_basis* basis = NULL;
+  assert_ok(&context, dmd_basis_create(&context, &layout, &(dmd_basis_settings){.directions = 12}, &basis));
+  double* values = sample_field(many_waves, MANY_POINTS, STEPS);
+  for (size_t j = 0; j < STEPS; j++) {
+    assert_ok(&context,
+              dmd_basis_append(&context, basis, &(dmd_values){values + j * MANY_POINTS, DMD_FLOAT64, NULL},
+                               0.1 * (double)j, 0));
+  }
+  free(values);
+  for (int rank = 2; rank <= 12; rank += 10) {
+    dmd_model* model = NULL;
+    assert_ok(&context,
+              dmd_fit_linear(&context, basis, &(dmd_linear_settings){.common = {.rank = rank, .delays = 1}},
+                             &model));
+    assert_true(table_entry(model, DMD_TABLE_SUMMARY, "DroppedEnergy", 0) > 1e-4);
+    assert_int_equal(strstr(warning, "dropped") != NULL, rank == 12);
+    dmd_model_destroy(model);
+  }
+  dmd_basis_destroy(basis);
 }
 
 static void a_fit_without_modes_warns_and_has_empty_tables(void** state) {
   (void)state;
-  bool warned = false;
-  dmd_context context = {.user = &warned, .warn = note_warning};
+  char warning[DMD_MESSAGE_SIZE] = "";
+  dmd_context context = {.user = warning, .warn = note_warning};
   dmd_basis* basis = basis_of_field(damped_wave, 20);
   dmd_model* model = NULL;
   assert_ok(&context, try_known(&context, basis, (known_spectrum){0}, &model));
-  assert_true(warned);
+  assert_non_null(strstr(warning, "No dynamics"));
   const fitted result = lift_model(model, basis);
   for (int kind = DMD_TABLE_EIGENVALUES; kind <= DMD_TABLE_SUMMARY; kind++) {
     dmd_table* table = NULL;
@@ -312,6 +353,7 @@ int main(void) {
       cmocka_unit_test(the_leading_mode_has_a_whole_cycle),
       cmocka_unit_test(posterior_tables_follow_the_credible_level),
       cmocka_unit_test(draws_near_the_nyquist_frequency_do_not_split),
+      cmocka_unit_test(dropped_energy_is_a_warning_only_where_it_touches_a_mode),
       cmocka_unit_test(a_fit_without_modes_warns_and_has_empty_tables),
       cmocka_unit_test(bad_settings_and_fits_are_refused),
       cmocka_unit_test(polar_form_matches_the_c_library),

@@ -266,3 +266,11 @@ def test_a_damaged_model_or_a_lost_array_is_named(messages):
 def test_a_failed_decomposition_adds_no_second_error(messages):
     assert support.is_empty(reconstruct(decompose(np.zeros((10, 64)))))
     assert "zero" in messages.take_error()
+
+
+@pytest.mark.parametrize("precision", [np.float32, np.float64])
+def test_a_mode_that_the_first_array_lacks_keeps_a_usable_scale(precision):
+    steps = [line(a=a, b=b) for a, b in zip(wave(1, 1.3, 0).astype(precision), wave(2, 2.1, 0).astype(precision))]
+    modes = decompose(steps, PointArrays=["a", "b"])
+    assert np.all(support.table(modes)["Amplitude"] > 0.1)
+    assert np.allclose(frames(reconstruct(modes), [3.33], "b"), wave(2, 2.1, 0, [3.33]), atol=1e-6)

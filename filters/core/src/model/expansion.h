@@ -56,6 +56,9 @@ dmd_matrix dmd_window_inverse(dmd_scope* scope, dmd_matrix modes, dmd_cmatrix po
 
 void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span);
 
+// How far the coefficients are from following each eigenvalue from one step to the next.
+void dmd_measure_residuals(dmd_model* model, const bool* follows);
+
 // Sets each mode's energy, and returns the modes' indices by falling energy.
 size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* span);
 

@@ -47,17 +47,18 @@ static double contribution(const dmd_model* model, size_t mode) {
 }
 
 static void warn_of_dropped_energy(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
-  // A dropped direction was about as strong as the weakest one kept, or weaker.
+  // A dropped direction was no stronger than those kept. They are at least the first half of the coordinates,
+  // whose rest may come from the latest snapshots alone.
   const double strongest_dropped =
-      fmin(sqrt(series->dropped_energy), model->singular_values[model->singular_count - 1]);
-  const double safe_ratio = 3;
+      fmin(sqrt(series->dropped_energy), model->singular_values[(model->singular_count - 1) / 2]);
+  const double safe_ratio = 2;
   for (size_t i = 0; i < model->count; i++) {
     if (contribution(model, i) < safe_ratio * strongest_dropped) {
       dmd_warn(scope,
-               "To stay within its memory, the basis kept %zu directions and dropped %.3g%% of the energy. "
-               "Mode %zu and weaker ones are hardly stronger than what was dropped. Raise MemoryLimit to "
-               "resolve them, or lower Rank to leave them out.",
-               model->singular_count, 100 * model->dropped_share, i + 1);
+               "To stay within its memory, the basis dropped %.3g%% of the energy. Mode %zu and weaker ones "
+               "are hardly stronger than what was dropped. Raise MemoryLimit or Directions to resolve them, "
+               "or lower Rank to leave them out.",
+               100 * model->dropped_share, i + 1);
       return;
     }
   }

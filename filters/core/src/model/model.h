@@ -93,6 +93,13 @@ dmd_model* dmd_model_create(dmd_scope* scope, dmd_model** owner);
 void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_layout* layout,
                         const dmd_series* series, const dmd_fit* fit);
 
+// Its first and its last step: the fit as it is, and the fit's mesh modes in their final order, each divided
+// by its size.
+void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_layout* layout,
+                        const dmd_series* series, const dmd_fit* fit);
+void dmd_model_copy_mesh_modes(dmd_scope* scope, dmd_model* model, const dmd_mesh_modes* mesh,
+                               const size_t* order, const double complex* sizes);
+
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model);
 
 // Whether the parts agree in size, the times rise, and every number that a result depends on is finite.

@@ -1,6 +1,7 @@
 #include "model/expansion.h"
 #include "support/decompose.h"
 
+#include <float.h>
 #include <math.h>
 
 dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a) {
@@ -96,5 +97,23 @@ void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span
       measure_block(scope, model, span, free_run, first, 1);
       dmd_scratch_rewind(scope, mark);
     }
+  }
+}
+
+void dmd_measure_residuals(dmd_model* model, const bool* follows) {
+  for (size_t i = 0; i < model->count; i++) {
+    dmd_mode* mode = &model->modes[i];
+    double misfit = 0;
+    double total = 0;
+    for (size_t run = 0; run < model->run_count; run++) {
+      for (size_t j = model->run_starts[run]; j + 1 < model->run_starts[run + 1]; j++) {
+        const double complex factor =
+            follows[j] ? mode->eigenvalue : dmd_mode_power(mode, dmd_model_steps_between(model, j, j + 1));
+        const double complex before = DMD_AT(model->coefficients, i, j);
+        misfit += dmd_squared_magnitude(DMD_AT(model->coefficients, i, j + 1) - factor * before);
+        total += dmd_squared_magnitude(before);
+      }
+    }
+    mode->residual = total > 0 ? fmin(sqrt(misfit / total), DBL_MAX) : 0;
   }
 }
