@@ -38,6 +38,7 @@ def catalyst_execute(info):
         os.kill(os.getpid(), signal.SIGKILL)
 """
 # What a user builds on saved snapshots; the last call is the one behind File > Save Catalyst State.
+# It forgets an extractor's port, but not a filter's: hence Pass Arrays.
 EXPORT = """from paraview.simple import *
 from paraview import catalyst
 from paraview.detail.catalyst_export import save_catalyst_state
@@ -46,7 +47,8 @@ dmd = DynamicModeDecomposition(Input=wake, CellArrays=["U"], Rank=9)
 view = CreateRenderView()
 ColorBy(Show(dmd, view), ("CELLS", "U_real", "Y"))
 Render(view)
-table, picture = CreateExtractor("CSV", OutputPort(dmd, 1)), CreateExtractor("PNG", view)
+columns = PassArrays(Input=OutputPort(dmd, 1))
+table, picture = CreateExtractor("CSV", columns), CreateExtractor("PNG", view)
 table.Writer.FileName, table.Writer.Precision = "table_{timestep}.csv", 17
 picture.Writer.FileName = "picture_{timestep}.png"
 table.Trigger.Frequency = picture.Trigger.Frequency = 40
