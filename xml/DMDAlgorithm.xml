@@ -32,9 +32,9 @@
       <StringVectorProperty name="PointArrays" label="Point Arrays"
           command="AddPointArray" clean_command="ClearPointArrays" repeat_command="1"
           number_of_elements_per_command="1">
-        <ArrayListDomain name="array_list" input_domain_name="point_arrays">
+        <NamedArrayListDomain name="array_list" input_domain_name="point_arrays">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" exclude="1" mode="visibility"/>
@@ -47,9 +47,9 @@
       <StringVectorProperty name="CellArrays" label="Cell Arrays"
           command="AddCellArray" clean_command="ClearCellArrays" repeat_command="1"
           number_of_elements_per_command="1">
-        <ArrayListDomain name="array_list" input_domain_name="cell_arrays">
+        <NamedArrayListDomain name="array_list" input_domain_name="cell_arrays">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" exclude="1" mode="visibility"/>
@@ -62,9 +62,9 @@
       <StringVectorProperty name="Columns" label="Columns"
           command="AddColumn" clean_command="ClearColumns" repeat_command="1"
           number_of_elements_per_command="1">
-        <ArrayListDomain name="array_list" input_domain_name="columns">
+        <NamedArrayListDomain name="array_list" input_domain_name="columns">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
@@ -76,9 +76,9 @@
 
       <StringVectorProperty name="TimeColumn" label="Time Column"
           command="SetTimeColumn" number_of_elements="1" default_values="">
-        <ArrayListDomain name="array_list" input_domain_name="columns" none_string="">
+        <NamedArrayListDomain name="array_list" input_domain_name="columns" none_string="">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
@@ -164,9 +164,9 @@
 
       <StringVectorProperty name="RunColumn" label="Run Column" panel_visibility="advanced"
           command="SetRunColumn" number_of_elements="1" default_values="">
-        <ArrayListDomain name="array_list" input_domain_name="columns" none_string="">
+        <NamedArrayListDomain name="array_list" input_domain_name="columns" none_string="">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
@@ -193,9 +193,9 @@
 
       <StringVectorProperty name="MaskArray" label="Mask Array" panel_visibility="advanced"
           command="SetMaskArray" number_of_elements="1" default_values="">
-        <ArrayListDomain name="array_list" input_domain_name="mesh_arrays" none_string="">
+        <NamedArrayListDomain name="array_list" input_domain_name="mesh_arrays" none_string="">
           <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </ArrayListDomain>
+        </NamedArrayListDomain>
         <Hints>
           <NoDefault/>
           <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" exclude="1" mode="visibility"/>

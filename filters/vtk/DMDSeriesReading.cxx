@@ -1,6 +1,7 @@
 // Reading whole inputs into a series.
 #include "DMDSeries.h"
 
+#include "DMDBlocks.h"
 #include "DMDError.h"
 #include "DMDTableLayout.h"
 
@@ -84,8 +85,8 @@ void Series::readRun(const Input& input, const std::vector<double>& times, size_
   if (selection_.pointArrays.empty() && selection_.cellArrays.empty() && selection_.columns.empty()) {
     // The default is an array that changes. The producer still holds the second step when its turn comes,
     // but may have written it over the first.
-    const auto first = vtk::TakeSmartPointer(data->NewInstance());
-    agree(host_.world(), [&] { first->DeepCopy(data); });
+    vtkSmartPointer<vtkDataObject> first;
+    agree(host_.world(), [&] { first = deepCopy(data); });
     const size_t second = std::min<size_t>(settings_.stride, times.size() - 1);
     selection_ = MeshLayout::withDefault(host_.controller(), first, pull(input, times[second], name(second)),
                                          selection_);

@@ -148,6 +148,13 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
   const std::vector<Input> inputs = Input::all(
       this, 0, outputs->GetInformationObject(ModesPort)->Get(Pipeline::UPDATE_NUMBER_OF_GHOST_LEVELS()));
   const auto attempt = [&] { return Internals::Attempt{this->GetMTime(), dmd::versions(inputs), time}; };
+  const auto emptyPorts = [&] {
+    for (int port = 0; port < this->GetNumberOfOutputPorts(); ++port) {
+      vtkDataObject::GetData(outputs, port)->Initialize();
+    }
+  };
+  // The executive has copied in the field data of whichever step the input holds.
+  emptyPorts();
   if (Self->failed == attempt()) {
     return 1;
   }
@@ -159,9 +166,7 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
   });
   if (!succeeded) {
     Self->failed = attempt();
-    for (int port = 0; port < this->GetNumberOfOutputPorts(); ++port) {
-      vtkDataObject::GetData(outputs, port)->Initialize();
-    }
+    emptyPorts();
   }
   // Returning 0 would make the executive add an error of its own.
   return 1;

@@ -13,6 +13,7 @@ from vtkmodules.vtkCommonExecutionModel import vtkStreamingDemandDrivenPipeline 
 from vtkmodules.vtkIOXML import vtkXMLDataObjectWriter, vtkXMLMultiBlockDataWriter
 
 MODES, EIGENVALUES, SPECTRUM, DYNAMICS, SINGULAR_VALUES, DRAWS = range(6)
+FILTERS = ["DynamicModeDecomposition", "BayesianDMD", "KernelDMD"]
 ROOT = Path(__file__).resolve().parents[2]
 
 X = 2 * np.pi * np.arange(64) / 64
@@ -133,6 +134,10 @@ def decompose(*inputs, using="DynamicModeDecomposition", **properties):
         setattr(result, name, value)
     result.UpdatePipeline()
     return result
+
+
+def reconstruct(decomposition, **properties):
+    return simple.DMDReconstruction(Input=decomposition, **properties)
 
 
 def output(proxy, port=MODES, time=None):

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from support import TIMES, Series, child_environment, decompose, is_empty, line, static, table, wave, write_series
+from support import (TIMES, Series, child_environment, decompose, is_empty, line, static, table, wave,
+                     write_series)
 
 
 def replaced(step, data):

@@ -4,7 +4,7 @@ import re
 import pytest
 from paraview import simple
 
-from support import ROOT
+from support import FILTERS, ROOT
 
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (ROOT / "docs/reference.md").read_text(), re.M))
 
@@ -15,8 +15,7 @@ def documented(section):
     return {name: rest for name, *rest in rows}
 
 
-@pytest.mark.parametrize("name",
-                         ["DynamicModeDecomposition", "BayesianDMD", "KernelDMD", "DMDReconstruction"])
+@pytest.mark.parametrize("name", FILTERS + ["DMDReconstruction"])
 def test_names_defaults_and_choices(name):
     expected = documented(name)
     if name != "DMDReconstruction":

@@ -4,8 +4,9 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, blocks, decompose, field_data,
-                     line, make_table, output, point_arrays, public_data, static, table, wave, write_series)
+from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, add_arrays, blocks, decompose,
+                     field_data, line, make_table, output, point_arrays, public_data, static, table, wave,
+                     write_series)
 
 TWO_WAVES = 3 * wave() + wave(2, 2.1, 0)
 
@@ -122,6 +123,19 @@ def test_field_data_records_the_settings_used():
     record = field_data(decompose(wave(), Stride=2))
     assert (record["PointArrays"], record["Stride"], record["Rank"], record["Delays"]) == (["u"], 2, 2, 1)
     assert record["ShownMode"] == 1 and record["DynamicModesVersion"][0] and record["DynamicModesModel"].size
+
+
+def test_modes_keep_no_trace_of_one_step(tmp_path):
+    steps = [line(u=step) for step in wave()[:10]]
+    for step, time in zip(steps, TIMES):
+        add_arrays(step.GetFieldData(), {"TimeValue": [time]})
+    reader = simple.OpenDataFile(write_series(tmp_path, steps))
+    reader.UpdatePipeline(0)
+    dmd = decompose(reader)
+    dmd.Rank = 2
+    assert "TimeValue" not in field_data(dmd)
+    simple.SaveData(str(tmp_path / "modes.vti"), dmd)
+    assert b"TimeValue" not in (tmp_path / "modes.vti").read_bytes()
 
 
 @pytest.mark.parametrize("path", ["cylinder-re100/cylinder.pvd", "exodus-mug/mug.e",
