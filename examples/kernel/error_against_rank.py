@@ -16,7 +16,7 @@ from vtkmodules.vtkCommonDataModel import vtkTable
 Array = NDArray[np.float64]
 
 CHANNELS = [f"x{index}" for index in range(6)]
-RANKS = (2, 4, 6, 12, 20, 40, 80)
+RANKS = (2, 4, 6, 12, 20, 40, 60)
 COLOURS = {"Gaussian": "tab:blue", "Polynomial": "tab:orange", "Logarithmic": "tab:green", "Linear": "black"}
 LINES = {"Optimal": "o-", "Williams": "x--"}
 
@@ -68,7 +68,7 @@ def measure(kernel: str, algorithm: str, ranks: tuple[int, ...] = RANKS) -> Arra
     errors = []
     for rank in ranks:
         # A linear or logarithmic model has no more eigenvalues than channels, a quadratic one 28.
-        model.Rank = min(rank, {"Gaussian": 80, "Polynomial": 28}.get(kernel, len(CHANNELS)))
+        model.Rank = min(rank, {"Gaussian": rank, "Polynomial": 28}.get(kernel, len(CHANNELS)))
         errors.append([one_step_error(forecast, runs) for runs in (training, others)])
     return np.array(errors)
 

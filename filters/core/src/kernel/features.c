@@ -171,7 +171,8 @@ dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_attachment* attachmen
   const double* projected = squared_column_norms(scope, projections);
   double norm = 0;
   for (size_t j = 0; j < projections.columns; j++) {
-    norm += fmax(projected[j], squared_norms[j] - pow(saved[SAVED_NOISE], 2)) / function.length / function.length;
+    norm +=
+        fmax(projected[j], squared_norms[j] - pow(saved[SAVED_NOISE], 2)) / function.length / function.length;
   }
   dmd_scale(state, 1 / function.length);
   const dmd_matrix landmarks = attached(scope, attachments, "Landmarks", state.rows);

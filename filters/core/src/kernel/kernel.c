@@ -33,17 +33,21 @@ static void check_settings(dmd_scope* scope, const dmd_series* series, const dmd
 static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const dmd_kernel_settings* given) {
   dmd_settings open_rank = given->common;
   open_rank.rank = 0;
-  dmd_kernel_problem problem = {series, *given, dmd_choose_order(scope, series, &open_rank), series->coordinates, 0};
+  dmd_kernel_problem problem = {series, *given, dmd_choose_order(scope, series, &open_rank),
+                                series->coordinates, 0};
   dmd_kernel_settings* settings = &problem.settings;
   settings->degree = given->degree > 0 ? given->degree : 2;
   const size_t pair_count = dmd_count_pairs(scope, &series->timeline, problem.linear.delays);
-  if (dmd_kernel_is_nonlinear(given->kernel) && problem.linear.rank >= pair_count && given->common.rank == 0 &&
-      given->bandwidth == 0 && given->cut == 0) {
-    dmd_warn(scope, "The Linear kernel was used: linear dynamics alone take all %zu pairs of steps, so none is left "
-             "for a nonlinear kernel. Add steps, or set Rank to use it anyway.", pair_count);
+  if (dmd_kernel_is_nonlinear(given->kernel) && problem.linear.rank >= pair_count &&
+      given->common.rank == 0 && given->bandwidth == 0 && given->cut == 0) {
+    dmd_warn(scope,
+             "The Linear kernel was used: linear dynamics alone take all %zu pairs of steps, so none is left "
+             "for a nonlinear kernel. Add steps, or set Rank to use it anyway.",
+             pair_count);
     settings->kernel = DMD_KERNEL_LINEAR;
   }
-  const dmd_matrix centered = dmd_less_mean(scope, series->coordinates, dmd_time_mean(scope, series->coordinates));
+  const dmd_matrix centered =
+      dmd_less_mean(scope, series->coordinates, dmd_time_mean(scope, series->coordinates));
   problem.fluctuation = dmd_norm(centered) / sqrt((double)centered.columns);
   if (dmd_kernel_is_nonlinear(settings->kernel)) {
     problem.coordinates = centered;
@@ -70,7 +74,9 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
                             : dmd_identity(scope, kept);
   rotation.columns = choice.rank > 0 ? dmd_min(rotation.columns, choice.rank) : rotation.columns;
   if (rotation.columns < (size_t)settings->common.rank) {
-    dmd_warn(scope, "Rank was cut from %d to %zu: no more features are above the cut. To get more, lower Bandwidth or Cut.",
+    dmd_warn(scope,
+             "Rank was cut from %d to %zu: no more features are above the cut. To get more, lower Bandwidth "
+             "or Cut.",
              settings->common.rank, rotation.columns);
   }
   if (rotation.columns == 0) {
@@ -82,8 +88,10 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
   fit.nonlinear.centered = dmd_kernel_is_nonlinear(settings->kernel);
   fit.nonlinear.directions = dmd_zeros(scope, problem->coordinates.rows, choice.directions);
   dmd_assign(fit.nonlinear.directions, dmd_identity(scope, choice.directions));
-  const dmd_matrix noise = dmd_rows(problem->coordinates, choice.directions, problem->coordinates.rows - choice.directions);
-  dmd_attach_kernel(scope, embedding.function, &embedding.features, dmd_largest_column_norm(noise), fit.attachments);
+  const dmd_matrix noise =
+      dmd_rows(problem->coordinates, choice.directions, problem->coordinates.rows - choice.directions);
+  dmd_attach_kernel(scope, embedding.function, &embedding.features, dmd_largest_column_norm(noise),
+                    fit.attachments);
 
   const double weakest = pow(map.linear.before.values[kept - 1] / map.linear.before.values[0], 2);
   dmd_fact* fact = fit.facts;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-// Gram eigenvalues are cut at this share of the features' variation. An automatic rank stops a digit earlier, so
-// that its weakest modes too agree between orders of summation.
+// Gram eigenvalues are cut at this share of the features' variation. An automatic rank stops a digit earlier,
+// so that its weakest modes too agree between orders of summation.
 static const double GRAM_RESOLUTION = 1e-10;
 // Explicit features are decomposed without squaring them.
 static const double SVD_RESOLUTION = 1e-26;
@@ -41,7 +41,8 @@ dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, con
   if (settings->cut > 0) {
     embedding.deepest_cut = fmax(settings->cut, SVD_RESOLUTION);
   } else if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    embedding.deepest_cut = (settings->common.rank > 0 ? 1 : 10) * GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
+    embedding.deepest_cut =
+        (settings->common.rank > 0 ? 1 : 10) * GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
   } else {
     embedding.deepest_cut = fmax(pow(problem->series->rounding / norm, 2), SVD_RESOLUTION);
   }

@@ -9,7 +9,7 @@
 typedef struct dmd_kernel_problem {
   const dmd_series* series;
   dmd_kernel_settings settings;
-  dmd_order linear; // what the linear methods would choose
+  dmd_order linear;       // what the linear methods would choose
   dmd_matrix coordinates; // the series's; less their mean for a nonlinear kernel
   double fluctuation;     // the RMS norm of a snapshot less the mean
 } dmd_kernel_problem;

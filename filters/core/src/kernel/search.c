@@ -13,7 +13,7 @@ enum {
   FEWEST_FEATURES = 128,
   MOST_FEATURES = 200,
   MOST_DIRECTIONS = 256,
-  MOST_DELAYED_VALUES = 64,
+  MOST_DELAYED_VALUES = 32,
   MANY_RUNS = 4,
   EXPECTED_TRIALS = 12,
 };
@@ -54,7 +54,7 @@ static double score(const dmd_kernel_problem* problem, const dmd_kernel_choice* 
     error *= problem->series->timeline.run_count >= MANY_RUNS ? 0.6 : 1;
   }
   const bool rescaled = problem->settings.kernel == DMD_KERNEL_POLYNOMIAL && choice->bandwidth != 1;
-  return error + 0.02 * log2((double)choice->delays) + (double)size / (double)pair_count +
+  return error + 0.02 * log2((double)choice->delays) + 0.3 * (double)size / (double)pair_count +
          (rescaled ? 0.02 * (1 + fabs(error)) : 0);
 }
 
@@ -220,7 +220,8 @@ static size_t choose_directions(dmd_scope* scope, const dmd_kernel_problem* prob
   }
   search trial = {.problem = problem, .judged = all, .best.score = INFINITY};
   try_bandwidths(scope, &trial, order.directions, delays);
-  trial.best.score -= 0.1;
+  // They must predict most of the series, and clearly more than the few.
+  trial.best.score = fmin(trial.best.score - 0.1, -1);
   try_bandwidths(scope, &trial, all, delays);
   return trial.best.directions;
 }
@@ -291,7 +292,7 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
     return self.best;
   }
   // Among so many candidates, chance alone gains a few parts in the number of pairs.
-  if (self.best.score > -6 / (double)dmd_min(pair_count, MOST_PAIRS)) {
+  if (self.best.score > -10 / (double)dmd_min(pair_count, MOST_PAIRS)) {
     self.best.directions = 0;
   } else if (settings->algorithm == DMD_ALGORITHM_OPTIMAL && settings->cut == 0 && !solved(&self)) {
     // A lower rank shifts the eigenvalues, so it must gain more than chance would.
