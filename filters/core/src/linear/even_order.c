@@ -10,6 +10,7 @@
 
 enum {
   EVERY_RANK = 32,  // above this, only some ranks are tried
+  LONG_DELAYS = 32, // past this, longer delays only refine a fit
   SMALL_STATE = 64, // up to this size, longer delays are tried even if the last ones did not help
   LARGE_STATE = 256
 };
@@ -29,7 +30,7 @@ typedef struct candidate {
   size_t rank, delays;
   double merit;          // the gain in log likelihood per pair, less the penalties
   size_t predicted_rows; // up to the last that is forecast better than by chance
-  double misfit;         // of the next step
+  double misfit;         // RMS over the horizons
   bool lacks_windows;
   bool at_noise; // nothing is left for delays to explain
 } candidate;
@@ -59,7 +60,7 @@ static void score(dmd_scope* scope, size_t index, void* arguments) {
   const size_t pair_count = self->forecaster.pair_count;
   const dmd_matrix errors = dmd_forecast_errors(scope, &self->forecaster, model->rank);
   model->merit = -penalty(self->search, model, pair_count);
-  model->misfit = dmd_norm(dmd_columns(errors, 0, 1));
+  model->misfit = dmd_norm(errors) / sqrt((double)errors.columns);
   model->at_noise = true;
   for (size_t i = 0; i < errors.rows; i++) {
     double gain = 0;
@@ -159,7 +160,7 @@ static candidate best_of_all(dmd_scope* scope, const search* self) {
       break;
     }
     if (!leaves_enough_pairs(scope, timeline, delays)) {
-      best.lacks_windows = !timeline->even;
+      best.lacks_windows = !timeline->even && delays <= LONG_DELAYS;
       break;
     }
     dmd_progress(scope, fmin(1, (double)size / LARGE_STATE));

@@ -19,7 +19,6 @@ typedef struct search {
   dmd_samples samples;
   dmd_periodogram periodogram;
   size_t most_rank;
-  double duration;
   double floor; // a cost that is as good as none
   dmd_exponents results[2];
 } search;
@@ -90,9 +89,9 @@ static bool is_breakthrough(const search* self, dmd_exponents next, dmd_exponent
 static dmd_exponents with_frequency(dmd_scope* scope, const search* self, dmd_exponents exponents,
                                     double frequency) {
   dmd_exponents best = {.cost = INFINITY};
-  double complex exponent = CMPLX(1 / self->duration, frequency);
+  double complex exponent = CMPLX(1 / self->samples.duration, frequency);
   keep_cheaper(scope, self, &best, edited(scope, exponents, SIZE_MAX, &exponent, 1));
-  exponent = CMPLX(-0.3 / self->duration, frequency);
+  exponent = CMPLX(-0.3 / self->samples.duration, frequency);
   while (creal(exponent) > -self->periodogram.highest_frequency) {
     keep_cheaper(scope, self, &best, edited(scope, exponents, SIZE_MAX, &exponent, 1));
     exponent += 4 * creal(exponent);
@@ -154,7 +153,8 @@ static dmd_exponents simplified(dmd_scope* scope, const search* self, dmd_expone
     if (rank >= least_rank + 1 + pair) {
       keep_cheaper(scope, self, &best, edited(scope, exponents, i, NULL, 0));
     }
-    if (pair && rank > least_rank && cimag(exponents.values[i]) < hypot(3 / self->duration, creal(real))) {
+    if (pair && rank > least_rank &&
+        cimag(exponents.values[i]) < hypot(3 / self->samples.duration, creal(real))) {
       keep_cheaper(scope, self, &best, edited(scope, exponents, i, &real, 1));
     }
   }
@@ -178,7 +178,7 @@ static dmd_exponents pruned(dmd_scope* scope, const search* self, dmd_exponents 
 static dmd_exponents with_slow_pairs_split(dmd_scope* scope, const search* self, dmd_exponents exponents) {
   for (size_t i = exponents.count; i-- > 0 && exponents.cost > self->floor;) {
     const double complex exponent = exponents.values[i];
-    const double width = hypot(1 / self->duration, creal(exponent));
+    const double width = hypot(1 / self->samples.duration, creal(exponent));
     if (dmd_is_pair(exponent) && cimag(exponent) < 0.5 * width) {
       const double complex reals[] = {creal(exponent) - 0.3 * width, creal(exponent) + 0.3 * width};
       const dmd_exponents split = refined(scope, self, edited(scope, exponents, i, reals, 2));
@@ -232,8 +232,7 @@ dmd_exponents dmd_search_exponents(dmd_scope* scope, const dmd_series* series,
                                    const dmd_exponent_plan* plan) {
   search self = {.plan = plan,
                  .samples = dmd_take_samples(scope, series, plan->rows, DMD_SEARCHED_STEPS),
-                 .periodogram = dmd_plan_periodogram(scope, &series->timeline),
-                 .duration = 1};
+                 .periodogram = dmd_plan_periodogram(scope, &series->timeline)};
   const dmd_samples* samples = &self.samples;
   const size_t steps = series->coordinates.columns;
   self.floor =
@@ -242,7 +241,6 @@ dmd_exponents dmd_search_exponents(dmd_scope* scope, const dmd_series* series,
     const size_t length = samples->run_starts[run + 1] - samples->run_starts[run];
     // Each eigenvalue takes one unknown, and one more in each row.
     self.most_rank = dmd_max(self.most_rank, length * plan->rows / (plan->rows + 1));
-    self.duration = fmax(self.duration, samples->times[samples->run_starts[run + 1] - 1]);
   }
   self.most_rank = dmd_min(self.most_rank, plan->rank > 0 ? plan->rank : DMD_MAX_RANK);
   for (size_t i = 0; i < 2; i++) {

@@ -10,8 +10,8 @@ typedef struct dmd_order {
   size_t delays;
   size_t directions;  // the leading rows of the coordinates that are above the noise
   bool lacks_windows; // lost steps kept longer delays from being tried
-  double misfit; // the RMS size of what the model leaves of a snapshot, from the step before or, on uneven
-                 // steps, from none
+  // The RMS error of a snapshot: forecast from earlier ones or, on uneven steps, in the free run.
+  double misfit;
   // On uneven steps, the fit that the choice rests on: ln(eigenvalue) of each real eigenvalue or pair.
   double complex* logarithms;
   size_t logarithm_count;

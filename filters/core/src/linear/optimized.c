@@ -41,6 +41,19 @@ static size_t fitted_rows(const dmd_series* series, size_t rank, size_t directio
   return dmd_max(dmd_min(dmd_max(rank, directions), available), 1);
 }
 
+static size_t longest_run(const dmd_timeline* timeline) {
+  size_t longest = 0;
+  for (size_t run = 0; run < timeline->run_count; run++) {
+    longest = dmd_max(longest, timeline->run_starts[run + 1] - timeline->run_starts[run]);
+  }
+  return longest;
+}
+
+// Each run has weights of its own, which fit anything in a run that is no longer than the rank.
+static bool runs_are_too_short(const dmd_timeline* timeline, size_t rank) {
+  return timeline->run_count > 1 && rank >= longest_run(timeline);
+}
+
 // Up to the last row of which the exponentials explain the greater part, beyond what they would of noise.
 static size_t explained_rows(dmd_scope* scope, const dmd_series* series, size_t rows,
                              dmd_exponents exponents) {
@@ -58,8 +71,10 @@ static size_t explained_rows(dmd_scope* scope, const dmd_series* series, size_t 
 dmd_order dmd_uneven_order(dmd_scope* scope, const dmd_series* series, size_t rank, double tolerance) {
   const dmd_series even = as_if_even(scope, series);
   // Delays would describe the pattern of the steps.
-  const dmd_order guess =
-      dmd_even_order(scope, &even, rank, dmd_is_nearly_even(&series->timeline) ? 0 : 1, tolerance);
+  const dmd_order guess = dmd_even_order(scope, &even, rank, 1, tolerance);
+  if (runs_are_too_short(&series->timeline, guess.rank)) {
+    return (dmd_order){.rank = guess.rank, .delays = 1, .directions = guess.directions, .misfit = INFINITY};
+  }
   const size_t directions = dmd_max(guess.directions, dmd_signal_directions(scope, &even, tolerance));
   if (rank == 0 && directions == 0) {
     return (dmd_order){.delays = 1};
@@ -128,6 +143,11 @@ static dmd_cmatrix modes_of(dmd_scope* scope, const dmd_series* series, dmd_expo
 }
 
 dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, dmd_order order) {
+  DMD_REQUIRE(
+      scope, !runs_are_too_short(&series->timeline, order.rank), DMD_TOO_FEW_STEPS,
+      "Method Optimized needs a run with more steps than the rank, %zu, but the longest has %zu. Use longer "
+      "runs, a lower Rank, or on even steps Method Exact.",
+      order.rank, longest_run(&series->timeline));
   dmd_exponents exponents = {order.logarithms, order.logarithm_count, 0};
   if (dmd_exponent_rank(exponents) != order.rank) {
     const dmd_series even = as_if_even(scope, series);

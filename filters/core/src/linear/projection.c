@@ -27,6 +27,7 @@ dmd_samples dmd_take_samples(dmd_scope* scope, const dmd_series* series, size_t 
   dmd_samples samples = {.values = dmd_zeros(scope, steps.count, rows),
                          .times = DMD_NEW(scope, double, steps.count),
                          .run_starts = DMD_NEW(scope, size_t, timeline->run_count + 1),
+                         .duration = 1,
                          .on_grid = timeline->on_grid};
   for (size_t j = 0, run = 0; j < steps.count; j++) {
     const size_t step = steps.at[j];
@@ -39,6 +40,7 @@ dmd_samples dmd_take_samples(dmd_scope* scope, const dmd_series* series, size_t 
     const double time =
         (timeline->times[step] - timeline->times[timeline->run_starts[run]]) / timeline->time_step;
     samples.times[j] = timeline->on_grid ? round(time) : time;
+    samples.duration = fmax(samples.duration, samples.times[j]);
     for (size_t i = 0; i < rows; i++) {
       DMD_AT(samples.values, j, i) = DMD_AT(series->coordinates, i, step) / series->singular_values[0];
     }
@@ -160,7 +162,20 @@ typedef struct problem {
   const dmd_samples* samples;
   dmd_exponents exponents;
   double ridge;
+  double restraint; // the cost gains restraint ln(1 + (growth rate x duration)^2) for each growing exponent
 } problem;
+
+static double total_growth(const problem* self, size_t index) {
+  return fmax(creal(self->exponents.values[index]), 0) * self->samples->duration;
+}
+
+static double growth_penalty(const problem* self) {
+  double sum = 0;
+  for (size_t i = 0; i < self->exponents.count; i++) {
+    sum += log1p(pow(total_growth(self, i), 2));
+  }
+  return self->restraint * sum;
+}
 
 static void set_exponents(dmd_exponents exponents, const double* unknowns) {
   for (size_t i = 0; i < exponents.count; i++) {
@@ -217,6 +232,13 @@ static dmd_matrix gram_of_jacobian(const problem* self, size_t rank) {
     DMD_AT(gram, rank, rank) += fit.cost;
     dmd_scratch_rewind(scope, mark);
   }
+  for (size_t i = 0, k = 0; i < self->exponents.count; k += 1 + dmd_is_pair(self->exponents.values[i++])) {
+    const double growth = total_growth(self, i);
+    const double weight = growth > 0 ? self->restraint * self->samples->duration / (1 + growth * growth) : 0;
+    DMD_AT(gram, k, k) += weight * self->samples->duration;
+    DMD_AT(gram, k, rank) += weight * growth;
+  }
+  DMD_AT(gram, rank, rank) += growth_penalty(self);
   return gram;
 }
 
@@ -249,7 +271,8 @@ static int evaluate(void* arguments, int equations, int rank, const double* unkn
     for (int i = 0; i < rank; i++) {
       misfit[i] = 0;
     }
-    misfit[rank] = sqrt(cost_with_ridge(scope, self->samples, self->exponents, self->ridge));
+    misfit[rank] =
+        sqrt(cost_with_ridge(scope, self->samples, self->exponents, self->ridge) + growth_penalty(self));
   } else {
     const dmd_mark mark = dmd_scratch_mark(scope);
     reduce_jacobian(scope, gram_of_jacobian(self, rank), (dmd_matrix){jacobian, equations, rank, stride});
@@ -265,13 +288,11 @@ static void descend(problem* self, double tolerance) {
   const size_t rank = dmd_exponent_rank(self->exponents);
   double* unknowns = DMD_NEW(scope, double, rank);
   double* scales = DMD_NEW(scope, double, rank);
-  const double duration =
-      fmax(1, self->samples->times[cblas_idamax((int)self->samples->values.rows, self->samples->times, 1)]);
   for (size_t i = 0, k = 0; i < self->exponents.count; i++) {
     const double complex exponent = self->exponents.values[i];
     // A step is measured against the width of the exponent's spectral line, whatever its strength.
     for (size_t part = 0; part < 1U + dmd_is_pair(exponent); part++) {
-      scales[k] = 1 / hypot(1 / duration, creal(exponent));
+      scales[k] = 1 / hypot(1 / self->samples->duration, creal(exponent));
       unknowns[k++] = part == 0 ? creal(exponent) : cimag(exponent);
     }
   }
@@ -290,15 +311,30 @@ static void descend(problem* self, double tolerance) {
   dmd_scratch_rewind(scope, mark);
 }
 
+// The correlation of the misfit from one step to the next: near 0 if only white noise is left.
+static double misfit_persistence(dmd_scope* scope, const dmd_samples* samples, dmd_exponents exponents) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix misfit = dmd_exponential_misfit(scope, samples, exponents);
+  const int count = (int)(misfit.rows * misfit.columns);
+  const double persistence = cblas_ddot(count - 1, misfit.data, 1, misfit.data + 1, 1) /
+                             fmax(cblas_ddot(count, misfit.data, 1, misfit.data, 1), DBL_MIN);
+  dmd_scratch_rewind(scope, mark);
+  return persistence;
+}
+
 void dmd_refine_exponents(dmd_scope* scope, const dmd_samples* samples, dmd_exponents* exponents,
                           double tolerance) {
-  // A ridge in proportion to the misfit stops exponents from merging, with huge weights that cancel. It fades
-  // as the fit becomes exact.
+  // The ridge stops exponents from merging, with huge weights that cancel. The restraint stops them from
+  // chasing what happens at the end of the record with a growth that ruins the forecast. Both fade with the
+  // misfit.
   const double ridge_per_cost = 1e-3;
-  problem self = {scope, samples, *exponents, INFINITY};
+  const double restraint_per_cost = 0.1;
+  problem self = {.scope = scope, .samples = samples, .exponents = *exponents, .ridge = INFINITY};
   exponents->cost = dmd_exponential_cost(scope, samples, *exponents);
-  while (exponents->count > 0 && self.ridge > 30 * fmax(ridge_per_cost * exponents->cost, LEAST_RIDGE)) {
+  while (exponents->count > 0 && self.ridge > 5 * fmax(ridge_per_cost * exponents->cost, LEAST_RIDGE)) {
     self.ridge = fmax(ridge_per_cost * exponents->cost, LEAST_RIDGE);
+    self.restraint =
+        restraint_per_cost * exponents->cost * pow(misfit_persistence(scope, samples, *exponents), 2);
     descend(&self, tolerance);
     exponents->cost = dmd_exponential_cost(scope, samples, *exponents);
   }

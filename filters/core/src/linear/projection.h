@@ -10,6 +10,7 @@ typedef struct dmd_samples {
   double* times;     // in time steps since the run's first
   size_t* run_starts;
   size_t run_count;
+  double duration; // of the longest run
   bool on_grid;
 } dmd_samples;
 

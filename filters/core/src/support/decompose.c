@@ -129,7 +129,7 @@ dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, d
 
 void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch) {
   const int size = (int)factor.rows;
-  const int panel = (int)dmd_min(8, factor.rows);
+  const int panel = (int)dmd_min(factor.rows > 48 ? 16 : 8, factor.rows);
   if (size == 0) {
     return;
   }
