@@ -37,7 +37,7 @@ def compare(title: str, sides: list[str], diameter: int, ranks: int) -> dict[str
     rounds = [{side: simulate(side, diameter, ranks) for side in sides} for _ in range(REPEATS)]
     medians = {side: (statistics.median(each[side][0] for each in rounds),
                       statistics.median(each[side][1] for each in rounds)) for side in sides}
-    print(f"\n{title}: {160 * diameter**2:,} cells of 3 values, {ranks} rank(s) of one thread")
+    print(f"\n{title}: {160 * diameter**2:,} cells of 2 values, {ranks} rank(s) of one thread")
     for side, (solver, catalyst) in medians.items():
         print(f"  {side:<10}  solver {solver:7.2f} ms  Catalyst {catalyst:7.2f} ms")
     return medians

@@ -22,9 +22,9 @@ adaptor* adaptor_create(const lattice* flow, const char* script) {
   catalyst->grid->SetSpacing(spacing, spacing, spacing);
   catalyst->grid->SetExtent(0, flow->columns, flow->first_row, flow->first_row + flow->rows, 0, 0);
   catalyst->velocity->SetName("U");
-  catalyst->velocity->SetNumberOfComponents(3);
+  catalyst->velocity->SetNumberOfComponents(2);
   catalyst->velocity->SetNumberOfTuples(catalyst->grid->GetNumberOfCells());
-  catalyst->grid->GetCellData()->SetVectors(catalyst->velocity);
+  catalyst->grid->GetCellData()->AddArray(catalyst->velocity);
 
   catalyst->processor->Initialize();
   vtkNew<vtkCPPythonScriptV2Pipeline> pipeline;

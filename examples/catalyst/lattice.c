@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 enum { DIRECTIONS = 9 };
@@ -40,9 +41,15 @@ static double y_of(const lattice* flow, int row) {
   return (flow->first_row + row + 0.5) / flow->diameter - 4;
 }
 
-static bool is_solid(const lattice* flow, int row, int column) {
-  const double x = x_of(flow, column), y = y_of(flow, row);
-  return x * x + y * y < 0.25;
+typedef struct span {
+  int first, end;
+} span;
+
+// The columns of a row whose centres lie in the cylinder.
+static span solid_cells(const lattice* flow, int row) {
+  const double y = y_of(flow, row);
+  const int half = (int)lround(flow->diameter * sqrt(fmax(0.25 - y * y, 0)));
+  return (span){5 * flow->diameter - half, 5 * flow->diameter + half};
 }
 
 bool lattice_create(lattice* flow, int diameter) {
@@ -119,11 +126,10 @@ static void stream_and_collide(lattice* flow, int row) {
   // The free stream at both ends, which lets sound waves out; the cylinder sends back what reaches it.
   for (int i = 0; i < DIRECTIONS; i++)
     to[i][0] = to[i][last] = equilibrium(i, inflow, 0);
-  if (fabs(y_of(flow, row)) < 0.5)
-    for (int c = 4 * flow->diameter; c < 6 * flow->diameter; c++)
-      if (is_solid(flow, row, c))
-        for (int i = 0; i < DIRECTIONS; i++)
-          to[i][c] = from[opposite[i]][c];
+  const span solid = solid_cells(flow, row);
+  for (int i = 0; i < DIRECTIONS; i++)
+    for (int c = solid.first; c < solid.end; c++)
+      to[i][c] = from[opposite[i]][c];
 }
 
 void lattice_advance(lattice* flow) {
@@ -141,20 +147,22 @@ double lattice_time(const lattice* flow) {
 }
 
 void lattice_sample(const lattice* flow, float* velocity) {
-  for (int row = 0; row < flow->rows; row++)
-    for (int column = 0; column < flow->columns; column++, velocity += 3) {
-      double density = 0, jx = 0, jy = 0;
-      for (int i = 0; i < DIRECTIONS; i++) {
-        const double value = flow->populations[at(flow, i, row, column)];
-        density += value;
-        jx += along[i] * value;
-        jy += across[i] * value;
-      }
-      const double scale = is_solid(flow, row, column) ? 0 : 1 / (density * inflow);
-      velocity[0] = (float)(scale * jx);
-      velocity[1] = (float)(scale * jy);
-      velocity[2] = 0;
+  for (int row = 0; row < flow->rows; row++, velocity += 2 * flow->columns) {
+    const double* f[DIRECTIONS];
+    for (int i = 0; i < DIRECTIONS; i++)
+      f[i] = flow->populations + at(flow, i, row, 0);
+    const int columns = flow->columns;
+#pragma omp simd
+    for (int c = 0; c < columns; c++) {
+      const double right = f[1][c] + f[5][c] + f[8][c], left = f[3][c] + f[6][c] + f[7][c];
+      const double up = f[2][c] + f[5][c] + f[6][c], down = f[4][c] + f[7][c] + f[8][c];
+      const double scale = 1 / (inflow * (f[0][c] + f[2][c] + f[4][c] + right + left));
+      velocity[2 * c] = (float)(scale * (right - left));
+      velocity[2 * c + 1] = (float)(scale * (up - down));
     }
+    const span solid = solid_cells(flow, row);
+    memset(velocity + 2 * solid.first, 0, 2 * sizeof(float) * (solid.end - solid.first));
+  }
 }
 
 // A restart file is the step, as a double, then direction x all rows x columns.

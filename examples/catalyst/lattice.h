@@ -23,7 +23,7 @@ void lattice_advance(lattice* flow);
 
 // Time and velocity are in units of the diameter and the inflow speed.
 double lattice_time(const lattice* flow);
-void lattice_sample(const lattice* flow, float* velocity); // rows x columns x 3
+void lattice_sample(const lattice* flow, float* velocity); // rows x columns x 2
 
 // A missing file leaves the flow at its start. Both return false if the file is of no use.
 bool lattice_save(const lattice* flow, const char* path);
