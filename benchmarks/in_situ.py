@@ -16,7 +16,7 @@ from harness import BUILD, REPEATS, verdict
 SOLVER = BUILD / "examples/catalyst/wake_solver"
 SCRIPT = Path(__file__).with_name("in_situ_pipeline.py").resolve()
 WARM_UP = 50  # snapshots that start ParaView and fill the directions
-TIMED = 50  # one whole cycle of compressions and solves
+TIMED = 100  # three compressions and two solves
 
 
 def simulate(side: str, diameter: int, ranks: int) -> tuple[float, float]:
@@ -48,9 +48,9 @@ def main(diameter: int) -> None:
     verdict("step over numpy's", times["steps"][1] / times["numpy"][1], 0.5)
 
     times = compare("The solver with DMD on", ["off", "steps", "solves"], diameter, 2)
-    for side, label in (("steps", "taking every step"), ("solves", "and a solve and table every 50")):
+    for side, label in (("steps", "taking every step"), ("solves", "and a solve at rank 11 every 50")):
         verdict(f"slowdown in %, {label}", 100 * (sum(times[side]) / sum(times["off"]) - 1), 5)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 24)
+    main(int(sys.argv[1]) if sys.argv[1:] else 32)

@@ -69,6 +69,6 @@ if SIDE == "numpy":
         else:
             streaming.update(snapshot)
 else:
-    dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], Directions=DIRECTIONS)
+    dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], Rank=11, Directions=DIRECTIONS)
     extractor = simple.CreateExtractor("CSV", simple.OutputPort(dmd, 1))
     extractor.Trigger.Frequency = 50 if SIDE == "solves" else 10**9

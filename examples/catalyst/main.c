@@ -21,7 +21,7 @@ static void require(bool condition, const char* problem) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
-  int diameter = 24, snapshots = 300;
+  int diameter = 32, snapshots = 200;
   const char* restart = NULL;
   for (int option; (option = getopt(argc, argv, "d:n:r:")) != -1;) {
     require(option != '?', usage);

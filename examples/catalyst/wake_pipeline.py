@@ -8,9 +8,9 @@ from paraview import catalyst, simple
 EVERY = 50  # snapshots between results
 
 wake = simple.TrivialProducer(registrationName="wake")
-# The window lets the start-up pass out of the fit.
-dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], WindowSteps=100, SolveEvery=EVERY,
-                                      CheckpointFile="dmd.checkpoint")
+# The rank is the mean and five harmonics. The window lets the start-up pass out of the fit.
+dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], Rank=11, WindowSteps=100,
+                                      SolveEvery=EVERY, CheckpointFile="dmd.checkpoint")
 
 view = simple.CreateRenderView(ViewSize=[1000, 400], OrientationAxesVisibility=0, InteractionMode="2D",
                                CameraParallelProjection=1, CameraParallelScale=4,
