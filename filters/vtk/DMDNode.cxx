@@ -90,7 +90,7 @@ NodeShare shareNode(vtkMultiProcessController* controller) {
     most = std::max(most, ++ranksOnNode[place[0]]);
   }
   const auto rivals = static_cast<int>(std::count(places.begin(), places.end(), mine));
-  return {most, std::clamp(CPU_COUNT(&cores) / rivals, 1, openblas_get_num_threads())};
+  return {most, std::clamp(CPU_COUNT(&cores) / std::max(rivals, 1), 1, openblas_get_num_threads())};
 }
 
 size_t availableMemory() {
