@@ -66,6 +66,22 @@ static void no_pair_spans_two_runs_or_a_lost_step(void** state) {
   }
 }
 
+static double impulsive_start(double x, double t) {
+  return damped_wave(x, t) + (t == 0 ? cos(5 * x) : 0);
+}
+
+static void a_first_snapshot_unlike_the_rest_is_not_lost(void** state) {
+  (void)state;
+  for (size_t v = 0; v < VARIANT_COUNT; v++) {
+    const fitted model = fit_kernel(basis_of_field(impulsive_start, 50), variant(v));
+    row_of(model, eigenvalue_of(1.3, -0.2), 1e-8);
+    for (size_t step = 0; step < 60; step += 1 + step) {
+      assert_follows(model, impulsive_start, 0.1 * (double)step, 1e-6);
+    }
+    release(model);
+  }
+}
+
 static void white_noise_has_no_modes(void** state) {
   (void)state;
   for (uint64_t seed = 0; seed < 2 * VARIANT_COUNT; seed++) {
@@ -207,6 +223,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(linear_dynamics_are_exact_with_every_kernel),
       cmocka_unit_test(no_pair_spans_two_runs_or_a_lost_step),
+      cmocka_unit_test(a_first_snapshot_unlike_the_rest_is_not_lost),
       cmocka_unit_test(white_noise_has_no_modes),
       cmocka_unit_test(short_runs_teach_a_nonlinear_step_in_any_unit),
       cmocka_unit_test(chaos_is_followed_and_forecast),

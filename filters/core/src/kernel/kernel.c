@@ -55,7 +55,8 @@ static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const
   return problem;
 }
 
-static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice) {
+static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice,
+                          bool* loses_snapshots) {
   const dmd_kernel_settings* settings = &problem->settings;
   dmd_kernel_choice factored = choice;
   // A rank can reach below the cut.
@@ -75,7 +76,7 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
   rotation.columns = choice.rank > 0 ? dmd_min(rotation.columns, choice.rank) : rotation.columns;
   if (rotation.columns < (size_t)settings->common.rank) {
     dmd_warn(scope,
-             "Rank was cut from %d to %zu: no more features are above the cut. To get more, lower Bandwidth "
+             "Rank was cut from %d to %zu: the kernel finds no more features above the cut. Lower Bandwidth "
              "or Cut.",
              settings->common.rank, rotation.columns);
   }
@@ -83,7 +84,8 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
     return (dmd_fit){.delays = choice.delays};
   }
 
-  dmd_fit fit = dmd_kernel_spectrum(scope, problem, &embedding, &map, rotation, choice.directions);
+  dmd_fit fit = dmd_kernel_spectrum(scope, problem, &embedding, &map, rotation, loses_snapshots);
+  fit.directions_used = choice.directions;
   fit.delays = choice.delays;
   fit.nonlinear.centered = dmd_kernel_is_nonlinear(settings->kernel);
   fit.nonlinear.directions = dmd_zeros(scope, problem->coordinates.rows, choice.directions);
@@ -110,13 +112,23 @@ static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* 
                           const void* settings) {
   (void)basis;
   check_settings(scope, series, settings);
-  const dmd_kernel_problem problem = pose(scope, series, settings);
+  dmd_kernel_problem problem = pose(scope, series, settings);
   const dmd_kernel_choice choice = dmd_search_kernel_model(scope, &problem);
   if (choice.directions == 0) {
     return (dmd_fit){.delays = 1};
   }
   dmd_blas_use_threads(scope, series->timeline.pair_count > THREADED_PAIRS);
-  const dmd_fit fit = fit_choice(scope, &problem, choice);
+  bool loses_snapshots = false;
+  dmd_fit fit = fit_choice(scope, &problem, choice, &loses_snapshots);
+  if (loses_snapshots && problem.settings.common.rank == 0 && problem.settings.cut == 0 &&
+      series->timeline.run_count < DMD_MANY_RUNS) {
+    dmd_warn(
+        scope,
+        "Algorithm Williams was used: a first snapshot holds something that no later one does, and Optimal "
+        "builds its modes from the later ones. To use Optimal, start TimeWindow later or set Rank.");
+    problem.settings.algorithm = DMD_ALGORITHM_WILLIAMS;
+    fit = fit_choice(scope, &problem, choice, &loses_snapshots);
+  }
   dmd_blas_use_threads(scope, false);
   return fit;
 }

@@ -6,6 +6,9 @@
 #include "kernel/states.h"
 #include "linear/linear.h"
 
+// So many runs are an ensemble, there to learn the step from any single snapshot.
+enum { DMD_MANY_RUNS = 4 };
+
 typedef struct dmd_kernel_problem {
   const dmd_series* series;
   dmd_kernel_settings settings;

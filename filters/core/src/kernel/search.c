@@ -14,7 +14,6 @@ enum {
   MOST_FEATURES = 200,
   MOST_DIRECTIONS = 256,
   MOST_DELAYED_VALUES = 32,
-  MANY_RUNS = 4,
   EXPECTED_TRIALS = 12,
 };
 
@@ -50,8 +49,7 @@ static double score(const dmd_kernel_problem* problem, const dmd_kernel_choice* 
   if (choice->delays > 1 && error < 0) {
     const double fair = fmax(error, FAIR_ERROR);
     error = 0.9 * fair + pow(0.85, 1 + log2((double)choice->delays)) * (error - fair);
-    // Many runs are there to learn the step from a single snapshot.
-    error *= problem->series->timeline.run_count >= MANY_RUNS ? 0.6 : 1;
+    error *= problem->series->timeline.run_count >= DMD_MANY_RUNS ? 0.6 : 1;
   }
   const bool rescaled = problem->settings.kernel == DMD_KERNEL_POLYNOMIAL && choice->bandwidth != 1;
   return error + 0.02 * log2((double)choice->delays) + 0.3 * (double)size / (double)pair_count +
@@ -241,8 +239,21 @@ static void try_delays(dmd_scope* scope, search* self, size_t linear_delays) {
   }
 }
 
+// Whether the linear model has an eigenvalue that its residual cannot tell from 1.
+static bool holds_constant(dmd_scope* scope, const dmd_kernel_problem* problem) {
+  const dmd_fit fit = dmd_linear_fit(scope, problem->series, DMD_METHOD_EXACT, problem->linear);
+  for (size_t i = 0; i < fit.count; i++) {
+    if (!fit.paired[i] && cabs(fit.eigenvalues[i] - 1) < 2 * fit.residuals[i] + RESOLUTION) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // With too few pairs to hold any out, the linear method's order is the only guide.
-static dmd_kernel_choice choose_unvalidated(const dmd_kernel_settings* settings, dmd_order order) {
+static dmd_kernel_choice choose_unvalidated(dmd_scope* scope, const dmd_kernel_problem* problem,
+                                            dmd_order order) {
+  const dmd_kernel_settings* settings = &problem->settings;
   dmd_kernel_choice choice = {.directions = order.directions,
                               .delays = order.delays,
                               .bandwidth = fixed_bandwidth(settings),
@@ -253,8 +264,12 @@ static dmd_kernel_choice choose_unvalidated(const dmd_kernel_settings* settings,
     choice.bandwidth = isnan(choice.bandwidth) ? 1 : choice.bandwidth;
   } else if (order.rank == 0) {
     choice.directions = 0;
-  } else if (isnan(choice.bandwidth) || !dmd_kernel_is_nonlinear(settings->kernel)) {
-    choice.rank = order.rank + dmd_kernel_is_nonlinear(settings->kernel);
+  } else if (!dmd_kernel_is_nonlinear(settings->kernel)) {
+    choice.rank = order.rank;
+  } else if (isnan(choice.bandwidth)) {
+    // The affine model has the constant feature as one more, which alone is no dynamics.
+    choice.rank = order.rank + !holds_constant(scope, problem);
+    choice.directions = choice.rank > 1 ? choice.directions : 0;
     choice.bandwidth = DMD_WIDEST;
   } else {
     choice.cut = 0;
@@ -274,7 +289,7 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
   const size_t pair_count = dmd_count_pairs(scope, &series->timeline, order.delays);
   if (pair_count < FEWEST_PAIRS ||
       (pair_count < SHORT_SERIES && DMD_FOLDS * (order.rank + 2) > (DMD_FOLDS - 1) * pair_count)) {
-    return choose_unvalidated(settings, order);
+    return choose_unvalidated(scope, problem, order);
   }
 
   const size_t delays = dmd_max((size_t)settings->common.delays, 1);

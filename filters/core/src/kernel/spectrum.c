@@ -100,16 +100,17 @@ static double* mode_residuals(dmd_scope* scope, const dmd_fit* fit, const dmd_fe
 
 dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
                             const dmd_embedding* embedding, const dmd_feature_map* map, dmd_matrix rotation,
-                            size_t directions) {
+                            bool* loses_snapshots) {
   const dmd_reduced_map reduced = dmd_rotate_map(scope, map, rotation);
-  dmd_fit fit = {.directions_used = directions};
+  dmd_fit fit = {0};
   const eigenvectors vectors = diagonalize(scope, reduced.advance, &fit);
   fit.residuals = mode_residuals(scope, &fit, map, rotation, vectors.right);
 
   const dmd_matrix encoded = dmd_product(scope, reduced.encode, 'N', embedding->features.values, 'N');
   fit.function_residuals =
       function_residuals(scope, &fit, &embedding->states, times_real(scope, vectors.left, encoded));
-  const dmd_trace trace = dmd_trace_steps(scope, problem, &embedding->states, reduced, encoded, directions);
+  const dmd_trace trace = dmd_trace_steps(scope, problem, &embedding->states, reduced, encoded);
+  *loses_snapshots = trace.loses_snapshots;
   fit.coefficients = times_real(scope, vectors.left, trace.steps);
   fit.amplitudes = times_real(scope, vectors.left, trace.starts);
 

@@ -6,9 +6,9 @@
 #include "kernel/problem.h"
 
 // `rotation` takes the reduced coordinates to the map's leading weights. The map's outputs are those of
-// dmd_outputs with every direction.
+// dmd_outputs with every direction. `loses_snapshots` is set as in dmd_trace.
 dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
                             const dmd_embedding* embedding, const dmd_feature_map* map, dmd_matrix rotation,
-                            size_t directions);
+                            bool* loses_snapshots);
 
 #endif

@@ -9,16 +9,11 @@ static const double SOLVER_CUT = 1e-9;
 static const double READOUT_CUT = 1e-6;
 // Of the fluctuation.
 static const double NEGLIGIBLE_MISFIT = 1e-4;
+static const double LARGE_MISFIT = 0.01;
 
-// The outputs that a step is fitted to: the state's directions, and the row of ones if the pre-image uses it.
-static dmd_matrix fitted_rows(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_matrix outputs,
-                              size_t directions) {
-  const dmd_matrix rows = dmd_zeros(scope, directions + 1, outputs.columns);
-  dmd_assign(rows, dmd_rows(outputs, 0, directions));
-  if (dmd_preimage_divides(problem)) {
-    dmd_assign(dmd_rows(rows, directions, 1), dmd_rows(outputs, outputs.rows - 1, 1));
-  }
-  return rows;
+// A step is fitted to the row of ones only if the pre-image uses it.
+static dmd_matrix fitted_rows(const dmd_kernel_problem* problem, dmd_matrix outputs) {
+  return dmd_rows(outputs, 0, outputs.rows - !dmd_preimage_divides(problem));
 }
 
 // The optimal map encodes a state as its forecast b, so the state itself is the z with M z = b: in terms of
@@ -47,8 +42,9 @@ static dmd_matrix misfits(dmd_scope* scope, dmd_matrix readout, dmd_matrix reduc
 
 // Stepping back magnifies the model's error by 1 / lambda, and an optimal map has no room for a state that no
 // pair leads to. Where that spoils a snapshot, the step takes the forecast from the step before, or at the
-// start of a run the least change that restores the snapshot, or a plain fit if it is wholly off.
-static void restore_snapshots(dmd_scope* scope, const dmd_states* states, dmd_matrix forecasts,
+// start of a run the least change that restores the snapshot, or a plain fit if it is wholly off. Returns
+// whether a snapshot stays spoilt.
+static bool restore_snapshots(dmd_scope* scope, const dmd_states* states, dmd_matrix forecasts,
                               dmd_matrix readout, dmd_matrix inverse, dmd_matrix snapshots,
                               dmd_matrix reduced) {
   const double one_step_error =
@@ -72,6 +68,8 @@ static void restore_snapshots(dmd_scope* scope, const dmd_states* states, dmd_ma
       dmd_gemm(1, inverse, 'N', dmd_columns(snapshots, state, 1), 'N', 0, column);
     }
   }
+  return dmd_largest_column_norm(misfits(scope, readout, reduced, snapshots)) >
+         fmax(10 * one_step_error, LARGE_MISFIT);
 }
 
 // A step that begins no state is the forecast of the state before it or, far from any, keeps what it has.
@@ -91,12 +89,12 @@ static void place_states(const dmd_timeline* timeline, const dmd_states* states,
 }
 
 dmd_trace dmd_trace_steps(dmd_scope* scope, const dmd_kernel_problem* problem, const dmd_states* states,
-                          dmd_reduced_map map, dmd_matrix encoded, size_t directions) {
+                          dmd_reduced_map map, dmd_matrix encoded) {
   const dmd_timeline* timeline = &problem->series->timeline;
-  const dmd_matrix readout = fitted_rows(scope, problem, map.readout, directions);
+  const dmd_matrix readout = fitted_rows(problem, map.readout);
   const dmd_matrix inverse =
       dmd_least_squares(scope, readout, dmd_identity(scope, readout.rows), READOUT_CUT);
-  const dmd_matrix outputs = fitted_rows(scope, problem, dmd_outputs(scope, problem, directions), directions);
+  const dmd_matrix outputs = fitted_rows(problem, dmd_outputs(scope, problem, problem->coordinates.rows));
   const dmd_matrix snapshots =
       dmd_pick_columns(scope, outputs, (dmd_steps){states->steps, encoded.columns}, 0);
   const bool optimal = problem->settings.algorithm == DMD_ALGORITHM_OPTIMAL;
@@ -107,7 +105,7 @@ dmd_trace dmd_trace_steps(dmd_scope* scope, const dmd_kernel_problem* problem, c
   trace.starts = dmd_zeros(scope, reduced.rows, timeline->run_count);
   dmd_gather_windows(trace.starts, trace.steps, timeline->run_starts);
   if (optimal) {
-    restore_snapshots(scope, states, encoded, readout, inverse, snapshots, reduced);
+    trace.loses_snapshots = restore_snapshots(scope, states, encoded, readout, inverse, snapshots, reduced);
     place_states(timeline, states, map.advance, reduced, trace.steps);
   }
   return trace;
