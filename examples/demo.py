@@ -5,6 +5,8 @@ from pathlib import Path
 
 from paraview import simple
 
+import dynamicmodes  # the plugin brings it, once paraview.simple has loaded that
+
 WAKE = Path(__file__).resolve().parents[1] / "sample-data" / "wake.pvd"
 COLUMNS = ("Mode", "Frequency", "GrowthRate", "Amplitude", "Energy", "Residual")
 
@@ -18,16 +20,10 @@ def print_eigenvalues(dmd: simple.servermanager.SourceProxy) -> None:
         print("".join(f"{table.GetValueByName(row, name).ToDouble():13.5g}" for name in COLUMNS))
 
 
-def save_picture(dmd: simple.servermanager.SourceProxy, picture: str) -> None:
-    view = simple.CreateRenderView(ViewSize=[1200, 520], OrientationAxesVisibility=0)
-    simple.ColorBy(simple.Show(dmd, view), ("POINTS", "U_real", "Y"))
-    simple.SaveScreenshot(picture, view)
-
-
 def main(picture: str = "demo.png") -> None:
     dmd = simple.DynamicModeDecomposition(Input=simple.OpenDataFile(str(WAKE)))
     print_eigenvalues(dmd)
-    save_picture(dmd, picture)
+    dynamicmodes.save_summary(dmd, picture)
     print(f"Saved {picture}")
 
 

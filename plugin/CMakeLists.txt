@@ -1,5 +1,5 @@
 # Without a list of components ParaView's package demands Qt.
-find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore RemotingServerManager)
+find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore RemotingServerManager RemotingViews)
 # The imported targets name these without finding them.
 find_package(Freetype REQUIRED)
 if(PARAVIEW_USE_PYTHON)

@@ -1,6 +1,6 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
-    <SourceProxy name="BayesianDMD" label="Bayesian DMD"
+    <DecompositionProxy name="BayesianDMD" label="Bayesian DMD"
         class="vtkBayesianDMD" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
       <Documentation short_help="Dynamic mode decomposition with credible ellipses and intervals.">
         Splits a time series into spatial modes, and tells how well the data fixes each: a credible ellipse
@@ -126,8 +126,14 @@
       </PropertyGroup>
 
       <Hints>
-        <ShowInMenu category="Dynamic Modes"/>
+        <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/bayesian.svg"/>
+        <View port="1" type="None"/>
+        <View port="2" type="XYChartView"/>
+        <View port="3" type="None"/>
+        <View port="4" type="None"/>
+        <View port="5" type="None"/>
+        <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
-    </SourceProxy>
+    </DecompositionProxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

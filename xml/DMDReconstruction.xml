@@ -94,7 +94,7 @@
       </DoubleVectorProperty>
 
       <Hints>
-        <ShowInMenu category="Dynamic Modes"/>
+        <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/reconstruction.svg"/>
       </Hints>
     </SourceProxy>
   </ProxyGroup>

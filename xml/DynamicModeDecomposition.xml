@@ -1,6 +1,6 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
-    <SourceProxy name="DynamicModeDecomposition" label="Dynamic Mode Decomposition"
+    <DecompositionProxy name="DynamicModeDecomposition" label="Dynamic Mode Decomposition"
         class="vtkDynamicModeDecomposition" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
       <Documentation short_help="Splits a time series into modes that each oscillate, grow or decay.">
         Splits a time series into spatial modes, each with one frequency and one growth rate. Every step is
@@ -39,8 +39,13 @@
       </PropertyGroup>
 
       <Hints>
-        <ShowInMenu category="Dynamic Modes"/>
+        <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/linear.svg"/>
+        <View port="1" type="None"/>
+        <View port="2" type="XYChartView"/>
+        <View port="3" type="None"/>
+        <View port="4" type="None"/>
+        <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
-    </SourceProxy>
+    </DecompositionProxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

@@ -1,6 +1,6 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
-    <SourceProxy name="KernelDMD" label="Kernel DMD"
+    <DecompositionProxy name="KernelDMD" label="Kernel DMD"
         class="vtkKernelDMD" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
       <Documentation short_help="Finds modes and eigenfunctions of nonlinear dynamics.">
         Dynamic mode decomposition of nonlinear functions of the snapshots, which a kernel defines. It can
@@ -77,8 +77,13 @@
       </PropertyGroup>
 
       <Hints>
-        <ShowInMenu category="Dynamic Modes"/>
+        <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/kernel.svg"/>
+        <View port="1" type="None"/>
+        <View port="2" type="XYChartView"/>
+        <View port="3" type="None"/>
+        <View port="4" type="None"/>
+        <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
-    </SourceProxy>
+    </DecompositionProxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

@@ -1,0 +1,2 @@
+vtk_module_add_module(DynamicModes::Views FORCE_STATIC
+  CLASSES vtkDMDSpectrumRepresentation vtkSMDecompositionProxy)
