@@ -128,10 +128,14 @@
       <Hints>
         <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/bayesian.svg"/>
         <View port="1" type="None"/>
+        <PipelineIcon port="1" name="SpreadSheetView"/>
         <View port="2" type="XYChartView"/>
         <View port="3" type="None"/>
+        <PipelineIcon port="3" name="SpreadSheetView"/>
         <View port="4" type="None"/>
+        <PipelineIcon port="4" name="SpreadSheetView"/>
         <View port="5" type="None"/>
+        <PipelineIcon port="5" name="SpreadSheetView"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

@@ -41,9 +41,12 @@
       <Hints>
         <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/linear.svg"/>
         <View port="1" type="None"/>
+        <PipelineIcon port="1" name="SpreadSheetView"/>
         <View port="2" type="XYChartView"/>
         <View port="3" type="None"/>
+        <PipelineIcon port="3" name="SpreadSheetView"/>
         <View port="4" type="None"/>
+        <PipelineIcon port="4" name="SpreadSheetView"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

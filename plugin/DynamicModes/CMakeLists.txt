@@ -3,7 +3,8 @@ file(GLOB python_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" 
 
 # Not UI_RESOURCES, which would load all of ParaView's GUI libraries into pvpython and Catalyst.
 if(PARAVIEW_USE_QT)
-  find_package(Qt${PARAVIEW_QT_MAJOR_VERSION} REQUIRED COMPONENTS Core)
+  find_package(QT NAMES Qt5 Qt6 REQUIRED COMPONENTS Core)
+  find_package(Qt${QT_VERSION_MAJOR} REQUIRED COMPONENTS Core)
   qt_add_resources(icons ../icons/icons.qrc)
 endif()
 

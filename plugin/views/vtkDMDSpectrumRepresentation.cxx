@@ -128,7 +128,7 @@ private:
       return {width, std::max(height, 0.01 * width)};
     }
     // What the axes' labels and titles take, in pixels. They are laid out only after this item is painted.
-    constexpr std::array<double, 2> borders{85, 70};
+    constexpr std::array<double, 2> borders{77, 67};
     const double aspect = std::max(this->Scene->GetSceneWidth() - borders[0], 1.0) /
                           std::max(this->Scene->GetSceneHeight() - borders[1], 1.0);
     return {std::max(width, height * aspect), std::max(height, width / aspect)};

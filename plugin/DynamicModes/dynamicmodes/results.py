@@ -59,9 +59,14 @@ def temporary_filters() -> Iterator[list[Any]]:
         simple.SetActiveSource(active)
 
 
+def row_arrays(decomposition: Any) -> list[str]:
+    rows = decomposition.GetDataInformation().GetRowDataInformation()
+    return [rows.GetArrayInformation(index).GetName() for index in range(rows.GetNumberOfArrays())]
+
+
 def first_array(decomposition: Any) -> str:
     """The input array whose modes are drawn. Only the shown mode has a phase."""
-    names = [*decomposition.PointData.keys(), *decomposition.CellData.keys(), *decomposition.RowData.keys()]
+    names = [*decomposition.PointData.keys(), *decomposition.CellData.keys(), *row_arrays(decomposition)]
     return str(next(name for name in names if name.endswith("_phase")).removesuffix("_phase"))
 
 
@@ -112,7 +117,7 @@ def rasterise(surface: Any, sides: Values) -> Any:
 def fetch_shapes(decomposition: Any, modes: list[int]) -> Shapes:
     array = first_array(decomposition)
     names = [f"{array}_mode{mode:02d}_real" for mode in modes]
-    if names[0] in decomposition.RowData.keys():
+    if names[0] in row_arrays(decomposition):
         table = servermanager.Fetch(decomposition)
         labels = table.GetColumnByName("Channel")
         channels = [labels.GetValue(row) for row in range(table.GetNumberOfRows())] if labels else None
