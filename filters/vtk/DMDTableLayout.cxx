@@ -251,6 +251,10 @@ std::vector<std::string> TableLayout::defaultColumns(vtkTable* table) {
       warnings_.push_back(text("Column \"", name, "\" holds text, and is left out."));
     } else if (numbersRows(column) || (namesTime(name) && countsSteps(column))) {
       warnings_.push_back(text("Column \"", name, "\" only counts the rows, and is left out."));
+    } else if (!timed_ && index == 0 && table->GetNumberOfColumns() > 1 && alwaysRises(column)) {
+      fail(DMD_BAD_INPUT, "The first column, \"", name,
+           "\", rises in uneven steps, so it may be the time or a channel. Set TimeColumn to it, or list the "
+           "channels in Columns.");
     } else {
       columns.push_back(name);
     }

@@ -6,10 +6,10 @@
 #include <vtkDataArray.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <cmath>
 #include <ctime>
+#include <functional>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -150,6 +150,18 @@ std::optional<std::vector<double>> compactDates(std::vector<double> numbers) {
   return numbers;
 }
 
+// The differences between a column's numbers; none if it holds anything else.
+std::vector<double> stepsOf(vtkAbstractArray* column) {
+  if (holdsDates(column) || holdsClockTimes(column) || !looksNumeric(column)) {
+    return {};
+  }
+  std::vector<double> steps = columnNumbers(column, 0, column->GetNumberOfTuples());
+  steps.erase(std::remove_if(steps.begin(), steps.end(), [](double value) { return std::isnan(value); }),
+              steps.end());
+  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
+  return {steps.begin() + !steps.empty(), steps.end()};
+}
+
 template <typename Test>
 vtkAbstractArray* firstColumn(vtkTable* table, const std::vector<std::string>& taken, const Test& test) {
   for (vtkIdType index = 0; index < table->GetNumberOfColumns(); ++index) {
@@ -178,36 +190,40 @@ bool holdsClockTimes(vtkAbstractArray* column) {
 }
 
 bool countsSteps(vtkAbstractArray* column) {
-  if (column->GetNumberOfValues() < 3 || holdsDates(column) || holdsClockTimes(column) ||
-      !looksNumeric(column)) {
+  const std::vector<double> all = stepsOf(column);
+  if (all.size() < 2) {
     return false;
   }
-  std::vector<double> steps = columnNumbers(column, 0, column->GetNumberOfValues());
-  steps.erase(std::remove_if(steps.begin(), steps.end(), [](double value) { return std::isnan(value); }),
-              steps.end());
-  if (steps.size() < 3) {
-    return false;
-  }
-  std::adjacent_difference(steps.begin(), steps.end(), steps.begin());
-  steps.erase(steps.begin());
+  std::vector<double> steps = all;
   std::nth_element(steps.begin(), steps.begin() + steps.size() / 2, steps.end());
   const double usual = steps[steps.size() / 2];
-  const size_t even = std::count_if(steps.begin(), steps.end(),
-                                    [&](double step) { return std::abs(step - usual) < 0.05 * usual; });
-  return 10 * even >= 9 * steps.size();
+  steps.clear();
+  std::copy_if(all.begin(), all.end(), std::back_inserter(steps),
+               [&](double step) { return std::abs(step - usual) < 0.05 * usual; });
+  // Rounding errors cancel from one step to the next, while the steps of a slowly growing channel drift.
+  const size_t half = steps.size() / 2;
+  const double drift = std::accumulate(steps.begin(), steps.begin() + half, 0.0) -
+                       std::accumulate(steps.end() - half, steps.end(), 0.0);
+  return 10 * steps.size() >= 9 * all.size() &&
+         std::abs(drift) < 0.1 * usual * (1 + all.size() - steps.size());
+}
+
+bool alwaysRises(vtkAbstractArray* column) {
+  const std::vector<double> steps = stepsOf(column);
+  return !steps.empty() && std::all_of(steps.begin(), steps.end(), [](double step) { return step > 0; });
 }
 
 vtkAbstractArray* findTimeColumn(vtkTable* table, const std::vector<std::string>& taken) {
-  using Test = bool (*)(vtkAbstractArray*);
-  const std::array<Test, 4> tests{
-      holdsDates, [](vtkAbstractArray* column) { return namesTime(column->GetName()); }, holdsClockTimes,
-      [](vtkAbstractArray* column) { return !trimmed(column->GetName()).empty() && countsSteps(column); }};
-  for (const Test test : tests) {
-    // A ramp is only taken for the time where people put the time: in the first named column.
-    vtkAbstractArray* first = firstColumn(table, {""}, [](vtkAbstractArray*) { return true; });
-    if (vtkAbstractArray* column = firstColumn(table, taken, [&](vtkAbstractArray* candidate) {
-          return (test != tests.back() || candidate == first) && test(candidate);
-        })) {
+  using Column = vtkAbstractArray*;
+  // A ramp is only taken for the time where people put the time: in front, perhaps after an unnamed index.
+  Column firstNamed =
+      firstColumn(table, {}, [](Column column) { return !trimmed(column->GetName()).empty(); });
+  const std::initializer_list<std::function<bool(Column)>> tests{
+      holdsDates, [](Column column) { return namesTime(column->GetName()); }, holdsClockTimes,
+      [&](Column column) { return column == firstNamed && countsSteps(column); },
+      [&](Column column) { return column == table->GetColumn(0) && countsSteps(column); }};
+  for (const auto& test : tests) {
+    if (Column column = firstColumn(table, taken, test)) {
       return column;
     }
   }

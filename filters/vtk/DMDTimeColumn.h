@@ -16,6 +16,8 @@ bool holdsClockTimes(vtkAbstractArray* column);
 // Whether the numbers rise in even steps, but for rounding and for a few skipped steps or restarts.
 bool countsSteps(vtkAbstractArray* column);
 
+bool alwaysRises(vtkAbstractArray* column);
+
 // The column that most likely holds the time, apart from those in `taken`; nullptr if there is none.
 vtkAbstractArray* findTimeColumn(vtkTable* table, const std::vector<std::string>& taken);
 

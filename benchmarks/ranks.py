@@ -1,0 +1,84 @@
+"""Two ranks of one thread against one, and the bytes that cross between ranks.
+
+    /usr/bin/python3 benchmarks/ranks.py [POINTS STEPS]
+"""
+import statistics
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any, Sequence
+
+import harness
+from harness import Figures, verdict
+
+FILTER = "DynamicModeDecomposition"
+WIDTH = 1000
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+def halves(points: int, steps: int) -> str:
+    """harness.ten_pairs() on an image, with each step in two files that share a row of points."""
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkImageData
+    from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
+
+    path = harness.DATA / f"{points}x{steps}-halves" / "series.pvd"
+    if path.exists():
+        return str(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image, writer, entries = vtkImageData(), vtkXMLImageDataWriter(), ""
+    writer.SetInputData(image)
+    writer.SetCompressorTypeToNone()
+    writer.EncodeAppendedDataOff()
+    rows = points // WIDTH
+    for step, values in enumerate(harness.ten_pairs(rows * WIDTH, steps)):
+        for part, (first, last) in enumerate(((0, rows // 2), (rows // 2, rows - 1))):
+            array = numpy_to_vtk(values[first * WIDTH: (last + 1) * WIDTH])
+            array.SetName("U")
+            image.SetExtent(0, WIDTH - 1, first, last, 0, 0)
+            image.GetPointData().SetScalars(array)
+            name = f"{step}-{part}.vti"
+            writer.SetFileName(str(path.parent / name))
+            writer.Write()
+            entries += f'<DataSet timestep="{harness.TIME_STEP * step:.12g}" part="{part}" file="{name}"/>\n'
+    path.write_text(f'<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n')
+    return str(path)
+
+
+def apply_on(ranks: int, path: str, options: Sequence[str] = (), **properties: Any) -> Figures:
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", *options, "-np", str(ranks), "pvbatch"]
+    return harness.measure(
+        "apply_filter", path, FILTER, {"Rank": 20, **properties}, launcher=launcher, environment=ONE_THREAD
+    )
+
+
+def traffic(path: str, steps: int, **properties: Any) -> tuple[int, int]:
+    """The bytes and messages that the second of two ranks sends in a run over the first steps."""
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"enable": "1", "enable_output": "3", "filename": f"{folder}/sent"}
+        options = [
+            word for name, value in settings.items() for word in ("--mca", f"pml_monitoring_{name}", value)
+        ]
+        apply_on(2, path, options, TimeWindow=[0, harness.TIME_STEP * (steps - 1)], **properties)
+        lines = Path(folder, "sent.1.prof").read_text().splitlines()
+    words = next(line.split() for line in lines if line.startswith("E\t"))
+    return int(words[3]), int(words[5])
+
+
+def main() -> None:
+    points, steps = map(int, sys.argv[1:] or (1_000_000, 200))
+    path = halves(points, steps)
+    rounds = [[apply_on(ranks, path)["seconds"] for ranks in (1, 2)] for _ in range(harness.REPEATS)]
+    one, two = (statistics.median(each[side] for each in rounds) for side in (0, 1))
+    print(f"\n{points:,} x {steps:,}, files to modes: {one:.3g} s on one rank, {two:.3g} s on two")
+    print(f"  two ranks are {one / two:.3g} times as fast")
+    verdict("two ranks' time, over one's", two / one, 1 / 1.7)
+
+    for label, directions in (("all directions", 0), ("32 directions", 32)):
+        half, whole = (traffic(path, count, Directions=directions) for count in (steps // 2, steps))
+        size, count = ((more - less) / (steps - steps // 2) for less, more in zip(half, whole))
+        print(f"  {label}: a rank sends {size:,.0f} bytes in {count:.1f} messages for each further step")
+
+
+if __name__ == "__main__":
+    harness.run(main)
