@@ -23,7 +23,8 @@ def wide() -> None:
                            "Gaussian": apply(path, Rank=rank),
                            "Polynomial": apply(path, Rank=rank, Kernel="Polynomial")})
         for kernel in ("Gaussian", "Polynomial"):
-            verdict(f"{kernel}, over plain DMD", figures[kernel]["seconds"] / figures["plain DMD"]["seconds"], 1.5)
+            ratio = figures[kernel]["seconds"] / figures["plain DMD"]["seconds"]
+            verdict(f"{kernel}, over plain DMD", ratio, 1.5)
 
 
 def lorenz(points: int, steps: int) -> str:
@@ -36,7 +37,8 @@ def lorenz(points: int, steps: int) -> str:
         for step in range(steps):
             for _ in range(50):
                 x, y, z = x + 0.01 * (y - x), y + 0.001 * (x * (28 - z) - y), z + 0.001 * (x * y - 8 / 3 * z)
-            harness.write_image(path.parent / f"{step}.vti", (patterns @ [x, y, z]).astype(np.float32), points)
+            values = (patterns @ [x, y, z]).astype(np.float32)
+            harness.write_image(path.parent / f"{step}.vti", values, points)
         harness.write_collection(path, [0.05 * step for step in range(steps)], "vti")
     return str(path)
 

@@ -52,7 +52,7 @@
         <DoubleRangeDomain name="range" min="0"/>
         <Documentation>
           The RMS difference between snapshots over which the dynamics bend: in the array's unit, or for
-          several scaled arrays in their RMS fluctuations. Lower is more nonlinear. 0 chooses it.
+          scaled arrays in their RMS fluctuations. Lower is more nonlinear. 0 chooses it.
         </Documentation>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Kernel" values="0 1"/>

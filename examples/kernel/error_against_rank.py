@@ -60,8 +60,9 @@ def measure(kernel: str, algorithm: str, ranks: tuple[int, ...] = RANKS) -> Arra
     snapshots = training.reshape(-1, len(CHANNELS))
     rows = np.column_stack([snapshots, np.repeat(np.arange(len(training)), 3)])
     distances = np.sqrt(np.mean((snapshots[:, None] - snapshots) ** 2, axis=2))
-    model = simple.KernelDMD(Input=set_rows(simple.TrivialProducer(), rows, [*CHANNELS, "run"]), RunColumn="run",
-                             Scaling="Unscaled", Kernel=kernel, Algorithm=algorithm, Delays=1, Cut=1e-10,
+    table = set_rows(simple.TrivialProducer(), rows, [*CHANNELS, "run"])
+    model = simple.KernelDMD(Input=table, RunColumn="run", Scaling="Unscaled", Kernel=kernel,
+                             Algorithm=algorithm, Delays=1, Cut=1e-10,
                              Bandwidth=np.median(distances[distances > 0]) if kernel == "Gaussian" else 0)
     start = set_rows(simple.TrivialProducer(), snapshots[:1], CHANNELS)
     forecast = simple.DMDReconstruction(Input=model, InitialCondition=start)
@@ -90,7 +91,7 @@ def main(picture: str = "error_against_rank.png") -> None:
         plot.minorticks_off()
         plot.grid(alpha=0.3)
     plots[0].set_ylabel("Relative one-step error")
-    plots[1].legend(*plots[0].get_legend_handles_labels(), loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+    plots[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     figure.savefig(picture, dpi=100)
     print(f"Saved {picture}")
 

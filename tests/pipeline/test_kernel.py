@@ -24,8 +24,8 @@ def frames(proxy, times, name="u"):
 def test_only_the_logarithmic_kernel_reads_again():
     series = Series(0.5 * wave())
     dmd = kernel_dmd(series)
-    for name, value in [("Bandwidth", 2), ("Kernel", "Polynomial"), ("Degree", 3), ("Rank", 10), ("Cut", 1e-9),
-                        ("Algorithm", "Williams")]:
+    for name, value in [("Bandwidth", 2), ("Kernel", "Polynomial"), ("Degree", 3), ("Rank", 10),
+                        ("Cut", 1e-9), ("Algorithm", "Williams")]:
         setattr(dmd, name, value)
         assert abs(eigenvalues(dmd) - WAVE_EIGENVALUE).min() < 1e-3
         assert field_data(dmd)[name][0] == value
