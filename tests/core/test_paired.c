@@ -303,6 +303,48 @@ static void bad_settings_are_named(void** state) {
   dmd_basis_destroy(basis);
 }
 
+static size_t pick(uint64_t* noise, size_t count) {
+  return (size_t)(noise_uniform(noise) * (double)count);
+}
+
+static void odd_shapes_and_extreme_priors_give_finite_results(void** state) {
+  (void)state;
+  field_function* const fields[] = {damped_wave, standing_wave, rise_and_decay, buried_wave, three_waves};
+  const double hyperparameters[] = {0, 0, 1e-30, 1, 1e6};
+  const double deviations[] = {0, 1e-12, 1e-3, 1, 1e100};
+  uint64_t noise = 0;
+  size_t failures = 0;
+  for (size_t trial = 0; trial < 300; trial++) {
+    dmd_bayesian_settings settings = paired((dmd_mode_prior)(trial % 3), (int)pick(&noise, 9));
+    settings.common.delays = (int)pick(&noise, 4);
+    settings.common.subtract_mean = pick(&noise, 2);
+    settings.draws = 8 + (int)pick(&noise, 20);
+    settings.chains = (int)pick(&noise, 8);
+    settings.burn_in = (int)pick(&noise, 4);
+    settings.prior_shape = hyperparameters[pick(&noise, 5)];
+    settings.prior_rate = hyperparameters[pick(&noise, 5)];
+    const size_t points = 1 + pick(&noise, 7);
+    const size_t steps = 5 + pick(&noise, 12);
+    const double deviation = deviations[pick(&noise, 5)];
+    dmd_basis* basis = noisy_basis(fields[pick(&noise, 5)], points, steps, deviation, trial);
+    dmd_context context = {0};
+    dmd_model* model = NULL;
+    const dmd_status status = dmd_fit_bayesian(&context, basis, &settings, &model);
+    for (size_t row = 0; status == DMD_OK && row < dmd_model_mode_count(model); row++) {
+      assert_true(isfinite(table_entry(model, DMD_TABLE_EIGENVALUES, "VarReal", row) +
+                           table_entry(model, DMD_TABLE_EIGENVALUES, "RHat", row)));
+    }
+    // One point of a sine is all zeros, which is bad input.
+    if (status != DMD_OK && status != DMD_BAD_INPUT) {
+      print_message("trial %zu: %s\n", trial, context.message);
+      failures++;
+    }
+    dmd_model_destroy(model);
+    dmd_basis_destroy(basis);
+  }
+  assert_int_equal(failures, 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(clean_data_gives_its_eigenvalues_in_tiny_ellipses),
@@ -317,6 +359,7 @@ int main(void) {
       cmocka_unit_test(too_few_draws_are_reported),
       cmocka_unit_test(the_sampler_can_be_aborted),
       cmocka_unit_test(bad_settings_are_named),
+      cmocka_unit_test(odd_shapes_and_extreme_priors_give_finite_results),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
