@@ -1,4 +1,9 @@
 add_subdirectory(core)
+
+# tests/install runs this example against the installed library. Here it meets the warnings and clang-tidy.
+add_library(two_waves OBJECT ${PROJECT_SOURCE_DIR}/examples/libdmd/two_waves.c)
+target_link_libraries(two_waves PRIVATE dmd)
+
 if(NOT DMD_BUILD_PLUGIN)
   return()
 endif()
