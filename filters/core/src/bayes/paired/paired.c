@@ -50,6 +50,12 @@ static double pass_work(const dmd_paired_problem* problem) {
   return 2 * k * (200 * k * k + 30000);
 }
 
+// More passes help where modes are nearly parallel, and are taken where they add little time.
+static size_t move_passes(const dmd_paired_problem* problem) {
+  const size_t affordable = (size_t)(sweep_work(problem) / pass_work(problem) / 8);
+  return dmd_max(problem->mode_count <= 8 ? 3 : 1, dmd_min(1 + affordable, 5));
+}
+
 // The length of the run is not known, so the share done approaches 1 with the work.
 static void report_progress(dmd_scope* scope, const sampler* self, size_t chain, size_t sweep) {
   if (sweep % (size_t)ceil(work_between_reports / self->work) == 0) {
@@ -188,7 +194,7 @@ dmd_fit dmd_paired_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* ser
   check_limits(scope, series, settings, order, chain_count);
   dmd_paired_setup setup = dmd_paired_set_up(scope, basis, series, settings, order);
   dmd_paired_problem* problem = &setup.problem;
-  problem->move_passes = (size_t)fmin(1 + sweep_work(problem) / pass_work(problem) / 8, 5);
+  problem->move_passes = move_passes(problem);
   dmd_chain start = dmd_paired_start(scope, series, order, problem, dmd_random_stream(settings->seed, 0, 0));
   if (settings->prior == DMD_PRIOR_SPARSE) {
     fit_sparsities(scope, problem, &start);
