@@ -13,6 +13,9 @@ file(CREATE_LINK ../../${CMAKE_INSTALL_LIBDIR}/${PARAVIEW_PLUGIN_SUBDIR}/Dynamic
   ${DMD_PLUGIN_PATH}/DynamicModes SYMBOLIC)
 install(DIRECTORY ${DMD_PLUGIN_PATH} DESTINATION bin)
 
+# ParaView offers the macros in Macros/ beside its programs.
+install(DIRECTORY plugin/macros/ DESTINATION bin/Macros)
+
 install(DIRECTORY examples sample-data docs DESTINATION ${CMAKE_INSTALL_DATADIR}/DynamicModes
   USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE PATTERN run EXCLUDE)
 install(FILES LICENSE CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DATADIR}/DynamicModes)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patches import Polygon
 
 from dynamicmodes.results import Shapes, Table
 
@@ -35,7 +36,7 @@ def magnification(spectrum: Table, mode: float, spans: tuple[float, float]) -> f
     first = np.flatnonzero(rows)
     first = first[: 1 + np.append(np.flatnonzero(np.diff(first) > 1), len(first) - 1)[0]]
     size = max(np.ptp(spectrum["X"][first]) / spans[0], np.ptp(spectrum["Ellipses"][first]) / spans[1])
-    return float(10 ** max(0, np.floor(np.log10(0.22 / size)))) if 0 < size < 0.022 else 1.0
+    return float(10 ** max(0, np.floor(np.log10(0.12 / size)))) if 0 < size < 0.012 else 1.0
 
 
 def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float]:
@@ -50,8 +51,11 @@ def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float
         points = np.column_stack([spectrum["X"][outline], spectrum["Ellipses"][outline]])
         middle = points[:-1].mean(axis=0)
         points = middle + factors.get(mode, 1) * (points - middle)
-        color = colors.get(mode, OTHER)
-        axes.fill(*points.T, facecolor=(color + "30"), edgecolor=color, linewidth=0.9)
+        if mode in colors:
+            axes.fill(*points.T, facecolor=colors[mode] + "30", edgecolor=colors[mode], linewidth=0.9, zorder=2)
+        else:
+            # As an artist it leaves the axes' limits alone: a weak mode's ellipse can be huge.
+            axes.add_artist(Polygon(points, fill=False, edgecolor=GUIDE, linewidth=0.7))
     return factors
 
 
@@ -62,7 +66,7 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) ->
     axes.scatter(spectrum["X"][points], spectrum["Eigenvalues"][points], s=[26 if m in colors else 11 for m in modes],
                  c=[colors.get(mode, OTHER) for mode in modes], linewidths=0, zorder=3)
     if discrete:
-        axes.set_aspect("equal", adjustable="datalim")
+        axes.set_aspect("equal")
         axes.set(xlabel="Re λ", ylabel="Im λ", title="Eigenvalues")
     else:
         # Growth rates of rounding size would otherwise fill the panel.
@@ -74,7 +78,8 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) ->
     for place, (mode, color) in enumerate(colors.items()):
         row = np.flatnonzero(spectrum["Mode"] == mode)[0]
         x, y = spectrum["X"][row], spectrum["Eigenvalues"][row]
-        angle = np.arctan2(y, x) if discrete else np.pi / 2 * (-1) ** place
+        # Outwards from the circle; along a line of eigenvalues, above and below in turn.
+        angle = np.arctan2(y, x) if discrete and y > 0.1 else np.pi / 2 + np.pi * place + 0.9 * (place // 2)
         axes.annotate(str(mode), (x, y), (11 * np.cos(angle), 11 * np.sin(angle)), textcoords="offset points",
                       color=color, fontweight="bold", ha="center", va="center")
     for place, mode in enumerate(mode for mode in factors if factors[mode] > 1):
@@ -98,8 +103,9 @@ def mode_title(eigenvalues: Table, mode: int) -> str:
     row = {name: column[mode - 1] for name, column in eigenvalues.items()}
     frequency = f"{row['Frequency']:.4g}"
     if row.get("FrequencyHigh", 0) > row.get("FrequencyLow", 0):
-        frequency += f" ± {(row['FrequencyHigh'] - row['FrequencyLow']) / 2:.1g}"
-    return f"Mode {mode}: {100 * row['Energy']:.3g}% of the energy\nfrequency {frequency}, growth {row['GrowthRate']:.2g}"
+        frequency += f" ± {(row['FrequencyHigh'] - row['FrequencyLow']) / 2:.2g}"
+    share = f"{100 * row['Energy']:.3g}% of the energy"
+    return f"Mode {mode}: {share}\nfrequency {frequency}\ngrowth {row['GrowthRate']:.2g}"
 
 
 def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
@@ -120,12 +126,13 @@ def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
         else:
             picture = axes.imshow(values, origin="lower", extent=shapes.extent, **scale)
         width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
+        bar = 0.025 * max(1, height / width)
         axes.set(xticks=[], yticks=[], aspect="equal" if width < 6 * height else "auto")
-        axes.figure.colorbar(picture, cax=axes.inset_axes([1.02, 0, 0.03, 1]))
+        axes.figure.colorbar(picture, cax=axes.inset_axes([1 + bar, 0, 1.5 * bar, 1]))
         for spine in axes.spines.values():
             spine.set(visible=True, color=color, linewidth=1.6)
     if index == 0:
-        axes.set_ylabel(plain(f"{shapes.title}, real part".lstrip(", ")))
+        axes.set_ylabel(plain(f"{shapes.title}\nreal part".lstrip()))
 
 
 def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
@@ -133,7 +140,8 @@ def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
     # One line for all runs, broken between them.
     breaks = np.flatnonzero(np.diff(dynamics["Run"])) + 1
     times, real, size = (np.insert(each, breaks, np.nan) for each in (dynamics["Time"], real, np.hypot(real, imaginary)))
-    axes.fill_between(times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000)
+    if imaginary.any():
+        axes.fill_between(times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000)
     axes.plot(times, real, color=color, linewidth=1.1 if len(times) < 2000 else 0.3, rasterized=len(times) > 5000)
     axes.set_xlabel("Time")
     axes.margins(x=0)

@@ -47,19 +47,20 @@ def summary_figure(decomposition: Any = None, modes: Union[int, list[int]] = 4) 
     shapes = results.fetch_shapes(decomposition, featured)
 
     with matplotlib.rc_context(STYLE):
-        figure = Figure(figsize=(13, 7.2), constrained_layout=True)
-        top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.25))
+        figure = Figure(figsize=(13, 7.3), constrained_layout=True)
+        top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.35))
         overview = top.subplots(1, 4)
         panels.draw_singular_values(overview[0], results.fetch_table(decomposition, 4))
         panels.draw_spectrum(overview[1], discrete, colors, discrete=True)
         panels.draw_spectrum(overview[2], continuous, colors, discrete=False)
         panels.draw_amplitudes(overview[3], eigenvalues, colors)
-        grid = bottom.subplots(2, len(featured), squeeze=False, gridspec_kw={"height_ratios": (1.7, 1)})
+        columns = bottom.subfigures(1, len(featured), squeeze=False)[0]
         for index, (mode, color) in enumerate(colors.items()):
-            panels.draw_shape(grid[0, index], shapes, index, color)
-            grid[0, index].set_title(panels.mode_title(eigenvalues, mode), color=color)
-            panels.draw_coefficient(grid[1, index], dynamics, mode, color)
-        grid[1, 0].set_ylabel("Coefficient")
+            columns[index].suptitle(panels.mode_title(eigenvalues, mode), color=color, fontsize=10)
+            shape, coefficient = columns[index].subplots(2, 1, gridspec_kw={"height_ratios": (1.6, 1)})
+            panels.draw_shape(shape, shapes, index, color)
+            panels.draw_coefficient(coefficient, dynamics, mode, color)
+            coefficient.set_ylabel("" if index else "Coefficient")
     return figure
 
 

@@ -1,0 +1,86 @@
+"""Replays a new user's clicks in the real GUI, and checks what is then on screen."""
+
+import json
+import math
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+WINDOW = "pqClientMainWindow"
+PANEL = f"{WINDOW}/propertiesDock/propertiesPanel"
+PROPERTIES = f"{PANEL}/scrollArea/qt_scrollarea_viewport/scrollAreaWidgetContents/PropertiesFrame/ProxyPanel"
+SHEDDING_FREQUENCY = 0.1632
+
+
+def event(target, command, arguments=""):
+    return f'<pqevent object="{target}" command="{command}" arguments="{arguments}"/>'
+
+
+def menu(name, path, action):
+    return event(f"{WINDOW}/menubar", "activate", name) + event(f"{WINDOW}/menubar/{name}{path}", "activate", action)
+
+
+APPLY = event(f"{PANEL}/Accept", "activate")
+REPORT = menu("menu_Macros", "", "Report")
+ACTIVATE_MESH_VIEW = event(
+    f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/MultiViewWidget1/Container/"
+    "Splitter.0/Frame.1/CentralWidgetFrame/Viewport", "mousePress", "(0.05,0.05,1,1,0)")
+
+
+def add_filter(name):
+    return menu("menuFilters", "/Dynamic Modes", name) + APPLY
+
+
+def play(folder, *events):
+    """Returns one report for each REPORT among the events."""
+    script = folder / "clicks.xml"
+    script.write_text(f"<pqevents>{APPLY}{''.join(events)}</pqevents>")
+    macros = os.pathsep.join(str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros"))
+    result = subprocess.run(
+        ["xvfb-run", "-a", "-s", "-noreset -screen 0 1400x900x24", "paraview", "--dr",
+         f"--data={ROOT / 'sample-data' / 'wake.pvd'}", f"--test-script={script}", "--exit"],
+        env={**os.environ, "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PV_MACRO_PATH": macros},
+        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600)
+    assert result.returncode == 0 and "ERR|" not in result.stdout and "Traceback" not in result.stdout, result.stdout
+    return [json.loads(line) for line in (folder / "reports.jsonl").read_text().splitlines()]
+
+
+def check_mode_beside_spectrum(report, name):
+    assert report["views"] == ["RenderView", "XYChartView"]
+    mesh, chart = sorted(report["shown"], key=lambda shown: shown["view"])
+    assert (mesh["source"], mesh["port"], mesh["array"], mesh["mode"]) == (name, 0, "U_real", "Component")
+    reach = max(map(abs, report["ranges"]["U_real"]))
+    assert mesh["component"] == 1 and mesh["colors"][::4] == pytest.approx([-reach, 0, reach], abs=1e-6)
+    assert (chart["port"], chart["x"]) == (2, "X") and {"Eigenvalues", "UnitCircle", "Ellipses"} == set(chart["series"])
+    assert report["frequency"] == pytest.approx(SHEDDING_FREQUENCY, abs=5e-4)
+
+
+def test_apply_then_another_mode_then_phase_then_reconstruction(tmp_path):
+    first, second, phase, reconstruction = play(
+        tmp_path, add_filter("DynamicModeDecomposition"), REPORT,
+        event(f"{PROPERTIES}/ShownMode/IntRangeWidget/LineEdit", "set_string", "3"), APPLY, REPORT,
+        ACTIVATE_MESH_VIEW, event(f"{WINDOW}/variableToolbar/displayColor/Variables", "activated", "U_phase"), REPORT,
+        add_filter("DMDReconstruction"), REPORT)
+    check_mode_beside_spectrum(first, "DynamicModeDecomposition")
+    check_mode_beside_spectrum(second, "DynamicModeDecomposition")
+    assert second["ranges"] != first["ranges"]
+    colors = next(shown["colors"] for shown in phase["shown"] if shown.get("array") == "U_phase")
+    assert [colors[0], colors[-4]] == pytest.approx([-math.pi, math.pi]) and colors[1:4] == colors[-3:]
+    assert any(shown["source"] == "DMDReconstruction" for shown in reconstruction["shown"])
+    assert reconstruction["ranges"]["U"][1] > 0.3
+
+
+def test_kernel_dmd(tmp_path):
+    (report,) = play(tmp_path, add_filter("KernelDMD"), REPORT)
+    check_mode_beside_spectrum(report, "KernelDMD")
+
+
+def test_bayesian_dmd_and_the_summary_macro(tmp_path):
+    before, after = play(tmp_path, add_filter("BayesianDMD"), REPORT, menu("menu_Macros", "", "DMD_Summary"), REPORT)
+    check_mode_beside_spectrum(before, "BayesianDMD")
+    assert after["views"] == ["PythonView", "RenderView", "XYChartView"]
+    assert (tmp_path / "dmd-summary-1.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "dmd-summary-1.pdf").read_bytes().startswith(b"%PDF")
