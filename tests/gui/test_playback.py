@@ -27,7 +27,7 @@ APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = menu("menu_Macros", "", "Report")
 ACTIVATE_MESH_VIEW = event(
     f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/MultiViewWidget1/Container/"
-    "Splitter.0/Frame.1/CentralWidgetFrame/Viewport", "mousePress", "(0.05,0.05,1,1,0)")
+    "Frame.1/CentralWidgetFrame/Viewport", "mousePress", "(0.05,0.05,1,1,0)")
 
 
 def add_filter(name):
@@ -61,7 +61,7 @@ def check_mode_beside_spectrum(report, name):
 def test_apply_then_another_mode_then_phase_then_reconstruction(tmp_path):
     first, second, phase, reconstruction = play(
         tmp_path, add_filter("DynamicModeDecomposition"), REPORT,
-        event(f"{PROPERTIES}/ShownMode/IntRangeWidget/LineEdit", "set_string", "3"), APPLY, REPORT,
+        event(f"{PROPERTIES}/ShownMode/LineEdit0", "set_string", "3"), APPLY, REPORT,
         ACTIVATE_MESH_VIEW, event(f"{WINDOW}/variableToolbar/displayColor/Variables", "activated", "U_phase"), REPORT,
         add_filter("DMDReconstruction"), REPORT)
     check_mode_beside_spectrum(first, "DynamicModeDecomposition")

@@ -14,7 +14,7 @@ def describe(representation, view):
         shown.update(array=representation.ColorArrayName[1], colors=list(colors.RGBPoints),
                      component=colors.VectorComponent, mode=str(colors.VectorMode).strip("'"))
     if view.GetXMLName() == "XYChartView":
-        shown.update(x=representation.XArrayName, series=sorted(representation.SeriesVisibility))
+        shown.update(x=representation.XArrayName.GetData(), series=sorted(representation.SeriesVisibility))
     return shown
 
 
