@@ -95,6 +95,20 @@ def test_a_bayesian_deviation_grows_into_the_forecast_and_matches_the_error():
     assert 0.3 < deviations[0] / error < 3
 
 
+def test_kicks_that_cancel_between_modes_do_not_widen_the_forecast():
+    shear = np.array([[0.8, 1.0], [0, 0.6]])
+    states = np.random.default_rng(2).normal(size=(2000, 2))
+    for step in range(1, len(states)):
+        states[step] += shear @ states[step - 1]
+    modes = decompose(static(make_table(a=states[:, 0], b=states[:, 1])), using="BayesianDMD", Rank=2, Delays=1)
+    found = rows(reconstruct(modes, ForecastSteps=3))
+    covariance = np.zeros((2, 2))
+    for step in range(2000, 2003):
+        covariance = shear @ covariance @ shear.T + np.eye(2)
+        deviations = [found["a_stddev"][step], found["b_stddev"][step]]
+        assert np.allclose(deviations, np.sqrt(np.diag(covariance)), rtol=0.2)
+
+
 def test_each_run_is_reconstructed():
     result = reconstruct(decompose(wave(), 2 * wave(times=TIMES[:40], phase=1)), Run=2)
     assert len(result.TimestepValues) == 40

@@ -18,8 +18,9 @@ void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   fields->names = dmd_arena_allocate(
       scope, &model->arena, model->count * fields->per_mode + 3 + model->directions.columns, sizeof(char*));
   for (size_t i = 0; i < model->count; i++) {
-    for (size_t part = 0; part < fields->per_mode; part++) {
-      add_field(fields, true, dmd_format(scope, &model->arena, "mode%02zu_%s", i + 1, parts[part]));
+    for (size_t part = 0; part < 3; part++) {
+      add_field(fields, part < fields->per_mode,
+                dmd_format(scope, &model->arena, "mode%02zu_%s", i + 1, parts[part]));
     }
   }
   fields->weight = add_field(fields, true, "weight");

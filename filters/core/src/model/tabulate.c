@@ -94,7 +94,7 @@ static void add_rows(dmd_scope* scope, dmd_sheet* sheet, dmd_matrix a, const cha
 }
 
 static void tabulate_dynamics(dmd_scope* scope, const dmd_model* model, dmd_sheet* sheet) {
-  static const char* const error_names[] = {"Error", "FreeRunError"};
+
   const dmd_field_list* fields = &model->fields;
   dmd_sheet_reserve(scope, sheet, model->step_count, 4 + model->count * fields->per_mode);
   double* runs = dmd_sheet_add(scope, sheet, "Run");
@@ -109,7 +109,12 @@ static void tabulate_dynamics(dmd_scope* scope, const dmd_model* model, dmd_shee
   if (dmd_model_is_bayesian(model)) {
     add_rows(scope, sheet, model->coefficient_deviations, fields->names + 2, 1, fields->per_mode);
   }
-  add_rows(scope, sheet, model->errors, error_names, 1, 1);
+  double* fitted = dmd_sheet_add(scope, sheet, "Error");
+  double* free_run = dmd_sheet_add(scope, sheet, "FreeRunError");
+  for (size_t j = 0; j < model->step_count; j++) {
+    fitted[j] = DMD_AT(model->errors, 0, j);
+    free_run[j] = DMD_AT(model->errors, 1, j);
+  }
 }
 
 static void tabulate_singular_values(dmd_scope* scope, const dmd_model* model, dmd_sheet* sheet) {

@@ -47,9 +47,6 @@ DMD_VECTORIZED static void add_terms(double* restrict sum, size_t count, const t
       sum[i] += (w[0] * a[i] * a[i] + w[1] * b[i] * b[i]) + (w[2] * c[i] * c[i] + w[3] * d[i] * d[i]);
     }
   }
-  for (size_t i = 0; i < count && squared; i++) {
-    sum[i] = sqrt(sum[i]);
-  }
 }
 
 // Some values of one piece.
@@ -80,19 +77,57 @@ static void decode_logarithms(dmd_scope* scope, double* values, size_t count, do
   }
 }
 
-static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part, size_t frame,
-                         const terms* sum, const terms* variance) {
+// What one time's snapshot is made of.
+typedef struct recipe {
+  size_t frame;
+  terms sum;
+  terms variance;
+  dmd_matrix noise; // no rows = none
+} recipe;
+
+static void add_noise_variance(dmd_scope* scope, const dmd_reconstruction* self, dmd_matrix covariance,
+                               const double* const* fields, size_t first, dmd_matrix variances) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix block = dmd_zeros(scope, variances.rows, covariance.rows);
+  for (size_t k = 0; k < block.columns; k++) {
+    memcpy(&DMD_AT(block, 0, k),
+           fields[self->noise.modes[k / 2] * self->model->fields.per_mode + k % 2] + first,
+           block.rows * sizeof(double));
+  }
+  const dmd_matrix mixed = dmd_product(scope, block, 'N', covariance, 'N');
+  for (size_t k = 0; k < block.columns; k++) {
+    for (size_t i = 0; i < block.rows; i++) {
+      variances.data[i] += DMD_AT(block, i, k) * DMD_AT(mixed, i, k);
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+}
+
+static void fill_deviations(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
+                            const double* const* fields, size_t first, dmd_matrix deviations) {
+  double* values = deviations.data;
+  add_terms(values, deviations.rows, &with->variance, fields, first, true);
+  if (with->noise.rows > 0) {
+    add_noise_variance(scope, self, with->noise, fields, first, deviations);
+  }
+  for (size_t i = 0; i < deviations.rows; i++) {
+    values[i] = sqrt(values[i] < 0 ? 0 : values[i]);
+  }
+}
+
+static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part, const recipe* with) {
   const dmd_field_piece* piece = &call->reconstruction->pieces[part.piece];
-  const size_t offset = frame * piece->tuples * piece->components;
+  const size_t offset = with->frame * piece->tuples * piece->components;
   for (size_t first = part.first; first < part.first + part.count; first += BLOCK_VALUES) {
     const size_t count = dmd_min(BLOCK_VALUES, part.first + part.count - first);
     double* values = call->values[part.piece] + offset + first;
-    add_terms(values, count, sum, piece->fields, first, false);
+    add_terms(values, count, &with->sum, piece->fields, first, false);
     if (call->reconstruction->model->logarithmic) {
-      decode_logarithms(scope, values, count, call->times[frame]);
+      decode_logarithms(scope, values, count, call->times[with->frame]);
     }
     if (call->deviations != NULL) {
-      add_terms(call->deviations[part.piece] + offset + first, count, variance, piece->fields, first, true);
+      fill_deviations(scope, call->reconstruction, with, piece->fields, first,
+                      dmd_matrix_view(call->deviations[part.piece] + offset + first, count, 1));
     }
   }
 }
@@ -102,16 +137,21 @@ static void fill_task(dmd_scope* scope, size_t index, void* arguments) {
   const size_t field_count = call->reconstruction->model->fields.count;
   const size_t group = index % call->group_count;
   const size_t first_frame = index / call->group_count * TASK_TIMES;
-  double* weights = DMD_NEW(scope, double, field_count);
-  double* variances = call->deviations != NULL ? DMD_NEW(scope, double, field_count) : NULL;
+
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_progress(scope, (double)first_frame / (double)call->time_count);
   for (size_t frame = first_frame; frame < dmd_min(first_frame + TASK_TIMES, call->time_count); frame++) {
-    dmd_weigh_fields(scope, call->reconstruction, call->times[frame], weights, variances);
-    const terms sum = list_terms(scope, weights, field_count, call->anchor);
-    const terms variance = variances != NULL ? list_terms(scope, variances, field_count, call->anchor) : sum;
+    const dmd_field_weights weights =
+        dmd_weigh_fields(scope, call->reconstruction, call->times[frame], call->deviations != NULL);
+    recipe with = {.frame = frame, .sum = list_terms(scope, weights.values, field_count, call->anchor)};
+    if (call->deviations != NULL) {
+      with.variance = list_terms(scope, weights.variances, field_count, call->anchor);
+    }
+    if (call->deviations != NULL && weights.noisy_steps > 0) {
+      with.noise = dmd_gather_process_noise(scope, call->reconstruction, weights.noisy_steps);
+    }
     for (size_t k = call->group_starts[group]; k < call->group_starts[group + 1]; k++) {
-      fill_stretch(scope, call, call->stretches[k], frame, &sum, &variance);
+      fill_stretch(scope, call, call->stretches[k], &with);
     }
     dmd_scratch_rewind(scope, mark);
   }

@@ -148,6 +148,7 @@ static void create(dmd_scope* scope, void* arguments) {
   }
   copy_pieces(scope, self, call->pieces, call->piece_count);
   sample_draws(scope, self);
+  dmd_learn_process_noise(scope, self);
 }
 
 dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,

@@ -6,6 +6,12 @@
 #include "dmd/reconstruction.h"
 #include "model/model.h"
 
+typedef struct dmd_process_noise {
+  size_t count;
+  size_t* modes;         // the chosen ones that noise drives
+  dmd_matrix covariance; // of the real and imaginary parts that one step adds to their coefficients
+} dmd_process_noise;
+
 struct dmd_reconstruction {
   dmd_arena arena;
   const dmd_model* model;
@@ -21,6 +27,8 @@ struct dmd_reconstruction {
   double period;               // of one cycle
   dmd_cmatrix draw_logarithms; // a sample of the draws x count
 
+  dmd_process_noise noise;
+
   double start_time;
   double complex* start; // count: the coefficients of an initial condition; NULL = none
   // directions x delays: a kernel model's initial condition itself. Its coefficients are meant for the steps
@@ -31,9 +39,20 @@ struct dmd_reconstruction {
 // Fails unless every piece has this field.
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field);
 
-// Sets each field's weight at a time. Unless NULL, `variances` gets the weights of the squared fields in the
-// snapshot's variance.
-void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
-                      double* weights, double* variances);
+void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
+
+// The covariance that so many steps of noise give the weights of the driven modes' fields.
+dmd_matrix dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction, double steps);
+
+typedef struct dmd_field_weights {
+  double* values;
+  // For a Bayesian model: the weights of the squared fields in the snapshot's variance, and the steps of
+  // process noise to add to that.
+  double* variances;
+  double noisy_steps;
+} dmd_field_weights;
+
+dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
+                                   bool with_variances);
 
 #endif

@@ -2,7 +2,6 @@
 #include "reconstruction/reconstruction.h"
 
 #include <math.h>
-#include <string.h>
 
 // A time, as the step at or before it and the time steps since then.
 typedef struct moment {
@@ -89,7 +88,7 @@ static double drift_variance(const dmd_reconstruction* self, size_t index, doubl
 static double variance(const dmd_reconstruction* self, size_t index, moment at, double complex value) {
   const dmd_model* model = self->model;
   const dmd_mode* mode = &model->modes[index];
-  const double process = mode->process_deviation * mode->process_deviation;
+
   const double known =
       self->start != NULL ? 0 : pow(DMD_AT(model->coefficient_deviations, index, at.step), 2);
   if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
@@ -97,14 +96,11 @@ static double variance(const dmd_reconstruction* self, size_t index, moment at, 
   }
   if (at.gap > 0) {
     const double share = at.since / at.gap;
-    return (1 - share) * (known + process * at.since) +
-           share * pow(DMD_AT(model->coefficient_deviations, index, at.step + 1), 2);
+    return (1 - share) * known + share * pow(DMD_AT(model->coefficient_deviations, index, at.step + 1), 2);
   }
-  // The state's own error is carried along, each step adds noise, and the eigenvalue's error builds up.
-  const double rate = 2 * creal(mode->logarithm);
-  const double steps_of_noise = rate != 0 ? expm1(rate * at.since) / expm1(rate) : at.since;
+  // The state's own error is carried along, and the eigenvalue's builds up.
   const double most = 1e200;
-  return fmin(known * exp(rate * at.since) + process * steps_of_noise +
+  return fmin(known * exp(2 * creal(mode->logarithm) * at.since) +
                   (value != 0 ? drift_variance(self, index, at.since, value) : 0),
               most);
 }
@@ -122,18 +118,22 @@ static bool repeat_start(const dmd_reconstruction* self, moment at, double* weig
   return true;
 }
 
-void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
-                      double* weights, double* variances) {
+dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
+                                   bool with_variances) {
   const dmd_model* model = reconstruction->model;
   const moment at = locate(reconstruction, time);
-  memset(weights, 0, model->fields.count * sizeof *weights);
+  double* weights = DMD_NEW(scope, double, model->fields.count);
+  double* variances = with_variances ? DMD_NEW(scope, double, model->fields.count) : NULL;
+  // Between two fitted steps the noise is pinned at both ends.
+  const double noisy_steps = at.gap > 0 ? at.since * (1 - at.since / at.gap) : at.since;
+  const dmd_field_weights result = {
+      weights, variances, reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE ? 0 : noisy_steps};
   if (reconstruction->with_mean) {
     weights[model->fields.mean] = 1;
   }
   if (repeat_start(reconstruction, at, weights)) {
-    return;
+    return result;
   }
-  const dmd_mark mark = dmd_scratch_mark(scope);
   double complex* values = DMD_NEW(scope, double complex, model->count);
   for (size_t i = 0; i < model->count; i++) {
     values[i] = reconstruction->chosen[i] || model->has_divisors ? coefficient(reconstruction, i, at) : 0;
@@ -161,5 +161,5 @@ void dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction
       variances[field + 2] = share * dmd_squared_magnitude(value);
     }
   }
-  dmd_scratch_rewind(scope, mark);
+  return result;
 }
