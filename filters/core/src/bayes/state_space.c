@@ -1,4 +1,5 @@
-// Bayesian DMD with noise in both the dynamics and the measurement. docs/methods/state-space.md has the method.
+// Bayesian DMD with noise in both the dynamics and the measurement. docs/methods/state-space.md has the
+// method.
 #include "bayes/state_space.h"
 
 #include "bayes/diagnostics.h"
@@ -30,7 +31,8 @@ static bool is_exact(const analysis* self, double unexplained) {
 
 static bool may_be_exact(const analysis* self) {
   return is_exact(self, self->predictor.unexplained) ||
-         (self->series->coordinates.columns <= FEW_STEPS && self->channels.values.rows <= MOST_AUTOMATIC_RANK &&
+         (self->series->coordinates.columns <= FEW_STEPS &&
+          self->channels.values.rows <= MOST_AUTOMATIC_RANK &&
           self->series->dropped_energy < pow(self->tolerance, 2));
 }
 
@@ -51,16 +53,19 @@ static void warn_of_poor_draws(dmd_scope* scope, const dmd_fit* fit) {
     highest_r_hat = fmax(highest_r_hat, r_hat);
   }
   if (poor > 0) {
-    dmd_warn(scope,
-             "Within its budget, the sampler did not reach ESS %g and R-hat %g for %zu of %zu modes (at worst %.0f and "
-             "%.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or lower Rank.",
-             DMD_TARGET_ESS, DMD_TARGET_R_HAT, poor, fit->count, least_ess, highest_r_hat);
+    dmd_warn(
+        scope,
+        "Within its budget, the sampler did not reach ESS %g and R-hat %g for %zu of %zu modes (at worst "
+        "%.0f and "
+        "%.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or lower Rank.",
+        DMD_TARGET_ESS, DMD_TARGET_R_HAT, poor, fit->count, least_ess, highest_r_hat);
   }
 }
 
-static dmd_fit sample(dmd_scope* scope, const analysis* self, const dmd_start* start, const dmd_system* system,
-                      const dmd_expansion* expansion) {
-  dmd_fit fit = dmd_sample_system(scope, system, expansion, self->draws, self->settings->seed, REFINED_PROGRESS);
+static dmd_fit sample(dmd_scope* scope, const analysis* self, const dmd_start* start,
+                      const dmd_system* system, const dmd_expansion* expansion) {
+  dmd_fit fit =
+      dmd_sample_system(scope, system, expansion, self->draws, self->settings->seed, REFINED_PROGRESS);
   fit.directions_used = start->shapes.rows;
   fit.delays = self->settings->common.delays > 0 ? start->delays : fit.delays;
   if (self->settings->draws == 0) {
@@ -69,7 +74,8 @@ static dmd_fit sample(dmd_scope* scope, const analysis* self, const dmd_start* s
   return fit;
 }
 
-static dmd_expansion fit_blocks(dmd_scope* scope, const analysis* self, const dmd_start* start, dmd_system* system) {
+static dmd_expansion fit_blocks(dmd_scope* scope, const analysis* self, const dmd_start* start,
+                                dmd_system* system) {
   *system = dmd_build_system(scope, self->series, &self->channels, start);
   dmd_refine_system(scope, system, REFINED_PROGRESS);
   return dmd_expand_series(scope, self->series, system);
@@ -103,13 +109,16 @@ static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
   }
 }
 
-dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series, const dmd_bayesian_settings* settings) {
+dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
+                            const dmd_bayesian_settings* settings) {
   const dmd_settings* common = &settings->common;
-  DMD_REQUIRE(scope, common->rank <= MOST_RANK, DMD_BAD_SETTING,
-              "Rank is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an automatic choice.",
-              common->rank, MOST_RANK);
+  DMD_REQUIRE(
+      scope, common->rank <= MOST_RANK, DMD_BAD_SETTING,
+      "Rank is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an automatic choice.",
+      common->rank, MOST_RANK);
   DMD_REQUIRE(scope, common->delays <= MOST_DELAYS, DMD_BAD_SETTING,
-              "Delays is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an automatic choice.",
+              "Delays is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an "
+              "automatic choice.",
               common->delays, MOST_DELAYS);
   const dmd_timeline* timeline = &series->timeline;
   analysis self = {series, settings, settings->draws > 0 ? (size_t)settings->draws : DEFAULT_DRAWS,

@@ -4,8 +4,8 @@
 
 #include "support/matrix.h"
 
-// Replaces a symmetric matrix, given by its upper triangle, by the upper triangular U of U^T U. Where rounding
-// has made it singular, its diagonal is first raised by as small a share as will do.
+// Replaces a symmetric matrix, given by its upper triangle, by the upper triangular U of U^T U. Where
+// rounding has made it singular, its diagonal is first raised by as small a share as will do.
 void dmd_cholesky_damped(dmd_scope* scope, dmd_matrix a);
 
 // b = U^-1 b for 'N', U^-T b for 'T'.

@@ -10,8 +10,8 @@ static const double SHAPE_DEVIATION = 1;
 static const double SPLIT_DEVIATION = 1.25;
 
 // The prior probabilities that all the noise is in the measurement, and that all is in the dynamics.
-static const double QUIET_PROBABILITY = 0.5;
-static const double DRIVEN_PROBABILITY = 0.25;
+static const double QUIET_PROBABILITY = 0.7;
+static const double DRIVEN_PROBABILITY = 0.15;
 
 static size_t shape_parameters(size_t size) {
   return size * (size + 1) / 2 - 1;
@@ -91,8 +91,8 @@ static void load_covariance(size_t size, const double* shape, double level, dmd_
   }
 }
 
-void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters, dmd_kalman* filter,
-                    size_t lane) {
+void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters,
+                    dmd_kalman* filter, size_t lane) {
   const dmd_parameter_layout layout = dmd_block_layout(block);
   const size_t k = block->track.states;
   const size_t p = block->track.observed.rows;

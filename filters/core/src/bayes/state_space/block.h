@@ -26,6 +26,7 @@ typedef struct dmd_mode_block {
   double sizes[DMD_MAX_STATES]; // the RMS of each state
   double means[DMD_MAX_STATES]; // p: the centre of the offset's prior
   bool has_offset;
+  bool crowded;      // some of its eigenvalues are close
   dmd_matrix energy; // p x p: the inner product of snapshots, on the observed states
 
   // track.observed = projected - leaks (the states of all blocks)
@@ -33,7 +34,7 @@ typedef struct dmd_mode_block {
   dmd_matrix leaks;
   bool shared; // its shapes are too near those of other blocks to be told apart by projection
 
-  double freedom;       // the number of observations, less what the flat start and the leaks use up
+  double freedom;           // the number of observations, less what the flat start and the leaks use up
   double determinant_share; // of the observations after the flat start, those that are free
 
   dmd_peak peaks[DMD_MAX_SPLITS]; // by rising log_ratio
@@ -58,8 +59,8 @@ void dmd_block_dynamics(const dmd_mode_block* block, const double* parameters, d
 
 double dmd_block_offset(const dmd_mode_block* block, const double* parameters, size_t index);
 
-void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters, dmd_kalman* filter,
-                    size_t lane);
+void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters,
+                    dmd_kalman* filter, size_t lane);
 
 // Of a lane that has been filtered to the end: the sum of squared innovations, and minus the log posterior
 // with the scale integrated out. The cost is infinite where the filter overflowed.

@@ -96,8 +96,8 @@ static void respond_to_leaks(const dmd_mode_block* block, const dmd_sources* sou
     }
     for (size_t j = 0; j * p < count; j++) {
       for (size_t n = 0; n <= i; n++) {
-        derivative[j * p + n] +=
-            step->decoupling[i * p + n] * DMD_AT(sources->surprises, j < block->first_state ? j : j + k, index);
+        derivative[j * p + n] += step->decoupling[i * p + n] *
+                                 DMD_AT(sources->surprises, j < block->first_state ? j : j + k, index);
       }
     }
     const double weight = 1 / sqrt(step->variances[i]);
@@ -127,8 +127,8 @@ static void differentiate(const probes* set, double* innovations, double* varian
   variances[set->count + 1] = 1;
 }
 
-static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* set, const dmd_sources* sources,
-                   size_t leak_count) {
+static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* set,
+                   const dmd_sources* sources, size_t leak_count) {
   const size_t k = block->track.states;
   const size_t p = block->track.observed.rows;
   const size_t m = block->track.observed.columns;
@@ -144,8 +144,8 @@ static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* 
   for (size_t first = 0; first < m; first += chunk) {
     const size_t count = dmd_min(chunk, m - first);
     for (size_t i = 0; i < set->filter_count; i++) {
-      const dmd_kalman_output output = {(dmd_lanes*)innovations.data + i, (dmd_lanes*)variances.data + i, stride,
-                                        i == 0 ? steps : NULL};
+      const dmd_kalman_output output = {(dmd_lanes*)innovations.data + i, (dmd_lanes*)variances.data + i,
+                                        stride, i == 0 ? steps : NULL};
       dmd_kalman_advance(set->filters[i], count, &output);
     }
     for (size_t j = 0; j < count * p; j++) {
@@ -168,7 +168,8 @@ dmd_curvature dmd_measure_curvature(dmd_scope* scope, const dmd_mode_block* bloc
   const size_t own = dmd_block_layout(block).count;
   const size_t leak_count =
       sources != NULL ? (sources->states.rows - block->track.states) * block->track.observed.rows : 0;
-  const dmd_curvature curvature = {dmd_identity(scope, own + leak_count), dmd_zeros(scope, own + leak_count, 1)};
+  const dmd_curvature curvature = {dmd_identity(scope, own + leak_count),
+                                   dmd_zeros(scope, own + leak_count, 1)};
   const dmd_mark mark = dmd_scratch_mark(scope);
   probes set;
   place_probes(scope, block, peak, &set);
@@ -182,9 +183,9 @@ dmd_curvature dmd_measure_curvature(dmd_scope* scope, const dmd_mode_block* bloc
     const size_t row = a < ones ? set.moved[a - 1] : own + a - ones;
     curvature.slope.data[row] += precision * DMD_AT(total.means, a, 0);
     if (a < ones) {
-      curvature.slope.data[row] +=
-          (block->determinant_share * DMD_AT(total.variances, a, ones) - precision * DMD_AT(total.variances, a, 0)) /
-          2;
+      curvature.slope.data[row] += (block->determinant_share * DMD_AT(total.variances, a, ones) -
+                                    precision * DMD_AT(total.variances, a, 0)) /
+                                   2;
     } else {
       // The leaks have a flat prior, but for what keeps an empty source from making them singular.
       DMD_AT(curvature.factor, row, row) = 1e-8;

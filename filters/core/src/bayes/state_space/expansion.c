@@ -1,8 +1,8 @@
+#include "model/expansion.h"
 #include "bayes/state_space/modal.h"
 #include "bayes/state_space/report.h"
 #include "bayes/state_space/smoother.h"
 #include "linear/noise.h"
-#include "model/expansion.h"
 #include "support/threads.h"
 #include "support/triangular.h"
 
@@ -29,13 +29,18 @@ static void smooth_block(dmd_scope* scope, size_t index, void* arguments) {
   dmd_block_dynamics(block, peak->parameters, dynamics);
   const dmd_modal_form form = dmd_find_modal_form(scope, dynamics);
   const dmd_matrix unused = dmd_zeros(scope, k, m);
-  const dmd_state_estimates estimates = {unused, unused, dmd_zeros(scope, k, m), form.inverse,
-                                         dmd_rows(self->expansion->variances, first, k), dmd_zeros(scope, k, k)};
+  const dmd_state_estimates estimates = {unused,
+                                         unused,
+                                         dmd_zeros(scope, k, m),
+                                         form.inverse,
+                                         dmd_rows(self->expansion->variances, first, k),
+                                         dmd_zeros(scope, k, k)};
   dmd_kalman* filter = dmd_best_filter(scope, block);
   dmd_smooth(scope, filter, &estimates);
   dmd_scale(estimates.variances, peak->scale);
   dmd_gemm(1, form.inverse, 'N', estimates.smoothed, 'N', 0, dmd_rows(self->expansion->states, first, k));
-  dmd_add(dmd_block(self->errors, first, k, first, k), peak->scale, transform(scope, form.inverse, estimates.covariance));
+  dmd_add(dmd_block(self->errors, first, k, first, k), peak->scale,
+          transform(scope, form.inverse, estimates.covariance));
   const dmd_matrix process = dmd_zeros(scope, k, k);
   for (size_t i = 0; i < k * k; i++) {
     process.data[i] = peak->scale * filter->model.noise[i][0];
@@ -59,7 +64,8 @@ static double* regress(dmd_scope* scope, dmd_matrix coordinates, dmd_matrix stat
   double* variances = DMD_NEW(scope, double, coordinates.rows);
   expansion->measurement_variance = 0;
   for (size_t i = 0; i < coordinates.rows; i++) {
-    const double squares = pow(dmd_norm(dmd_rows(coordinates, i, 1)), 2) - pow(dmd_norm(dmd_columns(expansion->shapes, i, 1)), 2);
+    const double squares = pow(dmd_norm(dmd_rows(coordinates, i, 1)), 2) -
+                           pow(dmd_norm(dmd_columns(expansion->shapes, i, 1)), 2);
     variances[i] = fmax(squares, 0) / (double)coordinates.columns;
     expansion->measurement_variance += variances[i];
   }
@@ -81,8 +87,9 @@ dmd_expansion dmd_expand_series(dmd_scope* scope, const dmd_series* series, cons
   dmd_matrix factor;
   const dmd_matrix mean = dmd_time_mean(scope, series->coordinates);
   const dmd_matrix state_mean = dmd_time_mean(scope, expansion.states);
-  const double* variances = regress(scope, dmd_less_mean(scope, series->coordinates, mean),
-                                    dmd_less_mean(scope, expansion.states, state_mean), job.errors, &expansion, &factor);
+  const double* variances =
+      regress(scope, dmd_less_mean(scope, series->coordinates, mean),
+              dmd_less_mean(scope, expansion.states, state_mean), job.errors, &expansion, &factor);
   dmd_gemm(-1, expansion.shapes, 'T', state_mean, 'N', 1, mean);
   dmd_solve_upper(factor, 'T', state_mean);
   expansion.mean_variance = 1 / (double)m + pow(dmd_norm(state_mean), 2);

@@ -14,8 +14,8 @@ static double complex logarithm_of(const dmd_fit* fit, size_t mode) {
 }
 
 // Steps x modal states: the powers of each eigenvalue, at most 1, and then those times the time.
-static dmd_matrix list_powers(dmd_scope* scope, const dmd_fit* fit, size_t states, const double* times, size_t length,
-                              double time_step) {
+static dmd_matrix list_powers(dmd_scope* scope, const dmd_fit* fit, size_t states, const double* times,
+                              size_t length, double time_step) {
   const dmd_matrix powers = dmd_zeros(scope, length, 2 * states);
   for (size_t i = 0, state = 0; i < fit->count; state += 1 + fit->paired[i++]) {
     const double complex logarithm = logarithm_of(fit, i);
@@ -33,12 +33,14 @@ static dmd_matrix list_powers(dmd_scope* scope, const dmd_fit* fit, size_t state
 }
 
 // Fits one run, and adds to `information` the squared derivative of its residual by each logarithm.
-static void fit_run(dmd_scope* scope, const dmd_series* series, size_t index, dmd_free_run* run, double* information) {
+static void fit_run(dmd_scope* scope, const dmd_series* series, size_t index, dmd_free_run* run,
+                    double* information) {
   const dmd_fit* fit = &run->fit;
   const size_t first = series->timeline.run_starts[index];
   const size_t length = series->timeline.run_starts[index + 1] - first;
   const size_t k = run->states.rows;
-  const dmd_matrix both = list_powers(scope, fit, k, series->timeline.times + first, length, series->timeline.time_step);
+  const dmd_matrix both =
+      list_powers(scope, fit, k, series->timeline.times + first, length, series->timeline.time_step);
   const dmd_matrix powers = dmd_columns(both, 0, k);
   const dmd_matrix slopes = dmd_columns(both, k, k);
   const dmd_matrix residual = dmd_columns(run->residual, first, length);
@@ -47,10 +49,13 @@ static void fit_run(dmd_scope* scope, const dmd_series* series, size_t index, dm
   dmd_gemm(-1, powers, 'N', dmd_least_squares(scope, powers, slopes, 1e-13), 'N', 1, slopes);
   for (size_t i = 0, state = 0; i < fit->count; state += 1 + fit->paired[i++]) {
     const size_t parts = 1 + fit->paired[i];
-    information[i] += pow(dmd_norm(dmd_rows(shapes, state, parts)) * dmd_norm(dmd_columns(slopes, state, parts)), 2) / (double)parts;
+    information[i] +=
+        pow(dmd_norm(dmd_rows(shapes, state, parts)) * dmd_norm(dmd_columns(slopes, state, parts)), 2) /
+        (double)parts;
     double complex amplitude = 0;
     for (size_t row = 0; row < shapes.columns; row++) {
-      const double complex shape = CMPLX(DMD_AT(shapes, state, row), parts == 2 ? -DMD_AT(shapes, state + 1, row) : 0);
+      const double complex shape =
+          CMPLX(DMD_AT(shapes, state, row), parts == 2 ? -DMD_AT(shapes, state + 1, row) : 0);
       amplitude += conj(DMD_AT(fit->modes, row, i)) * shape;
     }
     for (size_t j = 0; j < length; j++) {
@@ -64,8 +69,9 @@ static void fit_run(dmd_scope* scope, const dmd_series* series, size_t index, dm
 
 dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
   const size_t m = series->coordinates.columns;
-  dmd_free_run run = {.fit = dmd_linear_fit(scope, series, DMD_METHOD_AUTOMATIC, dmd_choose_order(scope, series, settings)),
-                      .residual = dmd_copy(scope, series->coordinates)};
+  dmd_free_run run = {
+      .fit = dmd_linear_fit(scope, series, DMD_METHOD_AUTOMATIC, dmd_choose_order(scope, series, settings)),
+      .residual = dmd_copy(scope, series->coordinates)};
   size_t k = 0;
   for (size_t i = 0; i < run.fit.count; i++) {
     k += 1 + run.fit.paired[i];
@@ -87,8 +93,8 @@ dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const 
   return run;
 }
 
-dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const dmd_free_run* run, size_t draws,
-                               uint64_t seed) {
+dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const dmd_free_run* run,
+                               size_t draws, uint64_t seed) {
   dmd_fit fit = run->fit;
   const size_t m = series->coordinates.columns;
   fit.posterior = dmd_empty_posterior(scope, fit.count, draws, m);
@@ -98,7 +104,8 @@ dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const
     for (size_t row = 0; row < draws; row++) {
       // Opposite pairs keep the median at the fit, which is known to more digits than the draws could give.
       change = row % 2 == 0 ? M_SQRT2 * run->errors[i] * dmd_random_complex_normal(&random) : -change;
-      DMD_AT(fit.posterior.eigenvalues, row, i) = fit.eigenvalues[i] * cexp(fit.paired[i] ? change : creal(change));
+      DMD_AT(fit.posterior.eigenvalues, row, i) =
+          fit.eigenvalues[i] * cexp(fit.paired[i] ? change : creal(change));
     }
     fit.posterior.ess[i] = (double)draws / 2;
     // A shape is fitted to m steps, and a coefficient shares its error with all of them.
@@ -131,7 +138,8 @@ dmd_start dmd_free_run_start(dmd_scope* scope, const dmd_free_run* run, const dm
   size_t k = 0;
   for (size_t i = 0, state = 0; i < fit->count; state += 1 + fit->paired[i++]) {
     const dmd_matrix own = dmd_rows(run->states, state, 1 + fit->paired[i]);
-    if (cabs(logarithm_of(fit, i)) > fmax(0.01 / (double)m, fit->paired[i] ? 0 : 3 * run->errors[i]) && dmd_norm(own) > 0) {
+    if (cabs(logarithm_of(fit, i)) > fmax(0.01 / (double)m, fit->paired[i] ? 0 : 3 * run->errors[i]) &&
+        dmd_norm(own) > 0) {
       dmd_assign(dmd_rows(start.states, k, own.rows), own);
       dmd_scale(dmd_rows(start.states, k, own.rows), sqrt((double)m) / dmd_norm(own));
       k += own.rows;

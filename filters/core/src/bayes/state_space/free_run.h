@@ -17,8 +17,8 @@ typedef struct dmd_free_run {
 dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
 
 // The fit with draws from its Gaussian posterior.
-dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const dmd_free_run* run, size_t draws,
-                               uint64_t seed);
+dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const dmd_free_run* run,
+                               size_t draws, uint64_t seed);
 
 // Its modes but the constant one.
 dmd_start dmd_free_run_start(dmd_scope* scope, const dmd_free_run* run, const dmd_channels* channels);

@@ -58,13 +58,26 @@ static void separate(dmd_scope* scope, dmd_group* groups, size_t count) {
   }
 }
 
+// Above 1 for modes that are close, by either estimate. Noise in the measurement pulls the start's
+// eigenvalues towards 0, which can part two modes of nearly one frequency.
+static dmd_matrix list_closeness(dmd_scope* scope, const dmd_start* start, const double complex* fitted) {
+  const dmd_matrix closeness = dmd_zeros(scope, start->count, start->count);
+  for (size_t j = 0; j < start->count; j++) {
+    for (size_t i = 0; i < start->count; i++) {
+      const double distance =
+          fmin(cabs(cexp(start->logarithms[i]) - cexp(start->logarithms[j])), cabs(fitted[i] - fitted[j]));
+      DMD_AT(closeness, i, j) = CLOSE * sqrt(start->errors[i] * start->errors[j]) / distance;
+    }
+  }
+  return closeness;
+}
+
 // How much two groups need joining; 0 if they do not.
-static double affinity(dmd_scope* scope, const dmd_start* start, const dmd_group* a, const dmd_group* b) {
+static double affinity(dmd_scope* scope, dmd_matrix closenesses, const dmd_group* a, const dmd_group* b) {
   double closeness = 1e-100;
   for (size_t i = 0; i < a->mode_count; i++) {
     for (size_t j = 0; j < b->mode_count; j++) {
-      const double distance = cabs(cexp(start->logarithms[a->modes[i]]) - cexp(start->logarithms[b->modes[j]]));
-      closeness = fmax(closeness, CLOSE * sqrt(start->errors[a->modes[i]] * start->errors[b->modes[j]]) / distance);
+      closeness = fmax(closeness, DMD_AT(closenesses, a->modes[i], b->modes[j]));
     }
   }
   if (closeness > 1 || !a->shared || !b->shared) {
@@ -77,8 +90,8 @@ static double affinity(dmd_scope* scope, const dmd_start* start, const dmd_group
 }
 
 // Joins the two groups that need it most. Returns false if none do.
-static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_matrix refused,
-                         dmd_group* groups, size_t* count) {
+static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_matrix closeness,
+                         dmd_matrix refused, dmd_group* groups, size_t* count) {
   for (;;) {
     size_t first = 0;
     size_t second = 0;
@@ -87,7 +100,7 @@ static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix sh
       for (size_t a = 0; a < b; a++) {
         const bool fits = groups[a].state_count + groups[b].state_count <= DMD_MAX_STATES &&
                           DMD_AT(refused, groups[a].modes[0], groups[b].modes[0]) == 0;
-        const double value = fits ? affinity(scope, start, &groups[a], &groups[b]) : 0;
+        const double value = fits ? affinity(scope, closeness, &groups[a], &groups[b]) : 0;
         if (value > highest) {
           highest = value;
           first = a;
@@ -105,6 +118,7 @@ static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix sh
     for (size_t i = 0; i < groups[second].state_count; i++) {
       joined.states[joined.state_count++] = groups[second].states[i];
     }
+    joined.crowded |= groups[second].crowded || highest > 1;
     describe(scope, start, shapes, &joined);
     if (joined.state_count * joined.directions.columns <= MOST_FREE_ENTRIES) {
       groups[first] = joined;
@@ -121,22 +135,25 @@ static bool is_slower(double complex a, double complex b) {
   return cimag(a) != cimag(b) ? cimag(a) < cimag(b) : creal(a) > creal(b);
 }
 
-dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, size_t* count) {
+dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes,
+                           const double complex* fitted, size_t* count) {
   dmd_group* groups = DMD_NEW(scope, dmd_group, start->count);
   for (size_t i = 0, state = 0; i < start->count; state += 1 + start->paired[i++]) {
     size_t place = i;
-    for (; place > 0 && is_slower(start->logarithms[i], start->logarithms[groups[place - 1].modes[0]]); place--) {
+    for (; place > 0 && is_slower(start->logarithms[i], start->logarithms[groups[place - 1].modes[0]]);
+         place--) {
       groups[place] = groups[place - 1];
     }
-    groups[place] =
-        (dmd_group){.modes = {i}, .mode_count = 1, .states = {state, state + 1}, .state_count = 1 + start->paired[i]};
+    groups[place] = (dmd_group){
+        .modes = {i}, .mode_count = 1, .states = {state, state + 1}, .state_count = 1 + start->paired[i]};
     describe(scope, start, shapes, &groups[place]);
   }
   *count = start->count;
+  const dmd_matrix closeness = list_closeness(scope, start, fitted);
   const dmd_matrix refused = dmd_zeros(scope, start->count, start->count);
   do {
     dmd_progress(scope, 0);
     separate(scope, groups, *count);
-  } while (join_nearest(scope, start, shapes, refused, groups, count));
+  } while (join_nearest(scope, start, shapes, closeness, refused, groups, count));
   return groups;
 }

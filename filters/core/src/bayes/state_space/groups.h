@@ -17,9 +17,11 @@ typedef struct dmd_group {
   // p x channels: takes the channels to those directions, and the other groups' to zero unless `shared`.
   dmd_matrix projection;
   bool shared;
+  bool crowded; // some of its eigenvalues are close
 } dmd_group;
 
-// By rising frequency. `shapes` are the start's, whitened.
-dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, size_t* count);
+// By rising frequency. `shapes` are the start's, whitened. `fitted` are later estimates of its eigenvalues.
+dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes,
+                           const double complex* fitted, size_t* count);
 
 #endif

@@ -214,7 +214,7 @@ UNROLLED void advance(size_t k, size_t p, dmd_kalman* filter, size_t count, cons
   dmd_lanes covariance[DMD_MAX_ENTRIES];
   dmd_lanes earlier_gains[DMD_MAX_ENTRIES];
   dmd_transition transition;
-  update u;
+  update u = {0};
   memcpy(mean, position->mean, k * sizeof *mean);
   memcpy(covariance, position->covariance, k * k * sizeof *covariance);
   memset(earlier_gains, 0, p * k * sizeof *earlier_gains);
@@ -234,8 +234,8 @@ UNROLLED void advance(size_t k, size_t p, dmd_kalman* filter, size_t count, cons
     steady &= like_steps > 0;
     if (track->gaps[step] == 0) {
       for (size_t i = 0; i < k; i++) {
-        predicted[i] =
-            i < p ? observed[i] - filter->offset[i] : (dmd_lanes){0} + DMD_AT(track->starts, i, position->run);
+        predicted[i] = i < p ? observed[i] - filter->offset[i]
+                             : (dmd_lanes){0} + DMD_AT(track->starts, i, position->run);
         for (size_t n = 0; n < k; n++) {
           covariance[i * k + n] = (dmd_lanes){0} + (i == n ? FLAT_VARIANCE : 0);
         }
@@ -258,7 +258,8 @@ UNROLLED void advance(size_t k, size_t p, dmd_kalman* filter, size_t count, cons
     }
     if (!steady) {
       condition(k, p, filter->measurement, covariance, &u);
-      steady = like_steps % STEADY_CHECK_STEPS == 1 && has_settled(p * k, u.gains, earlier_gains) && like_steps > 1;
+      steady = like_steps % STEADY_CHECK_STEPS == 1 && has_settled(p * k, u.gains, earlier_gains) &&
+               like_steps > 1;
     }
 
     dmd_lanes innovations[DMD_MAX_STATES];

@@ -1,6 +1,7 @@
 // The Kalman filter of a few modes, for four sets of parameters at once.
 //
-//   z(t + 1) = A z(t) + q,  q ~ N(0, s Q)        x(t) = offset + (the first p entries of z(t)) + r,  r ~ N(0, s R)
+//   z(t + 1) = A z(t) + q,  q ~ N(0, s Q)        x(t) = offset + (the first p entries of z(t)) + r,  r ~ N(0,
+//   s R)
 //
 // The scale s never enters: it is integrated out of the likelihood. Off the time grid, A and Q are the
 // generator and the diffusion of the continuous-time process. Small matrices here are row after row.

@@ -15,7 +15,8 @@ dmd_modal_form dmd_find_modal_form(dmd_scope* scope, dmd_matrix dynamics) {
       DMD_AT(basis, i, j) = cimag(eigen.values[j]) < 0 ? cimag(entry) : creal(entry);
     }
   }
-  return (dmd_modal_form){eigen.values, basis, dmd_least_squares(scope, basis, dmd_identity(scope, k), 1e-14)};
+  return (dmd_modal_form){eigen.values, basis,
+                          dmd_least_squares(scope, basis, dmd_identity(scope, k), 1e-14)};
 }
 
 void dmd_eigenvalues(dmd_scope* scope, dmd_matrix dynamics, double complex* values) {

@@ -51,8 +51,8 @@ static double search_line(dmd_scope* scope, const dmd_mode_block* block, dmd_kal
 }
 
 // Climbs from the likeliest of what two other peaks and this one's last place suggest.
-static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter, const dmd_peak* neighbour,
-                  const dmd_peak* origin, dmd_peak* peak) {
+static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
+                  const dmd_peak* neighbour, const dmd_peak* origin, dmd_peak* peak) {
   const size_t ratio = dmd_block_layout(block).ratio;
   dmd_peak candidates[DMD_LANES] = {*peak, *peak, *peak, *peak};
   memcpy(candidates[1].parameters, neighbour->parameters, sizeof peak->parameters);

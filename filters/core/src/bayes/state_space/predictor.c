@@ -51,8 +51,8 @@ static double chance_gain(size_t channels, size_t regressors, size_t count) {
 }
 
 // Tries every number of channels at these lags, and keeps what beats the score.
-static void try_lags(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline, size_t lags,
-                     dmd_predictor* best, double* best_score) {
+static void try_lags(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
+                     size_t lags, dmd_predictor* best, double* best_score) {
   const size_t most = dmd_min(dmd_most_channels(scope, channels, timeline, lags),
                               dmd_min(MOST_AUTOMATIC_CHANNELS, dmd_max(MOST_STACKED / lags, 1)));
   if (most == 0) {
@@ -102,8 +102,8 @@ size_t dmd_most_channels(dmd_scope* scope, const dmd_channels* channels, const d
   return count < 8 ? 0 : dmd_min(channels->values.rows, (count - 3) * 2 / (5 * lags));
 }
 
-dmd_predictor dmd_choose_predictor(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
-                                   size_t lags) {
+dmd_predictor dmd_choose_predictor(dmd_scope* scope, const dmd_channels* channels,
+                                   const dmd_timeline* timeline, size_t lags) {
   static const size_t candidates[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
   dmd_predictor best = {0, dmd_max(lags, 1), INFINITY};
   double best_score = ENTRY_COST;

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { MOST_SWEEPS = 8 };
+enum { MOST_SWEEPS = 6 };
 
 // Twice the gain in log-likelihood below which the leaks stay as they are.
 static const double SETTLED = 0.5;
@@ -16,10 +16,8 @@ static const double SETTLED = 0.5;
 typedef struct sweep {
   dmd_system* system;
   dmd_sources seen; // apart from the system's, where blocks are fitted at the same time
-  bool first;
-  bool refit_all;
-  bool* moved;      // for each block: whether its leaks did
-  bool* is_offset; // for each block: whether its offset is significant
+  bool* moved;      // for each block: whether its leaks did. NULL leaves them as they are
+  bool* is_offset;  // for each block: whether its offset is significant
 } sweep;
 
 dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block) {
@@ -48,7 +46,9 @@ static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_so
     }
     // Just after the flat start, the past says next to nothing.
     const bool causal = !quiet && age * block->track.observed.rows >= (block->shared ? 2 * k : k);
-    const dmd_matrix states = !causal ? estimates.smoothed : block->shared ? estimates.predicted : estimates.filtered;
+    const dmd_matrix states = !causal         ? estimates.smoothed
+                              : block->shared ? estimates.predicted
+                                              : estimates.filtered;
     for (size_t i = 0; i < k; i++) {
       DMD_AT(sources->states, block->first_state + i, j) = DMD_AT(states, i, j);
       DMD_AT(sources->surprises, block->first_state + i, j) =
@@ -59,8 +59,8 @@ static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_so
 }
 
 // Wald's test, on the parameters after the step.
-static bool offset_is_significant(dmd_scope* scope, const dmd_mode_block* block, const dmd_curvature* curvature,
-                                  const double* parameters) {
+static bool offset_is_significant(dmd_scope* scope, const dmd_mode_block* block,
+                                  const dmd_curvature* curvature, const double* parameters) {
   const size_t p = block->track.observed.rows;
   const dmd_matrix gradients = dmd_zeros(scope, curvature->factor.rows, p);
   const dmd_matrix offsets = dmd_zeros(scope, p, 1);
@@ -88,7 +88,8 @@ static void correct_leaks(dmd_scope* scope, size_t index, const sweep* self) {
   for (size_t i = 0; i < own; i++) {
     peak.parameters[i] += step.data[i];
   }
-  self->is_offset[index] = block->has_offset && offset_is_significant(scope, block, &curvature, peak.parameters);
+  self->is_offset[index] =
+      block->has_offset && offset_is_significant(scope, block, &curvature, peak.parameters);
   for (size_t i = 0; i < step.rows - own && self->moved[index]; i++) {
     const size_t source = i / p < block->first_state ? i / p : i / p + block->track.states;
     DMD_AT(block->leaks, i % p, source) += step.data[own + i];
@@ -99,7 +100,7 @@ static void sweep_block(dmd_scope* scope, size_t index, void* arguments) {
   const sweep* self = arguments;
   dmd_mode_block* block = &self->system->blocks[index];
   const dmd_mark mark = dmd_scratch_mark(scope);
-  if (!self->first && !self->refit_all) {
+  if (self->moved != NULL) {
     correct_leaks(scope, index, self);
   }
   dmd_observe_block(block, &self->seen);
@@ -131,24 +132,30 @@ static void run_sweep(dmd_scope* scope, sweep* self, double progress) {
       sweep_block(scope, b, self);
     }
   } else {
-    self->seen = (dmd_sources){dmd_copy(scope, system->sources.states), dmd_copy(scope, system->sources.surprises)};
+    self->seen =
+        (dmd_sources){dmd_copy(scope, system->sources.states), dmd_copy(scope, system->sources.surprises)};
     dmd_parallel_for(scope, system->block_count, sweep_block, self);
   }
   dmd_scratch_rewind(scope, mark);
 }
 
+void dmd_fit_blocks(dmd_scope* scope, dmd_system* system) {
+  run_sweep(scope, &(sweep){.system = system}, 0);
+}
+
 void dmd_refine_system(dmd_scope* scope, dmd_system* system, double last_progress) {
   const size_t count = system->block_count;
-  sweep self = {.system = system, .first = true, .moved = DMD_NEW(scope, bool, count), .is_offset = DMD_NEW(scope, bool, count)};
-  for (size_t pass = 0; pass < MOST_SWEEPS; pass++) {
-    run_sweep(scope, &self, last_progress * (double)pass / MOST_SWEEPS);
-    const bool tested = !self.first && !self.refit_all;
-    self.first = false;
-    self.refit_all = tested && pass + 1 < MOST_SWEEPS && system->blocks[0].has_offset && !any(self.is_offset, count);
-    for (size_t b = 0; b < count && self.refit_all; b++) {
-      system->blocks[b].has_offset = false;
-    }
-    if (tested && !self.refit_all && !any(self.moved, count)) {
+  sweep self = {
+      .system = system, .moved = DMD_NEW(scope, bool, count), .is_offset = DMD_NEW(scope, bool, count)};
+  for (size_t pass = 1; pass <= MOST_SWEEPS; pass++) {
+    const double progress = last_progress * (double)pass / MOST_SWEEPS;
+    run_sweep(scope, &self, progress);
+    if (system->blocks[0].has_offset && !any(self.is_offset, count)) {
+      for (size_t b = 0; b < count; b++) {
+        system->blocks[b].has_offset = false;
+      }
+      run_sweep(scope, &(sweep){.system = system}, progress);
+    } else if (!any(self.moved, count)) {
       return;
     }
   }

@@ -8,7 +8,8 @@
 #include <float.h>
 #include <math.h>
 
-static const char* const noise_names[DMD_NOISE_COLUMNS] = {"ProcessVariance", "MeasurementVariance", "ProcessShare"};
+static const char* const noise_names[DMD_NOISE_COLUMNS] = {"ProcessVariance", "MeasurementVariance",
+                                                           "ProcessShare"};
 
 dmd_posterior dmd_empty_posterior(dmd_scope* scope, size_t count, size_t draws, size_t steps) {
   return (dmd_posterior){.chain_count = 1,
@@ -44,8 +45,8 @@ static void sample_block(dmd_scope* scope, size_t index, void* arguments) {
   dmd_sample_block(scope, &self->system->blocks[index], &self->system->sources, &random, &self->draws[index]);
 }
 
-static void add_mode(const dmd_expansion* expansion, size_t state, bool continuous, const double complex* draws,
-                     double ess, dmd_fit* fit) {
+static void add_mode(const dmd_expansion* expansion, size_t state, bool continuous,
+                     const double complex* draws, double ess, dmd_fit* fit) {
   const size_t index = fit->count++;
   const dmd_posterior* posterior = &fit->posterior;
   const double complex value = expansion->values[state];
@@ -73,7 +74,8 @@ static void add_mode(const dmd_expansion* expansion, size_t state, bool continuo
   }
 }
 
-// The mean's eigenvalue is 1 by definition, so its draws differ only by rounding. A drift is a mode of its own.
+// The mean's eigenvalue is 1 by definition, so its draws differ only by rounding. A drift is a mode of its
+// own.
 static void add_mean(const dmd_expansion* expansion, dmd_fit* fit) {
   const size_t index = fit->count++;
   const dmd_posterior* posterior = &fit->posterior;
@@ -118,12 +120,13 @@ static void diagnose_chains(dmd_scope* scope, dmd_fit* fit) {
   posterior->r_hat = DMD_NEW(scope, double, fit->count);
   for (size_t i = 0; i < fit->count; i++) {
     posterior->r_hat[i] =
-        dmd_diagnose_complex(scope, &DMD_AT(posterior->eigenvalues, 0, i), draws, posterior->chain_count).r_hat;
+        dmd_diagnose_complex(scope, &DMD_AT(posterior->eigenvalues, 0, i), draws, posterior->chain_count)
+            .r_hat;
   }
 }
 
-dmd_fit dmd_sample_system(dmd_scope* scope, const dmd_system* system, const dmd_expansion* expansion, size_t draws,
-                          uint64_t seed, double first_progress) {
+dmd_fit dmd_sample_system(dmd_scope* scope, const dmd_system* system, const dmd_expansion* expansion,
+                          size_t draws, uint64_t seed, double first_progress) {
   sampling job = {system, DMD_NEW(scope, dmd_block_draws, system->block_count), seed};
   for (size_t b = 0; b < system->block_count; b++) {
     dmd_mode_block* block = &system->blocks[b];

@@ -28,7 +28,7 @@ typedef struct dmd_expansion {
 
 dmd_expansion dmd_expand_series(dmd_scope* scope, const dmd_series* series, const dmd_system* system);
 
-dmd_fit dmd_sample_system(dmd_scope* scope, const dmd_system* system, const dmd_expansion* expansion, size_t draws,
-                          uint64_t seed, double first_progress);
+dmd_fit dmd_sample_system(dmd_scope* scope, const dmd_system* system, const dmd_expansion* expansion,
+                          size_t draws, uint64_t seed, double first_progress);
 
 #endif

@@ -1,5 +1,6 @@
-// The proposal is a mixture of Student distributions, one at each peak, weighted by its evidence. Its draws are
-// weighted by the exact likelihood and resampled. Where few of them carry the weight, Markov chains take over.
+// The proposal is a mixture of Student distributions, one at each peak, weighted by its evidence. Its draws
+// are weighted by the exact likelihood and resampled. Where few of them carry the weight, Markov chains take
+// over.
 #include "bayes/state_space/sampler.h"
 
 #include "bayes/diagnostics.h"
@@ -8,6 +9,7 @@
 #include "support/decompose.h"
 #include "support/triangular.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -61,8 +63,8 @@ static component make_component(const sampler* self, const dmd_peak* peak, const
   const dmd_matrix factor = dmd_measure_curvature(scope, self->block, peak, sources).factor;
   const dmd_matrix inverse = dmd_identity(scope, factor.rows);
   dmd_solve_upper(factor, 'N', inverse);
-  const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.count - layout.dynamics, layout.count,
-                                          factor.rows - layout.count);
+  const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.count - layout.dynamics,
+                                          layout.count, factor.rows - layout.count);
   return (component){.peak = peak,
                      .spread = dmd_block(inverse, 0, layout.count, layout.ratio, self->dimension),
                      .leak_spread = square_root(scope, dmd_gram(scope, from_leaks, 'N'))};
@@ -141,6 +143,30 @@ static void parameters_at(const point* at, double* parameters) {
   add_product(at->component->spread, at->coordinates, parameters);
 }
 
+static void eigenvalues_at(const sampler* self, const double* parameters, double complex* values) {
+  double entries[DMD_MAX_ENTRIES];
+  const dmd_matrix dynamics = dmd_matrix_view(entries, self->block->track.states, self->block->track.states);
+  dmd_block_dynamics(self->block, parameters, dynamics);
+  dmd_eigenvalues(self->scope, dynamics, values);
+}
+
+// A flat prior on A holds its eigenvalues apart, by the product of their distances. Dividing by that makes
+// the prior flat in the eigenvalues. It is all but constant unless they are close.
+static double log_repulsion(const sampler* self, const double* parameters) {
+  if (!self->block->crowded) {
+    return 0;
+  }
+  double complex values[DMD_MAX_STATES];
+  eigenvalues_at(self, parameters, values);
+  double product = 1;
+  for (size_t j = 0; j < self->block->track.states; j++) {
+    for (size_t i = 0; i < j; i++) {
+      product *= sqrt(dmd_squared_magnitude(values[i] - values[j]));
+    }
+  }
+  return log(product + DBL_MIN);
+}
+
 static void weigh(const sampler* self, point points[DMD_LANES]) {
   const dmd_mode_block* block = self->block;
   const size_t k = block->track.states;
@@ -156,8 +182,10 @@ static void weigh(const sampler* self, point points[DMD_LANES]) {
   for (size_t lane = 0; lane < DMD_LANES; lane++) {
     point* at = &points[lane];
     // The mixture's weights are the evidences, which cancel all that differs between its components.
-    at->log_weight = at->component->peak->cost - dmd_block_cost(block, parameters[lane], self->filter, lane) +
-                     (self->tail + (double)self->dimension) / 2 * log1p(squared_length(self, at) / self->tail);
+    at->log_weight =
+        at->component->peak->cost - dmd_block_cost(block, parameters[lane], self->filter, lane) -
+        log_repulsion(self, parameters[lane]) +
+        (self->tail + (double)self->dimension) / 2 * log1p(squared_length(self, at) / self->tail);
     at->squares = dmd_block_squares(block, self->filter, lane);
     at->noise[0] = at->noise[1] = 0;
     for (size_t i = 0; i < p; i++) {
@@ -177,16 +205,14 @@ static void store_draw(const sampler* self, const point* at, size_t row, dmd_blo
   parameters_at(at, parameters);
   dmd_random_normals(self->random, 1, normals, at->component->leak_spread.columns);
   add_product(at->component->leak_spread, normals, parameters + dmd_block_layout(self->block).dynamics);
-  double entries[DMD_MAX_ENTRIES];
-  const dmd_matrix dynamics = dmd_matrix_view(entries, k, k);
-  dmd_block_dynamics(self->block, parameters, dynamics);
   double complex values[DMD_MAX_STATES];
-  dmd_eigenvalues(scope, dynamics, values);
+  eigenvalues_at(self, parameters, values);
   size_t order[DMD_MAX_STATES];
   dmd_match_eigenvalues(scope, draws->references, k, values, k, order);
   for (size_t i = 0; i < k; i++) {
     const double complex value = values[order[i]];
-    DMD_AT(draws->eigenvalues, row, i) = CMPLX(creal(value), cimag(draws->references[i]) == 0 ? 0 : fabs(cimag(value)));
+    DMD_AT(draws->eigenvalues, row, i) =
+        CMPLX(creal(value), cimag(draws->references[i]) == 0 ? 0 : fabs(cimag(value)));
   }
   const double scale = at->squares / 2 / dmd_random_gamma(self->random, self->block->freedom / 2);
   DMD_AT(draws->noise, row, 0) = scale * at->noise[0];
@@ -337,7 +363,8 @@ void dmd_sample_block(dmd_scope* scope, const dmd_mode_block* block, const dmd_s
       weigh(&self, &points[made]);
     }
     ess = resample(points, made, phase, picks, count);
-  } while (ess < wanted && made < most && (made < count / 2 || ess / (double)made * (double)most > enough / 2));
+  } while (ess < wanted && made < most &&
+           (made < count / 2 || ess / (double)made * (double)most > enough / 2));
   shuffle(random, picks, count);
 
   if (ess >= enough) {

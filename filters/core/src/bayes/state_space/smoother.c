@@ -76,7 +76,8 @@ static void step_back(size_t k, size_t p, const dmd_kalman_step* step, bool with
   for (size_t i = 0; i < p; i++) {
     for (size_t a = 0; a < k; a++) {
       for (size_t b = 0; b < k; b++) {
-        later->information[a * k + b] += sensitivities[i * k + a] * sensitivities[i * k + b] / step->variances[i];
+        later->information[a * k + b] +=
+            sensitivities[i * k + a] * sensitivities[i * k + b] / step->variances[i];
       }
     }
   }
@@ -91,7 +92,8 @@ void dmd_smooth(dmd_scope* scope, dmd_kalman* filter, const dmd_state_estimates*
   // Each chunk is filtered again when the backward pass reaches it.
   const size_t chunk_count = (m + DMD_KALMAN_CHUNK - 1) / DMD_KALMAN_CHUNK;
   dmd_kalman_position* checkpoints = DMD_NEW(scope, dmd_kalman_position, chunk_count);
-  dmd_kalman_step* steps = dmd_arena_reserve(scope, &scope->scratch, dmd_min(m, DMD_KALMAN_CHUNK), sizeof *steps);
+  dmd_kalman_step* steps =
+      dmd_arena_reserve(scope, &scope->scratch, dmd_min(m, DMD_KALMAN_CHUNK), sizeof *steps);
   dmd_kalman_restart(filter);
   checkpoints[0] = filter->position;
   for (size_t chunk = 1; chunk < chunk_count; chunk++) {

@@ -41,7 +41,8 @@ dmd_matrix dmd_stack_covariance(dmd_scope* scope, dmd_matrix values, const dmd_s
     dmd_assign(dmd_matrix_view(&DMD_AT(stacked, 0, j), values.rows, stacks->length),
                dmd_columns(values, stacks->firsts[j], stacks->length));
   }
-  dmd_add(covariance, 1 / (double)stacks->count, dmd_gram(scope, dmd_less_mean(scope, stacked, dmd_time_mean(scope, stacked)), 'N'));
+  dmd_add(covariance, 1 / (double)stacks->count,
+          dmd_gram(scope, dmd_less_mean(scope, stacked, dmd_time_mean(scope, stacked)), 'N'));
   // Keeps channels that follow each other exactly from making it singular.
   for (size_t i = 0; i < size; i++) {
     DMD_AT(covariance, i, i) += 1e-13;

@@ -1,5 +1,5 @@
-// The state is what the past says of the future (Larimore's canonical variate analysis). Canonical correlations
-// do not depend on a mode's energy, so a weak mode is found as readily as a strong one.
+// The state is what the past says of the future (Larimore's canonical variate analysis). Canonical
+// correlations do not depend on a mode's energy, so a weak mode is found as readily as a strong one.
 #include "bayes/state_space/start.h"
 
 #include "bayes/state_space/modal.h"
@@ -26,8 +26,8 @@ static double chance_angle(const canonical* analysis, size_t known) {
   return 2 * asin(sqrt(size / count)) + margin / sqrt(count);
 }
 
-static canonical analyse(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline, size_t p,
-                         size_t lags) {
+static canonical analyse(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
+                         size_t p, size_t lags) {
   const size_t size = p * lags;
   canonical analysis = {.channels = p, .lags = lags, .stacks = dmd_list_stacks(scope, timeline, 2 * lags)};
   analysis.covariance = dmd_stack_covariance(scope, dmd_rows(channels->values, 0, p), &analysis.stacks);
@@ -50,8 +50,8 @@ static canonical analyse(dmd_scope* scope, const dmd_channels* channels, const d
 }
 
 // The combinations of the significant variates that foretell the most energy.
-static dmd_matrix strongest_variates(dmd_scope* scope, const canonical* analysis, const dmd_channels* channels,
-                                     size_t count) {
+static dmd_matrix strongest_variates(dmd_scope* scope, const canonical* analysis,
+                                     const dmd_channels* channels, size_t count) {
   const size_t size = analysis->variates.rows;
   const dmd_matrix variates = dmd_columns(analysis->variates, 0, analysis->significant);
   const dmd_matrix foretold =
@@ -59,7 +59,8 @@ static dmd_matrix strongest_variates(dmd_scope* scope, const canonical* analysis
   for (size_t i = 0; i < size; i++) {
     dmd_scale(dmd_rows(foretold, i, 1), channels->deviations[i % analysis->channels]);
   }
-  return dmd_product(scope, variates, 'N', dmd_rows(dmd_singular_decomposition(scope, foretold).vt, 0, count), 'T');
+  return dmd_product(scope, variates, 'N', dmd_rows(dmd_singular_decomposition(scope, foretold).vt, 0, count),
+                     'T');
 }
 
 static void list_modes(dmd_scope* scope, const dmd_modal_form* form, dmd_start* start) {
@@ -71,9 +72,10 @@ static void list_modes(dmd_scope* scope, const dmd_modal_form* form, dmd_start* 
   }
 }
 
-// The states follow from the steps before each. A run's first steps have none, so the states run back to them.
-static void trace_states(dmd_scope* scope, dmd_matrix values, const dmd_timeline* timeline, dmd_matrix from_past,
-                         dmd_start* start) {
+// The states follow from the steps before each. A run's first steps have none, so the states run back to
+// them.
+static void trace_states(dmd_scope* scope, dmd_matrix values, const dmd_timeline* timeline,
+                         dmd_matrix from_past, dmd_start* start) {
   const size_t lags = from_past.columns / values.rows;
   start->states = dmd_zeros(scope, from_past.rows, values.columns);
   for (size_t run = 0; run < timeline->run_count; run++) {
@@ -91,7 +93,8 @@ static void trace_states(dmd_scope* scope, dmd_matrix values, const dmd_timeline
       const double* known = &DMD_AT(start->states, row, first + lags);
       const double complex coefficient = CMPLX(known[0], start->paired[i] ? known[1] : 0);
       // A fast decay would grow out of all bounds.
-      const double complex rate = CMPLX(fmax(creal(start->logarithms[i]), -0.5 / (double)lags), cimag(start->logarithms[i]));
+      const double complex rate =
+          CMPLX(fmax(creal(start->logarithms[i]), -0.5 / (double)lags), cimag(start->logarithms[i]));
       for (size_t back = 1; back <= lags; back++) {
         const double complex earlier = coefficient * cexp(-rate * (double)back);
         DMD_AT(start->states, row + start->paired[i], first + lags - back) = cimag(earlier);
@@ -105,10 +108,12 @@ static dmd_start regress(dmd_scope* scope, const canonical* analysis, dmd_matrix
                          const dmd_channels* channels, const dmd_timeline* timeline) {
   const size_t p = analysis->channels;
   const size_t size = variates.rows;
-  const dmd_matrix with_state = dmd_product(scope, dmd_columns(analysis->covariance, 0, size), 'N', variates, 'N');
+  const dmd_matrix with_state =
+      dmd_product(scope, dmd_columns(analysis->covariance, 0, size), 'N', variates, 'N');
   const dmd_matrix dynamics = dmd_product(scope, variates, 'T', dmd_rows(with_state, p, size), 'N');
   const dmd_matrix shapes = dmd_rows(with_state, size, p);
-  dmd_start start = {.delays = analysis->lags, .noise = dmd_copy(scope, dmd_block(analysis->covariance, size, p, size, p))};
+  dmd_start start = {.delays = analysis->lags,
+                     .noise = dmd_copy(scope, dmd_block(analysis->covariance, size, p, size, p))};
   dmd_gemm(-1, shapes, 'N', shapes, 'T', 1, start.noise);
   const dmd_modal_form form = dmd_find_modal_form(scope, dynamics);
   list_modes(scope, &form, &start);
@@ -127,7 +132,8 @@ static dmd_start regress(dmd_scope* scope, const canonical* analysis, dmd_matrix
     for (size_t j = row; j <= row + start.paired[i]; j++) {
       innovation += DMD_AT(next, j, j) - exp(2 * creal(start.logarithms[i])) * DMD_AT(start.covariance, j, j);
     }
-    start.errors[i] = sqrt(fabs(innovation) / (double)(analysis->stacks.count - dynamics.rows)) / (1 + start.paired[i]);
+    start.errors[i] =
+        sqrt(fabs(innovation) / (double)(analysis->stacks.count - dynamics.rows)) / (1 + start.paired[i]);
   }
   return start;
 }
@@ -146,7 +152,8 @@ dmd_start dmd_identify(dmd_scope* scope, const dmd_channels* channels, const dmd
     const size_t hidden = analysis.significant - dmd_min(analysis.significant, p);
     lags = hidden == 0 && !wanted->fixed_lags ? 1 : lags;
     p = dmd_min(dmd_max(p, k - hidden), dmd_most_channels(scope, channels, timeline, lags));
-    while (p * lags < k && !wanted->fixed_lags && dmd_most_channels(scope, channels, timeline, lags + 1) >= p) {
+    while (p * lags < k && !wanted->fixed_lags &&
+           dmd_most_channels(scope, channels, timeline, lags + 1) >= p) {
       lags++;
     }
   } else {

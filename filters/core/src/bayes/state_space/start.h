@@ -6,8 +6,8 @@
 
 // The leading principal components of the fluctuation about the time mean, each of variance 1.
 typedef struct dmd_channels {
-  dmd_matrix values; // channels x m
-  dmd_matrix map;    // channels x leading coordinates: values = map (coordinates - their mean)
+  dmd_matrix values;  // channels x m
+  dmd_matrix map;     // channels x leading coordinates: values = map (coordinates - their mean)
   double* deviations; // of each before it was scaled
 } dmd_channels;
 
@@ -35,11 +35,12 @@ typedef struct dmd_predictor {
 } dmd_predictor;
 
 // How many channels the series has steps enough for, at these lags.
-size_t dmd_most_channels(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline, size_t lags);
+size_t dmd_most_channels(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
+                         size_t lags);
 
 // 0 lags are automatic.
-dmd_predictor dmd_choose_predictor(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
-                                   size_t lags);
+dmd_predictor dmd_choose_predictor(dmd_scope* scope, const dmd_channels* channels,
+                                   const dmd_timeline* timeline, size_t lags);
 
 typedef struct dmd_wanted_order {
   size_t rank; // 0 = as many states as are significant, up to `most`

@@ -3,6 +3,7 @@
 #include "bayes/state_space/system.h"
 
 #include "bayes/state_space/groups.h"
+#include "bayes/state_space/modal.h"
 #include "model/expansion.h"
 #include "support/decompose.h"
 #include "support/triangular.h"
@@ -36,8 +37,9 @@ static dmd_matrix modal_dynamics(const builder* self, const dmd_group* group) {
   for (size_t i = 0, row = 0; i < group->mode_count; row += 1 + self->start->paired[group->modes[i++]]) {
     const double complex logarithm = self->start->logarithms[group->modes[i]];
     // A decay that is over within a step has no rate to start from.
-    const double complex value =
-        self->series->timeline.on_grid ? cexp(logarithm) : CMPLX(fmax(creal(logarithm), -3), cimag(logarithm));
+    const double complex value = self->series->timeline.on_grid
+                                     ? cexp(logarithm)
+                                     : CMPLX(fmax(creal(logarithm), -3), cimag(logarithm));
     DMD_AT(dynamics, row, row) = creal(value);
     if (self->start->paired[group->modes[i]]) {
       DMD_AT(dynamics, row + 1, row + 1) = creal(value);
@@ -101,11 +103,13 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   block->track = (dmd_track){k, dmd_zeros(scope, p, m), self->gaps, !series->timeline.on_grid,
                              dmd_zeros(scope, k, series->timeline.run_count)};
   block->shared = group->shared;
+  block->crowded = group->crowded;
   block->has_offset = true;
 
   const dmd_matrix from_channels = dmd_transpose(scope, observe);
   dmd_solve_upper(self->noise_factor, 'N', from_channels);
-  const dmd_matrix map = dmd_product(scope, from_channels, 'T', dmd_rows(self->channels->map, 0, from_channels.rows), 'N');
+  const dmd_matrix map =
+      dmd_product(scope, from_channels, 'T', dmd_rows(self->channels->map, 0, from_channels.rows), 'N');
   block->projected = dmd_product(scope, map, 'N', dmd_rows(series->coordinates, 0, map.columns), 'N');
   // In the start's states, until every block has its own.
   block->leaks = dmd_product(scope, observe, 'N', self->shapes, 'N');
@@ -113,7 +117,8 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   const dmd_matrix directions =
       dmd_product(scope, group->directions, 'N',
                   dmd_least_squares(scope, dmd_product(scope, observe, 'N', group->directions, 'N'),
-                                    dmd_identity(scope, p), 0), 'N');
+                                    dmd_identity(scope, p), 0),
+                  'N');
   const dmd_matrix snapshots = dmd_product(scope, self->noise_factor, 'T', directions, 'N');
   for (size_t i = 0; i < snapshots.rows; i++) {
     dmd_scale(dmd_rows(snapshots, i, 1), self->channels->deviations[i]);
@@ -121,7 +126,8 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   block->energy = dmd_gram(scope, snapshots, 'T');
 
   const double after_start = fmax((double)(p * m) - (double)(k * series->timeline.run_count), 2);
-  block->freedom = fmax(after_start - (double)(p * (dmd_max(self->shapes.rows, self->shapes.columns) - k)), after_start / 4);
+  block->freedom = fmax(after_start - (double)(p * (dmd_max(self->shapes.rows, self->shapes.columns) - k)),
+                        after_start / 4);
   block->determinant_share = block->freedom / after_start;
   dmd_block_list_splits(block);
 }
@@ -131,33 +137,75 @@ void dmd_observe_block(dmd_mode_block* block, const dmd_sources* sources) {
   dmd_gemm(-1, block->leaks, 'N', sources->states, 'N', 1, block->track.observed);
 }
 
-dmd_system dmd_build_system(dmd_scope* scope, const dmd_series* series, const dmd_channels* channels,
-                            const dmd_start* start) {
+static dmd_system assemble(builder* self, const dmd_group* groups, size_t count) {
+  dmd_scope* scope = self->scope;
+  const dmd_start* start = self->start;
   const size_t total = start->states.rows;
-  const builder self = {scope, series, channels, start, dmd_copy(scope, start->noise), dmd_copy(scope, start->shapes),
-                        dmd_zeros(scope, total, total), list_gaps(scope, &series->timeline)};
-  dmd_cholesky_damped(scope, self.noise_factor);
-  dmd_solve_upper(self.noise_factor, 'T', self.shapes);
-  dmd_system system = {.delays = 1};
-  const dmd_group* groups = dmd_group_modes(scope, start, self.shapes, &system.block_count);
-  system.blocks = DMD_NEW(scope, dmd_mode_block, system.block_count);
-  for (size_t b = 0, state = 0; b < system.block_count; state += groups[b++].state_count) {
+  self->to_blocks = dmd_zeros(scope, total, total);
+  dmd_system system = {.blocks = DMD_NEW(scope, dmd_mode_block, count), .block_count = count, .delays = 1};
+  for (size_t b = 0, state = 0; b < count; state += groups[b++].state_count) {
     system.blocks[b].first_state = state;
-    build_block(&self, &groups[b], &system.blocks[b]);
+    build_block(self, &groups[b], &system.blocks[b]);
     if (groups[b].shared || groups[b].directions.columns < groups[b].state_count) {
       system.delays = dmd_max(start->delays, 2);
     }
   }
-  system.sources = (dmd_sources){dmd_product(scope, self.to_blocks, 'N', start->states, 'N'),
+  system.sources = (dmd_sources){dmd_product(scope, self->to_blocks, 'N', start->states, 'N'),
                                  dmd_zeros(scope, total, start->states.columns)};
-  const dmd_matrix from_blocks = dmd_least_squares(scope, self.to_blocks, dmd_identity(scope, total), 0);
-  for (size_t b = 0; b < system.block_count; b++) {
+  const dmd_matrix from_blocks = dmd_least_squares(scope, self->to_blocks, dmd_identity(scope, total), 0);
+  for (size_t b = 0; b < count; b++) {
     dmd_mode_block* block = &system.blocks[b];
     block->leaks = dmd_product(scope, block->leaks, 'N', from_blocks, 'N');
-    dmd_scale(block->shared ? dmd_columns(block->leaks, block->first_state, block->track.states) : block->leaks, 0);
+    dmd_scale(
+        block->shared ? dmd_columns(block->leaks, block->first_state, block->track.states) : block->leaks, 0);
     dmd_observe_block(block, &system.sources);
     const dmd_matrix means = dmd_time_mean(scope, block->track.observed);
     dmd_assign(dmd_matrix_view(block->means, means.rows, 1), means);
   }
+  dmd_fit_blocks(scope, &system);
   return system;
+}
+
+// Moves each of the group's eigenvalues to the nearest of its block.
+static void follow_block(dmd_scope* scope, const dmd_group* group, const dmd_mode_block* block,
+                         double complex* fitted) {
+  const size_t k = group->state_count;
+  const dmd_matrix dynamics = dmd_zeros(scope, k, k);
+  double complex values[DMD_MAX_STATES];
+  dmd_block_dynamics(block, block->peaks[block->best].parameters, dynamics);
+  dmd_eigenvalues(scope, dynamics, values);
+  for (size_t i = 0; i < group->mode_count; i++) {
+    const double complex before = fitted[group->modes[i]];
+    double complex nearest = INFINITY;
+    for (size_t j = 0; j < k; j++) {
+      const double complex value = block->track.continuous ? cexp(values[j]) : values[j];
+      nearest = cabs(value - before) < cabs(nearest - before) ? value : nearest;
+    }
+    fitted[group->modes[i]] = nearest;
+  }
+}
+
+dmd_system dmd_build_system(dmd_scope* scope, const dmd_series* series, const dmd_channels* channels,
+                            const dmd_start* start) {
+  builder self = {scope,
+                  series,
+                  channels,
+                  start,
+                  dmd_copy(scope, start->noise),
+                  dmd_copy(scope, start->shapes),
+                  .gaps = list_gaps(scope, &series->timeline)};
+  dmd_cholesky_damped(scope, self.noise_factor);
+  dmd_solve_upper(self.noise_factor, 'T', self.shapes);
+  double complex* fitted = DMD_NEW(scope, double complex, start->count);
+  for (size_t i = 0; i < start->count; i++) {
+    fitted[i] = cexp(start->logarithms[i]);
+  }
+  size_t count = 0;
+  const dmd_group* groups = dmd_group_modes(scope, start, self.shapes, fitted, &count);
+  const dmd_system system = assemble(&self, groups, count);
+  for (size_t b = 0; b < count; b++) {
+    follow_block(scope, &groups[b], &system.blocks[b], fitted);
+  }
+  groups = dmd_group_modes(scope, start, self.shapes, fitted, &count);
+  return count < system.block_count ? assemble(&self, groups, count) : system;
 }

@@ -12,9 +12,12 @@ typedef struct dmd_system {
   size_t delays; // the snapshots that it takes to tell all the states
 } dmd_system;
 
-// Groups the start's modes, and gives each group its observations and its priors.
+// Groups the start's modes, gives each group its observations and its priors, and fits each once.
 dmd_system dmd_build_system(dmd_scope* scope, const dmd_series* series, const dmd_channels* channels,
                             const dmd_start* start);
+
+// Fits each block as if it had no leaks but those that the start gave it.
+void dmd_fit_blocks(dmd_scope* scope, dmd_system* system);
 
 // Fits the blocks and their leaks in turn, and drops their offsets if the series has none.
 void dmd_refine_system(dmd_scope* scope, dmd_system* system, double last_progress);
