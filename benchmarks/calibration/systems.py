@@ -130,6 +130,9 @@ SYSTEMS: dict[str, System] = {
     "uneven": field(free, CLEAN, COARSE, white=0.5, timing=jittered),
     "uneven-driven": field(driven, DAMPED, COARSE, steps=201, white=0.3, timing=jittered),
     "two-tones": field(free, pairs([1, 0.995], [0.5, 1.3]), np.array([[1], [0.5]]), steps=200, white=0.2),
+    "seven-tones": field(free, pairs([1] * 7, list(0.3 + 0.37 * np.arange(7))), 0.8 ** np.arange(7.0)[:, None],
+                         steps=400, white=0.2),
+    "two-driven-tones": field(driven, DAMPED, np.ones((2, 1)), steps=600, white=0.2),
     "autoregression": autoregression,
     "random": random_system,
 }

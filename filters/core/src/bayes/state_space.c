@@ -9,7 +9,13 @@
 
 #include <math.h>
 
-enum { DEFAULT_DRAWS = 2000, MOST_AUTOMATIC_RANK = 50, MOST_RANK = 100, MOST_DELAYS = 256 };
+enum {
+  DEFAULT_DRAWS = 2000,
+  MOST_AUTOMATIC_RANK = 50,
+  MOST_GROWN_RANK = 4,
+  MOST_RANK = 100,
+  MOST_DELAYS = 256
+};
 
 // Up to this many steps, the linear methods cost too little to be worth ruling out beforehand.
 enum { FEW_STEPS = 400 };
@@ -62,47 +68,76 @@ static void warn_of_poor_draws(dmd_scope* scope, const dmd_fit* fit) {
   }
 }
 
-static dmd_fit sample(dmd_scope* scope, const analysis* self, const dmd_start* start,
-                      const dmd_system* system, const dmd_expansion* expansion) {
-  dmd_fit fit =
-      dmd_sample_system(scope, system, expansion, self->draws, self->settings->seed, REFINED_PROGRESS);
-  fit.directions_used = start->shapes.rows;
-  fit.delays = self->settings->common.delays > 0 ? start->delays : fit.delays;
+typedef struct candidate {
+  dmd_start start;
+  dmd_system system;
+} candidate;
+
+static candidate refine(dmd_scope* scope, const analysis* self, dmd_start start) {
+  candidate fitted = {start, dmd_build_system(scope, self->series, &self->channels, &start)};
+  dmd_refine_system(scope, &fitted.system, REFINED_PROGRESS);
+  return fitted;
+}
+
+static dmd_fit sample(dmd_scope* scope, const analysis* self, const candidate* fitted,
+                      const dmd_expansion* expansion) {
+  dmd_fit fit = dmd_sample_system(scope, &fitted->system, expansion, self->draws, self->settings->seed,
+                                  REFINED_PROGRESS);
+  fit.directions_used = fitted->start.shapes.rows;
+  fit.delays = self->settings->common.delays > 0 ? fitted->start.delays : fit.delays;
   if (self->settings->draws == 0) {
     warn_of_poor_draws(scope, &fit);
   }
   return fit;
 }
 
-static dmd_expansion fit_blocks(dmd_scope* scope, const analysis* self, const dmd_start* start,
-                                dmd_system* system) {
-  *system = dmd_build_system(scope, self->series, &self->channels, start);
-  dmd_refine_system(scope, system, REFINED_PROGRESS);
-  return dmd_expand_series(scope, self->series, system);
+// Adds states to a single noise-driven channel for as long as they predict it significantly better.
+static candidate grow(dmd_scope* scope, const analysis* self, candidate best, dmd_wanted_order wanted) {
+  const dmd_timeline* timeline = &self->series->timeline;
+  const size_t lags = dmd_smoothing_lags(self->predictor);
+  const double steps = (double)self->series->coordinates.columns - (double)(lags * timeline->run_count);
+  while (best.start.shapes.rows == 1 && best.start.states.rows < MOST_GROWN_RANK &&
+         best.system.blocks[0].best > 0 && dmd_most_channels(scope, &self->channels, timeline, lags) > 0) {
+    wanted.smooth_states++;
+    const candidate larger =
+        refine(scope, self, dmd_identify(scope, &self->channels, timeline, self->predictor, &wanted));
+    const double gain = steps * log(dmd_prediction_squares(scope, best.system.blocks, lags) /
+                                    dmd_prediction_squares(scope, larger.system.blocks, lags));
+    // A spurious state widens the ellipses of the others, so the bar rises with their number.
+    if (!(gain > 5 * (double)best.start.states.rows) || larger.system.block_count > 1) {
+      break;
+    }
+    best = larger;
+  }
+  return best;
 }
 
 static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
   const dmd_series* series = self->series;
   const size_t rank = (size_t)self->settings->common.rank;
   // The mean counts in Rank, but only the fit tells whether there is one. A wrong guess costs a second fit.
-  double fluctuation = self->channels.deviations[0] * sqrt((double)series->coordinates.columns);
+  const double fluctuation = self->channels.deviations[0] * sqrt((double)series->coordinates.columns);
   bool has_mean = series->singular_values[0] > 1.1 * fluctuation;
   for (size_t attempt = 0;; attempt++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    const dmd_wanted_order wanted = {rank - (rank > 1 && has_mean), MOST_AUTOMATIC_RANK - has_mean,
-                                     self->settings->common.delays > 0};
+    const dmd_wanted_order wanted = {.rank = rank - (rank > 1 && has_mean),
+                                     .most = MOST_AUTOMATIC_RANK - has_mean,
+                                     .fixed_lags = self->settings->common.delays > 0};
     const dmd_start start = dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
     if (start.count == 0) {
       return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0), .delays = 1};
     }
-    dmd_system system;
-    const dmd_expansion expansion = fit_blocks(scope, self, &start, &system);
+    candidate fitted = refine(scope, self, start);
+    if (rank == 0 && !wanted.fixed_lags) {
+      fitted = grow(scope, self, fitted, wanted);
+    }
+    const dmd_expansion expansion = dmd_expand_series(scope, series, &fitted.system);
     if (rank <= 1 || attempt > 0 || has_mean == (expansion.mean.data != NULL)) {
       if (start.states.rows < wanted.rank) {
         dmd_warn(scope, "Rank was cut from %zu to %zu: with %zu steps, the data holds no more.", rank,
                  start.states.rows + has_mean, series->coordinates.columns);
       }
-      return sample(scope, self, &start, &system, &expansion);
+      return sample(scope, self, &fitted, &expansion);
     }
     has_mean = !has_mean;
     dmd_scratch_rewind(scope, mark);
@@ -140,9 +175,9 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
       if (start.count == 0) {
         return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
       }
-      dmd_system system;
-      const dmd_expansion expansion = fit_blocks(scope, &self, &start, &system);
-      return sample(scope, &self, &start, &system, &expansion);
+      const candidate fitted = refine(scope, &self, start);
+      const dmd_expansion expansion = dmd_expand_series(scope, series, &fitted.system);
+      return sample(scope, &self, &fitted, &expansion);
     }
   }
   return fit_from_subspace(scope, &self);

@@ -6,6 +6,8 @@
 // Prior deviations. That of A is relative to the size of the states, and nearly flat.
 static const double DYNAMICS_DEVIATION = 2;
 static const double SHAPE_DEVIATION = 1;
+// Noise may well drive the hidden states alone, as a force drives a velocity and not the position.
+static const double HIDDEN_SHAPE_DEVIATION = 2.5;
 // Components of ln(Q / R) that are two deviations apart add up to a flat prior.
 static const double SPLIT_DEVIATION = 1.25;
 
@@ -22,9 +24,9 @@ dmd_parameter_layout dmd_block_layout(const dmd_mode_block* block) {
   const size_t p = block->track.observed.rows;
   dmd_parameter_layout layout = {.measurement_shape = shape_parameters(k)};
   layout.ratio = layout.measurement_shape + shape_parameters(p);
-  layout.offset = layout.ratio + 1;
-  layout.dynamics = layout.offset + p;
-  layout.count = layout.dynamics + k * p;
+  layout.dynamics = layout.ratio + 1;
+  layout.offset = layout.dynamics + k * p;
+  layout.count = layout.offset + p;
   return layout;
 }
 
@@ -62,13 +64,13 @@ double dmd_block_offset(const dmd_mode_block* block, const double* parameters, s
 }
 
 // level L L^T, where L = (unit lower triangular) (diagonal of determinant 1).
-static void load_covariance(size_t size, const double* shape, double level, dmd_lanes* covariance,
-                            size_t lane) {
+static void load_covariance(size_t size, const double* shape, double deviation, double level,
+                            dmd_lanes* covariance, size_t lane) {
   double factor[DMD_MAX_ENTRIES];
   double logarithms[DMD_MAX_STATES] = {0};
   for (size_t j = 1; j < size; j++) {
     // Helmert's contrasts, so that the prior treats all the states alike.
-    const double contrast = SHAPE_DEVIATION * *shape++ / sqrt((double)(j * (j + 1)));
+    const double contrast = deviation * *shape++ / sqrt((double)(j * (j + 1)));
     for (size_t i = 0; i < j; i++) {
       logarithms[i] += contrast;
     }
@@ -77,7 +79,7 @@ static void load_covariance(size_t size, const double* shape, double level, dmd_
   for (size_t j = 0; j < size; j++) {
     const double diagonal = factor[j * size + j] = exp(logarithms[j]);
     for (size_t i = j + 1; i < size; i++) {
-      factor[i * size + j] = SHAPE_DEVIATION * *shape++ * diagonal;
+      factor[i * size + j] = deviation * *shape++ * diagonal;
     }
   }
   for (size_t i = 0; i < size; i++) {
@@ -108,8 +110,10 @@ void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double*
     filter->offset[i][lane] = dmd_block_offset(block, parameters, i);
   }
   const double ratio = exp(log_ratio + SPLIT_DEVIATION * parameters[layout.ratio]);
-  load_covariance(k, parameters, 1 / (1 + 1 / ratio), filter->model.noise, lane);
-  load_covariance(p, parameters + layout.measurement_shape, 1 / (1 + ratio), filter->measurement, lane);
+  load_covariance(k, parameters, p < k ? HIDDEN_SHAPE_DEVIATION : SHAPE_DEVIATION, 1 / (1 + 1 / ratio),
+                  filter->model.noise, lane);
+  load_covariance(p, parameters + layout.measurement_shape, SHAPE_DEVIATION, 1 / (1 + ratio),
+                  filter->measurement, lane);
 }
 
 double dmd_block_squares(const dmd_mode_block* block, const dmd_kalman* filter, size_t lane) {

@@ -29,10 +29,12 @@ typedef struct dmd_mode_block {
   bool crowded;      // some of its eigenvalues are close
   dmd_matrix energy; // p x p: the inner product of snapshots, on the observed states
 
-  // track.observed = projected - leaks (the states of all blocks)
+  // Where no projection removes the other blocks, their states are subtracted:
+  // track.observed = projected - overlaps (the states of all blocks)
+  bool shared;
   dmd_matrix projected;
-  dmd_matrix leaks;
-  bool shared; // its shapes are too near those of other blocks to be told apart by projection
+  dmd_matrix overlaps;
+  double leak_score; // chi-squared, at the last correction of the leaks
 
   double freedom;           // the number of observations, less what the flat start and the leaks use up
   double determinant_share; // of the observations after the flat start, those that are free
@@ -44,9 +46,9 @@ typedef struct dmd_mode_block {
   double progress; // of the whole fit, to report while working on this block
 } dmd_mode_block;
 
-// The parameters lie in this order: the shapes of Q and R, their ratio, the offset, and A.
+// The parameters lie in this order: the shapes of Q and R, their ratio, A, and the offset.
 typedef struct dmd_parameter_layout {
-  size_t measurement_shape, ratio, offset, dynamics, count;
+  size_t measurement_shape, ratio, dynamics, offset, count;
 } dmd_parameter_layout;
 
 dmd_parameter_layout dmd_block_layout(const dmd_mode_block* block);

@@ -25,7 +25,7 @@ static bool has_effect(const dmd_mode_block* block, double log_ratio, size_t par
   if (parameter == layout.ratio) {
     return isfinite(log_ratio);
   }
-  return parameter >= layout.dynamics || block->has_offset;
+  return parameter < layout.offset || block->has_offset;
 }
 
 static void place_probes(dmd_scope* scope, const dmd_mode_block* block, const dmd_peak* peak, probes* set) {
@@ -34,7 +34,7 @@ static void place_probes(dmd_scope* scope, const dmd_mode_block* block, const dm
   for (size_t i = 0; i < layout.count; i++) {
     if (has_effect(block, peak->log_ratio, i)) {
       // A change of A builds up over the steps, so only a small one acts linearly.
-      set->nudges[set->count] = i < layout.dynamics ? 1e-4 : 1e-8;
+      set->nudges[set->count] = i >= layout.dynamics && i < layout.offset ? 1e-8 : 1e-4;
       set->moved[set->count++] = i;
     }
   }
@@ -85,7 +85,7 @@ static void respond_to_leaks(const dmd_mode_block* block, const dmd_sources* sou
       add_multiple(count, derivative, step->decoupling[i * p + n], &DMD_AT(state, 0, n));
       for (size_t j = 0; j * p < count; j++) {
         derivative[j * p + n] -=
-            step->decoupling[i * p + n] * DMD_AT(sources->states, j < block->first_state ? j : j + k, index);
+            step->decoupling[i * p + n] * DMD_AT(sources->states, dmd_other_state(block, j), index);
       }
     }
   }
@@ -96,8 +96,8 @@ static void respond_to_leaks(const dmd_mode_block* block, const dmd_sources* sou
     }
     for (size_t j = 0; j * p < count; j++) {
       for (size_t n = 0; n <= i; n++) {
-        derivative[j * p + n] += step->decoupling[i * p + n] *
-                                 DMD_AT(sources->surprises, j < block->first_state ? j : j + k, index);
+        derivative[j * p + n] +=
+            step->decoupling[i * p + n] * DMD_AT(sources->surprises, dmd_other_state(block, j), index);
       }
     }
     const double weight = 1 / sqrt(step->variances[i]);
@@ -157,10 +157,20 @@ static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* 
     }
     const dmd_matrix means = dmd_block(innovations, 0, rows, 0, count * p);
     const dmd_matrix logarithms = dmd_block(variances, 0, set->count + 2, 0, count * p);
-    dmd_gemm(1, means, 'N', means, 'T', 1, total.means);
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    dmd_add(total.means, 1, dmd_gram(scope, means, 'N'));
+    dmd_scratch_rewind(scope, mark);
     dmd_gemm(1, logarithms, 'N', logarithms, 'T', 1, total.variances);
   }
   return total;
+}
+
+// A leak is hardly larger than the state that it leaks into.
+static double leak_precision(const dmd_mode_block* block, const dmd_sources* sources, size_t leak) {
+  const size_t p = block->track.observed.rows;
+  const size_t source = dmd_other_state(block, leak / p);
+  const double ratio = dmd_norm(dmd_rows(sources->states, source, 1)) / block->sizes[leak % p];
+  return ratio * ratio / (double)sources->states.columns + 1e-8;
 }
 
 dmd_curvature dmd_measure_curvature(dmd_scope* scope, const dmd_mode_block* block, const dmd_peak* peak,
@@ -187,8 +197,7 @@ dmd_curvature dmd_measure_curvature(dmd_scope* scope, const dmd_mode_block* bloc
                                     precision * DMD_AT(total.variances, a, 0)) /
                                    2;
     } else {
-      // The leaks have a flat prior, but for what keeps an empty source from making them singular.
-      DMD_AT(curvature.factor, row, row) = 1e-8;
+      DMD_AT(curvature.factor, row, row) = leak_precision(block, sources, a - ones);
     }
     for (size_t b = a; b < total.means.rows; b++) {
       double entry = precision * DMD_AT(total.means, a, b);

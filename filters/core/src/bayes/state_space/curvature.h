@@ -10,6 +10,11 @@ typedef struct dmd_sources {
   dmd_matrix surprises; // the part of each that the steps before could not foretell
 } dmd_sources;
 
+// The index among all states of one that is not the block's own.
+static inline size_t dmd_other_state(const dmd_mode_block* block, size_t index) {
+  return index < block->first_state ? index : index + block->track.states;
+}
+
 // Over the block's parameters, and then over its leaks from the other blocks' states, column after column.
 typedef struct dmd_curvature {
   dmd_matrix factor; // U: upper triangular, and U^T U is the information

@@ -12,8 +12,10 @@ enum { MOST_FREE_ENTRIES = 36 };
 
 // At this many deviations apart, second-order terms add a sixteenth to an eigenvalue's variance.
 static const double CLOSE = 4;
-// The squared sine to the other groups' span, below which projection would amplify the noise too much.
+// Squared sines to the other groups' span. Below the first, and with more states than channels, the
+// difference may be only the shapes' errors. Below the second, no projection is left to try.
 static const double ENTANGLED = 0.02;
+static const double INSEPARABLE = 1e-5;
 
 static void describe(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_group* group) {
   const size_t k = group->state_count;
@@ -35,7 +37,7 @@ static void describe(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes
 }
 
 // Least squares on the group's directions, with the other groups' as noise of overwhelming variance.
-static void separate(dmd_scope* scope, dmd_group* groups, size_t count) {
+static void separate(dmd_scope* scope, dmd_group* groups, size_t count, bool observed) {
   const size_t channels = groups[0].directions.rows;
   for (size_t g = 0; g < count; g++) {
     const dmd_matrix own = groups[g].directions;
@@ -49,12 +51,32 @@ static void separate(dmd_scope* scope, dmd_group* groups, size_t count) {
     const dmd_matrix weighted = dmd_copy(scope, own);
     dmd_solve_upper(noise, 'T', weighted);
     const dmd_matrix sines = dmd_gram(scope, weighted, 'T');
-    groups[g].shared = dmd_symmetric_decomposition(scope, sines).values[own.columns - 1] < ENTANGLED;
+    const double least_sine = dmd_symmetric_decomposition(scope, sines).values[own.columns - 1];
+    groups[g].entangled = least_sine < (observed ? INSEPARABLE : ENTANGLED);
+    groups[g].shared = least_sine < INSEPARABLE;
     if (!groups[g].shared) {
       dmd_solve_upper(noise, 'N', weighted);
       dmd_assign(groups[g].projection, dmd_least_squares(scope, sines, dmd_transpose(scope, weighted), 0));
     }
     dmd_scratch_rewind(scope, mark);
+  }
+}
+
+static double overlap(const dmd_group* a, const dmd_group* b) {
+  double entries[DMD_MAX_ENTRIES];
+  const dmd_matrix cosines = dmd_matrix_view(entries, a->directions.columns, b->directions.columns);
+  dmd_gemm(1, a->directions, 'T', b->directions, 'N', 0, cosines);
+  return pow(dmd_norm(cosines), 2);
+}
+
+// Joining some of the modes in a channel is of no use if a block cannot hold them all.
+static void leave_throngs(dmd_group* groups, size_t count) {
+  for (size_t g = 0; g < count; g++) {
+    size_t states = 0;
+    for (size_t h = 0; h < count && groups[g].shared; h++) {
+      states += groups[h].shared && overlap(&groups[g], &groups[h]) > ENTANGLED ? groups[h].state_count : 0;
+    }
+    groups[g].entangled &= states <= DMD_MAX_STATES;
   }
 }
 
@@ -73,34 +95,36 @@ static dmd_matrix list_closeness(dmd_scope* scope, const dmd_start* start, const
 }
 
 // How much two groups need joining; 0 if they do not.
-static double affinity(dmd_scope* scope, dmd_matrix closenesses, const dmd_group* a, const dmd_group* b) {
+static double affinity(dmd_matrix closenesses, const dmd_group* a, const dmd_group* b) {
   double closeness = 1e-100;
   for (size_t i = 0; i < a->mode_count; i++) {
     for (size_t j = 0; j < b->mode_count; j++) {
       closeness = fmax(closeness, DMD_AT(closenesses, a->modes[i], b->modes[j]));
     }
   }
-  if (closeness > 1 || !a->shared || !b->shared) {
+  if (closeness > 1 || !a->entangled || !b->entangled) {
     return closeness > 1 ? closeness : 0;
   }
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const double overlap = pow(dmd_norm(dmd_product(scope, a->directions, 'T', b->directions, 'N')), 2);
-  dmd_scratch_rewind(scope, mark);
-  return overlap > ENTANGLED ? closeness * fmin(overlap, 1) : 0;
+  const double squared_cosines = overlap(a, b);
+  return squared_cosines > ENTANGLED ? closeness * fmin(squared_cosines, 1) : 0;
 }
 
 // Joins the two groups that need it most. Returns false if none do.
 static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_matrix closeness,
                          dmd_matrix refused, dmd_group* groups, size_t* count) {
+  // A block's cost rises with the fifth power of its states, which many blocks of a long series cannot
+  // afford.
+  const bool costly = shapes.columns > DMD_MAX_STATES && shapes.columns * start->states.columns > 100000;
+  const size_t most_states = costly ? 4 : DMD_MAX_STATES;
   for (;;) {
     size_t first = 0;
     size_t second = 0;
     double highest = 0;
     for (size_t b = 1; b < *count; b++) {
       for (size_t a = 0; a < b; a++) {
-        const bool fits = groups[a].state_count + groups[b].state_count <= DMD_MAX_STATES &&
+        const bool fits = groups[a].state_count + groups[b].state_count <= most_states &&
                           DMD_AT(refused, groups[a].modes[0], groups[b].modes[0]) == 0;
-        const double value = fits ? affinity(scope, closeness, &groups[a], &groups[b]) : 0;
+        const double value = fits ? affinity(closeness, &groups[a], &groups[b]) : 0;
         if (value > highest) {
           highest = value;
           first = a;
@@ -153,7 +177,8 @@ dmd_group* dmd_group_modes(dmd_scope* scope, const dmd_start* start, dmd_matrix 
   const dmd_matrix refused = dmd_zeros(scope, start->count, start->count);
   do {
     dmd_progress(scope, 0);
-    separate(scope, groups, *count);
+    separate(scope, groups, *count, shapes.columns <= shapes.rows);
+    leave_throngs(groups, *count);
   } while (join_nearest(scope, start, shapes, closeness, refused, groups, count));
   return groups;
 }

@@ -17,7 +17,8 @@ typedef struct dmd_group {
   // p x channels: takes the channels to those directions, and the other groups' to zero unless `shared`.
   dmd_matrix projection;
   bool shared;
-  bool crowded; // some of its eigenvalues are close
+  bool entangled; // better joined to another than projected
+  bool crowded;   // some of its eigenvalues are close
 } dmd_group;
 
 // By rising frequency. `shapes` are the start's, whitened. `fitted` are later estimates of its eigenvalues.

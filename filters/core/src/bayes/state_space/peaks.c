@@ -9,8 +9,6 @@ enum { MAX_SCORING_STEPS = 25 };
 
 // A gain in the log posterior that moves no parameter by more than a seventh of its deviation.
 static const double NEGLIGIBLE_GAIN = 0.01;
-// A split whose log evidence is this far below the best ends the search on its side.
-static const double HOPELESS = 8;
 
 // Moves the peak to the best of the candidates, if that lowers its cost. Returns by how much.
 static double try_candidates(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
@@ -52,8 +50,9 @@ static double search_line(dmd_scope* scope, const dmd_mode_block* block, dmd_kal
 
 // Climbs from the likeliest of what two other peaks and this one's last place suggest.
 static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
-                  const dmd_peak* neighbour, const dmd_peak* origin, dmd_peak* peak) {
+                  const dmd_peak* neighbour, const dmd_peak* origin, double depth, dmd_peak* peak) {
   const size_t ratio = dmd_block_layout(block).ratio;
+  const dmd_peak* best = &block->peaks[block->best];
   dmd_peak candidates[DMD_LANES] = {*peak, *peak, *peak, *peak};
   memcpy(candidates[1].parameters, neighbour->parameters, sizeof peak->parameters);
   memcpy(candidates[2].parameters, origin->parameters, sizeof peak->parameters);
@@ -77,8 +76,8 @@ static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* fil
     }
     dmd_scratch_rewind(scope, mark);
     // Scoring gains less at each step, so a peak that is this far behind will not catch up.
-    if (peak != &block->peaks[block->best] &&
-        peak->log_evidence + 5 * gain < block->peaks[block->best].log_evidence - HOPELESS) {
+    if (peak != best &&
+        peak->log_evidence - peak->log_prior + 5 * gain < best->log_evidence - best->log_prior - depth) {
       break;
     }
   }
@@ -103,22 +102,26 @@ static size_t likeliest_split(dmd_scope* scope, const dmd_mode_block* block, dmd
   return index;
 }
 
-void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block) {
+void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, double depth) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_kalman* filter = dmd_kalman_create(scope, &block->track);
   dmd_peak* peaks = block->peaks;
   const dmd_peak origin = peaks[block->best];
-  const size_t first = block->best = likeliest_split(scope, block, filter);
+  // A block that was never fitted has no scale.
+  const size_t first = block->best = origin.scale > 0 ? block->best : likeliest_split(scope, block, filter);
   for (size_t i = 0; i < block->peak_count; i++) {
     peaks[i].log_evidence = -INFINITY;
   }
-  climb(scope, block, filter, &origin, &origin, &peaks[first]);
+  climb(scope, block, filter, &origin, &origin, depth, &peaks[first]);
   for (int direction = -1; direction <= 1; direction += 2) {
     for (size_t i = first + direction; i < block->peak_count; i += direction) {
-      climb(scope, block, filter, &peaks[i - direction], &origin, &peaks[i]);
+      climb(scope, block, filter, &peaks[i - direction], &origin, depth, &peaks[i]);
       if (peaks[i].log_evidence > peaks[block->best].log_evidence) {
         block->best = i;
-      } else if (peaks[i].log_evidence < peaks[block->best].log_evidence - HOPELESS) {
+      }
+      // The prior favours the two ends, and should not hide what lies between them.
+      if (peaks[i].log_evidence - peaks[i].log_prior <
+          peaks[block->best].log_evidence - peaks[block->best].log_prior - depth) {
         break;
       }
     }

@@ -4,7 +4,8 @@
 
 #include "bayes/state_space/block.h"
 
-// Finds all that matter, starting from the parameters of the best one, and marks the new best.
-void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block);
+// Starts from the parameters of the best peak, and marks the new best. The search to either side ends at a
+// peak whose log evidence is `depth` below it.
+void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, double depth);
 
 #endif

@@ -80,8 +80,9 @@ static void try_lags(dmd_scope* scope, const dmd_channels* channels, const dmd_t
     dmd_gemm(-1, added, 'T', added, 'N', 1, errors);
     const double gain = log_determinant(scope, dmd_block(present, 0, p, 0, p)) -
                         log_determinant(scope, dmd_block(errors, 0, p, 0, p));
-    const double score =
-        (double)(p * p * lags) * (gain / chance_gain(p, p * lags, stacks.count) - PARAMETER_COST);
+    // As in the corrected Akaike criterion, a parameter costs more as the steps run out.
+    const double cost = PARAMETER_COST * (double)stacks.count / (double)(stacks.count - p * (lags + 1));
+    const double score = (double)(p * p * lags) * (gain / chance_gain(p, p * lags, stacks.count) - cost);
     if (score > *best_score) {
       double squares = 0;
       for (size_t i = 0; i < channels->values.rows; i++) {

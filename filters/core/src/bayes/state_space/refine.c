@@ -8,16 +8,22 @@
 
 #include <math.h>
 
-enum { MOST_SWEEPS = 6 };
+enum { MOST_SWEEPS = 6, MOST_COSTLY_SWEEPS = 2 };
 
 // Twice the gain in log-likelihood below which the leaks stay as they are.
-static const double SETTLED = 0.5;
+static const double SETTLED = 1;
+static const double LARGEST_LEAK = 0.5;
+
+// How far below the best log evidence to look for peaks: only the draws need the lesser ones.
+static const double SWEEP_DEPTH = 1;
+static const double LAST_DEPTH = 6;
 
 typedef struct sweep {
   dmd_system* system;
   dmd_sources seen; // apart from the system's, where blocks are fitted at the same time
-  bool* moved;      // for each block: whether its leaks did. NULL leaves them as they are
-  bool* is_offset;  // for each block: whether its offset is significant
+  bool last;
+  bool* moved;     // for each block: whether its leaks did. NULL leaves them as they are
+  bool* is_offset; // for each block: whether its offset is significant
 } sweep;
 
 dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block) {
@@ -29,15 +35,42 @@ dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block) {
   return filter;
 }
 
+static dmd_state_estimates estimate_states(dmd_scope* scope, const dmd_mode_block* block) {
+  const size_t k = block->track.states;
+  const size_t m = block->track.observed.columns;
+  const dmd_state_estimates estimates = {.predicted = dmd_zeros(scope, k, m),
+                                         .filtered = dmd_zeros(scope, k, m),
+                                         .smoothed = dmd_zeros(scope, k, m)};
+  dmd_smooth(scope, dmd_best_filter(scope, block), &estimates);
+  return estimates;
+}
+
+double dmd_prediction_squares(dmd_scope* scope, const dmd_mode_block* block, size_t age) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix errors = dmd_rows(estimate_states(scope, block).predicted, 0, block->energy.rows);
+  dmd_add(errors, -1, block->track.observed);
+  for (size_t j = 0, steps = 0; j < errors.columns; j++) {
+    steps = block->track.gaps[j] == 0 ? 0 : steps + 1;
+    for (size_t i = 0; i < errors.rows; i++) {
+      const double offset = dmd_block_offset(block, block->peaks[block->best].parameters, i);
+      DMD_AT(errors, i, j) = steps >= age ? DMD_AT(errors, i, j) + offset : 0;
+    }
+  }
+  const dmd_matrix products = dmd_product(scope, block->energy, 'N', dmd_gram(scope, errors, 'N'), 'N');
+  double squares = 0;
+  for (size_t i = 0; i < products.rows; i++) {
+    squares += DMD_AT(products, i, i);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return squares;
+}
+
 // Gives the other blocks the best estimate of these states that does not swallow their noise.
 static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_sources* sources) {
   const size_t k = block->track.states;
   const size_t m = block->track.observed.columns;
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_state_estimates estimates = {.predicted = dmd_zeros(scope, k, m),
-                                         .filtered = dmd_zeros(scope, k, m),
-                                         .smoothed = dmd_zeros(scope, k, m)};
-  dmd_smooth(scope, dmd_best_filter(scope, block), &estimates);
+  const dmd_state_estimates estimates = estimate_states(scope, block);
   const bool quiet = block->best == 0;
   for (size_t j = 0, run = 0, age = 0; j < m; j++, age++) {
     if (block->track.gaps[j] == 0) {
@@ -76,23 +109,41 @@ static bool offset_is_significant(dmd_scope* scope, const dmd_mode_block* block,
   return pow(dmd_norm(offsets), 2) > 22 + 3 * (double)p;
 }
 
+// The step is only right to first order, so it may not change the observations by much of their size.
+static void subtract_leaks(dmd_scope* scope, dmd_mode_block* block, const dmd_sources* sources,
+                           dmd_matrix step) {
+  const size_t p = block->track.observed.rows;
+  const dmd_matrix leaks = dmd_zeros(scope, p, sources->states.rows);
+  for (size_t i = 0; i < step.rows; i++) {
+    DMD_AT(leaks, i % p, dmd_other_state(block, i / p)) = step.data[i];
+  }
+  const dmd_matrix leaked = dmd_product(scope, leaks, 'N', sources->states, 'N');
+  double share = 1;
+  for (size_t i = 0; i < p; i++) {
+    share = fmin(share, LARGEST_LEAK * block->sizes[i] * sqrt((double)leaked.columns) /
+                            dmd_norm(dmd_rows(leaked, i, 1)));
+  }
+  dmd_add(block->projected, -share, leaked);
+}
+
 static void correct_leaks(dmd_scope* scope, size_t index, const sweep* self) {
   dmd_mode_block* block = &self->system->blocks[index];
   const size_t own = dmd_block_layout(block).count;
-  const size_t p = block->track.observed.rows;
   dmd_observe_block(block, &self->seen);
   dmd_peak peak = block->peaks[block->best];
   const dmd_curvature curvature = dmd_measure_curvature(scope, block, &peak, &self->seen);
   const dmd_matrix step = dmd_scoring_step(scope, &curvature);
-  self->moved[index] = pow(dmd_norm(dmd_rows(curvature.slope, own, step.rows - own)), 2) > SETTLED;
   for (size_t i = 0; i < own; i++) {
     peak.parameters[i] += step.data[i];
   }
   self->is_offset[index] =
       block->has_offset && offset_is_significant(scope, block, &curvature, peak.parameters);
-  for (size_t i = 0; i < step.rows - own && self->moved[index]; i++) {
-    const size_t source = i / p < block->first_state ? i / p : i / p + block->track.states;
-    DMD_AT(block->leaks, i % p, source) += step.data[own + i];
+  // A score that stops falling belongs to modes that are too ill-determined to unmix any further.
+  const double score = pow(dmd_norm(dmd_rows(curvature.slope, own, step.rows - own)), 2);
+  self->moved[index] = score > SETTLED && score < block->leak_score;
+  block->leak_score = fmin(fmax(score, 10 * SETTLED), block->leak_score);
+  if (self->moved[index]) {
+    subtract_leaks(scope, block, &self->seen, dmd_rows(step, own, step.rows - own));
   }
 }
 
@@ -103,9 +154,11 @@ static void sweep_block(dmd_scope* scope, size_t index, void* arguments) {
   if (self->moved != NULL) {
     correct_leaks(scope, index, self);
   }
-  dmd_observe_block(block, &self->seen);
-  dmd_find_peaks(scope, block);
-  publish_states(scope, block, &self->system->sources);
+  if (self->moved == NULL || self->moved[index] || block->shared) {
+    dmd_observe_block(block, &self->seen);
+    dmd_find_peaks(scope, block, self->last ? LAST_DEPTH : SWEEP_DEPTH);
+    publish_states(scope, block, &self->system->sources);
+  }
   dmd_scratch_rewind(scope, mark);
 }
 
@@ -147,16 +200,21 @@ void dmd_refine_system(dmd_scope* scope, dmd_system* system, double last_progres
   const size_t count = system->block_count;
   sweep self = {
       .system = system, .moved = DMD_NEW(scope, bool, count), .is_offset = DMD_NEW(scope, bool, count)};
-  for (size_t pass = 1; pass <= MOST_SWEEPS; pass++) {
-    const double progress = last_progress * (double)pass / MOST_SWEEPS;
+  const double work = pow((double)system->sources.states.rows, 2) * (double)system->sources.states.columns;
+  const size_t sweeps =
+      system->sources.states.rows > DMD_MAX_STATES && work > 5e6 ? MOST_COSTLY_SWEEPS : MOST_SWEEPS;
+  for (size_t pass = 1; pass <= sweeps; pass++) {
+    const double progress = last_progress * (double)pass / (double)sweeps;
     run_sweep(scope, &self, progress);
     if (system->blocks[0].has_offset && !any(self.is_offset, count)) {
       for (size_t b = 0; b < count; b++) {
         system->blocks[b].has_offset = false;
+        system->blocks[b].leak_score = INFINITY;
       }
       run_sweep(scope, &(sweep){.system = system}, progress);
     } else if (!any(self.moved, count)) {
-      return;
+      break;
     }
   }
+  run_sweep(scope, &(sweep){.system = system, .last = true}, last_progress);
 }

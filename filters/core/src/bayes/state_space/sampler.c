@@ -27,7 +27,7 @@ typedef struct component {
   double cumulative; // probability
   // parameters x coordinates. The shapes of Q and R are not drawn, but follow the others along their ridge.
   dmd_matrix spread;
-  dmd_matrix leak_spread; // k p x k p: what not knowing the leaks adds to A's parameters
+  dmd_matrix leak_spread; // k p x k p: what not knowing the offset and the leaks adds to A's parameters
 } component;
 
 typedef struct point {
@@ -63,8 +63,8 @@ static component make_component(const sampler* self, const dmd_peak* peak, const
   const dmd_matrix factor = dmd_measure_curvature(scope, self->block, peak, sources).factor;
   const dmd_matrix inverse = dmd_identity(scope, factor.rows);
   dmd_solve_upper(factor, 'N', inverse);
-  const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.count - layout.dynamics,
-                                          layout.count, factor.rows - layout.count);
+  const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.offset - layout.dynamics,
+                                          layout.offset, factor.rows - layout.offset);
   return (component){.peak = peak,
                      .spread = dmd_block(inverse, 0, layout.count, layout.ratio, self->dimension),
                      .leak_spread = square_root(scope, dmd_gram(scope, from_leaks, 'N'))};
@@ -339,11 +339,13 @@ void dmd_sample_block(dmd_scope* scope, const dmd_mode_block* block, const dmd_s
   const dmd_parameter_layout layout = dmd_block_layout(block);
   const size_t count = draws->eigenvalues.rows;
   sampler self = {scope, block, random, dmd_kalman_create(scope, &block->track),
-                  .dimension = layout.count - layout.ratio};
+                  .dimension = layout.offset - layout.ratio};
   self.tail = 10 + (double)self.dimension;
   make_proposal(&self, sources);
 
-  const double work = (double)block->track.observed.columns * (30 + 3 * pow((double)block->track.states, 3));
+  const double cube = pow((double)block->track.states, 3);
+  const double work =
+      (double)block->track.observed.columns * (30 + 3 * cube) + (block->crowded ? 500 * cube : 0);
   const size_t budget = (size_t)fmin(fmax(MOST_WORK / work, (double)count), MOST_CHAINED * (double)count);
   const size_t most = dmd_min(budget, MOST_WEIGHTED * count) / BATCH * BATCH + BATCH;
   // A costly block stops at the target, and a cheap one goes on so that its ellipses depend less on the seed.

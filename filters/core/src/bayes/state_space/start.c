@@ -138,6 +138,27 @@ static dmd_start regress(dmd_scope* scope, const canonical* analysis, dmd_matrix
   return start;
 }
 
+// A noisy channel's slope says too little of the future to stand out among all the combinations of its past.
+// These are the ones that could tell it: averages with weights that fade at different rates.
+static dmd_matrix with_smooth_variates(dmd_scope* scope, const canonical* analysis, size_t known,
+                                       size_t added) {
+  const size_t size = analysis->variates.rows;
+  const dmd_matrix variates = dmd_zeros(scope, known + added, size);
+  dmd_assign(dmd_rows(variates, 0, known), dmd_transpose(scope, dmd_columns(analysis->variates, 0, known)));
+  for (size_t i = 0; i < added; i++) {
+    for (size_t lag = 0; lag < size; lag++) {
+      DMD_AT(variates, known + i, size - 1 - lag) =
+          pow((double)lag, (double)i + 1) * exp(-6 * (double)lag / (double)size);
+    }
+  }
+  const dmd_matrix covariance = dmd_product(
+      scope, dmd_product(scope, variates, 'N', dmd_block(analysis->covariance, 0, size, 0, size), 'N'), 'N',
+      variates, 'T');
+  dmd_cholesky_damped(scope, covariance);
+  dmd_solve_upper(covariance, 'T', variates);
+  return dmd_transpose(scope, variates);
+}
+
 dmd_start dmd_identify(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
                        dmd_predictor predictor, const dmd_wanted_order* wanted) {
   size_t p = predictor.channels;
@@ -147,6 +168,16 @@ dmd_start dmd_identify(dmd_scope* scope, const dmd_channels* channels, const dmd
   }
   canonical analysis = p > 0 ? analyse(scope, channels, timeline, p, lags) : (canonical){0};
   size_t k = wanted->rank > 0 ? wanted->rank : dmd_min(analysis.significant, wanted->most);
+  const size_t known = dmd_min(k, analysis.significant);
+  const size_t added = k - known + wanted->smooth_states;
+  const size_t longer = dmd_smoothing_lags(predictor);
+  if (p == 1 && added > 0 && added <= 3 && !wanted->fixed_lags &&
+      (wanted->rank == 0 || channels->values.rows < k) &&
+      dmd_most_channels(scope, channels, timeline, longer) > 0) {
+    analysis = analyse(scope, channels, timeline, p, longer);
+    return regress(scope, &analysis, with_smooth_variates(scope, &analysis, known, added), channels,
+                   timeline);
+  }
   if (k > analysis.significant) {
     // Modes beyond those found disturb them least on channels of their own.
     const size_t hidden = analysis.significant - dmd_min(analysis.significant, p);

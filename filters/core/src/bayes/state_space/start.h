@@ -46,7 +46,12 @@ typedef struct dmd_wanted_order {
   size_t rank; // 0 = as many states as are significant, up to `most`
   size_t most;
   bool fixed_lags;
+  size_t smooth_states; // to add to the automatic ones, for a single channel
 } dmd_wanted_order;
+
+static inline size_t dmd_smoothing_lags(dmd_predictor predictor) {
+  return 2 * predictor.lags + 6;
+}
 
 // The rank is cut to what the series has channels and steps for.
 dmd_start dmd_identify(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,

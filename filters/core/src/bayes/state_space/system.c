@@ -105,6 +105,7 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   block->shared = group->shared;
   block->crowded = group->crowded;
   block->has_offset = true;
+  block->leak_score = INFINITY;
 
   const dmd_matrix from_channels = dmd_transpose(scope, observe);
   dmd_solve_upper(self->noise_factor, 'N', from_channels);
@@ -112,7 +113,7 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
       dmd_product(scope, from_channels, 'T', dmd_rows(self->channels->map, 0, from_channels.rows), 'N');
   block->projected = dmd_product(scope, map, 'N', dmd_rows(series->coordinates, 0, map.columns), 'N');
   // In the start's states, until every block has its own.
-  block->leaks = dmd_product(scope, observe, 'N', self->shapes, 'N');
+  block->overlaps = dmd_product(scope, observe, 'N', self->shapes, 'N');
 
   const dmd_matrix directions =
       dmd_product(scope, group->directions, 'N',
@@ -134,7 +135,7 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
 
 void dmd_observe_block(dmd_mode_block* block, const dmd_sources* sources) {
   dmd_assign(block->track.observed, block->projected);
-  dmd_gemm(-1, block->leaks, 'N', sources->states, 'N', 1, block->track.observed);
+  dmd_gemm(-1, block->overlaps, 'N', sources->states, 'N', 1, block->track.observed);
 }
 
 static dmd_system assemble(builder* self, const dmd_group* groups, size_t count) {
@@ -155,9 +156,10 @@ static dmd_system assemble(builder* self, const dmd_group* groups, size_t count)
   const dmd_matrix from_blocks = dmd_least_squares(scope, self->to_blocks, dmd_identity(scope, total), 0);
   for (size_t b = 0; b < count; b++) {
     dmd_mode_block* block = &system.blocks[b];
-    block->leaks = dmd_product(scope, block->leaks, 'N', from_blocks, 'N');
-    dmd_scale(
-        block->shared ? dmd_columns(block->leaks, block->first_state, block->track.states) : block->leaks, 0);
+    block->overlaps = dmd_product(scope, block->overlaps, 'N', from_blocks, 'N');
+    dmd_scale(block->shared ? dmd_columns(block->overlaps, block->first_state, block->track.states)
+                            : block->overlaps,
+              0);
     dmd_observe_block(block, &system.sources);
     const dmd_matrix means = dmd_time_mean(scope, block->track.observed);
     dmd_assign(dmd_matrix_view(block->means, means.rows, 1), means);

@@ -16,16 +16,20 @@ typedef struct dmd_system {
 dmd_system dmd_build_system(dmd_scope* scope, const dmd_series* series, const dmd_channels* channels,
                             const dmd_start* start);
 
-// Fits each block as if it had no leaks but those that the start gave it.
+// Fits each block, and leaves its leaks as they are.
 void dmd_fit_blocks(dmd_scope* scope, dmd_system* system);
 
 // Fits the blocks and their leaks in turn, and drops their offsets if the series has none.
 void dmd_refine_system(dmd_scope* scope, dmd_system* system, double last_progress);
 
+// Of a block's one-step predictions, in the snapshots' unit, over the steps with a past of `age` in their
+// run.
+double dmd_prediction_squares(dmd_scope* scope, const dmd_mode_block* block, size_t age);
+
 // A filter with the block's best parameters in every lane.
 dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block);
 
-// Sets a block's observations from its leaks.
+// Sets a block's observations from the other blocks' states.
 void dmd_observe_block(dmd_mode_block* block, const dmd_sources* sources);
 
 #endif
