@@ -125,7 +125,9 @@ static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
                                      .fixed_lags = self->settings->common.delays > 0};
     const dmd_start start = dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
     if (start.count == 0) {
-      return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0), .delays = 1};
+      return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0),
+                       .delays = 1,
+                       .posterior = dmd_empty_posterior(scope, 0, self->draws, series->coordinates.columns)};
     }
     candidate fitted = refine(scope, self, start);
     if (rank == 0 && !wanted.fixed_lags) {

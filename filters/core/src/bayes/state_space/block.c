@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-// Prior deviations. That of A is relative to the size of the states, and nearly flat.
-static const double DYNAMICS_DEVIATION = 2;
+// Prior deviations.
 static const double SHAPE_DEVIATION = 1;
 // Noise may well drive the hidden states alone, as a force drives a velocity and not the position.
 static const double HIDDEN_SHAPE_DEVIATION = 2.5;
@@ -53,7 +52,7 @@ void dmd_block_dynamics(const dmd_mode_block* block, const double* parameters, d
     for (size_t i = 0; i < k; i++) {
       const double change = j < block->track.observed.rows ? changes[i + j * k] : 0;
       DMD_AT(dynamics, i, j) =
-          DMD_AT(block->dynamics, i, j) + DYNAMICS_DEVIATION * change * block->sizes[i] / block->sizes[j];
+          DMD_AT(block->dynamics, i, j) + block->deviation * change * block->sizes[i] / block->sizes[j];
     }
   }
 }

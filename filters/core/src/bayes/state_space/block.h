@@ -23,6 +23,7 @@ typedef struct dmd_mode_block {
   dmd_track track;
   size_t first_state;           // among those of all blocks
   dmd_matrix dynamics;          // k x k: the centre of A's prior
+  double deviation;             // of that prior, relative to the sizes
   double sizes[DMD_MAX_STATES]; // the RMS of each state
   double means[DMD_MAX_STATES]; // p: the centre of the offset's prior
   bool has_offset;

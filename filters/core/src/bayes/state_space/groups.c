@@ -115,13 +115,14 @@ static bool join_nearest(dmd_scope* scope, const dmd_start* start, dmd_matrix sh
   // A block's cost rises with the fifth power of its states, which many blocks of a long series cannot
   // afford.
   const bool costly = shapes.columns > DMD_MAX_STATES && shapes.columns * start->states.columns > 100000;
-  const size_t most_states = costly ? 4 : DMD_MAX_STATES;
+
   for (;;) {
     size_t first = 0;
     size_t second = 0;
     double highest = 0;
     for (size_t b = 1; b < *count; b++) {
       for (size_t a = 0; a < b; a++) {
+        const size_t most_states = !costly ? DMD_MAX_STATES : groups[a].shared ? 2 : 4;
         const bool fits = groups[a].state_count + groups[b].state_count <= most_states &&
                           DMD_AT(refused, groups[a].modes[0], groups[b].modes[0]) == 0;
         const double value = fits ? affinity(closeness, &groups[a], &groups[b]) : 0;

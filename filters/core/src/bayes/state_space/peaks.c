@@ -5,10 +5,14 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_SCORING_STEPS = 25 };
+typedef struct effort {
+  size_t steps;
+  double negligible_gain; // in the log posterior: 0.02 is a move of a fifth of a deviation
+  double depth;           // the search to either side ends at a peak this far below the best
+} effort;
 
-// A gain in the log posterior that moves no parameter by more than a seventh of its deviation.
-static const double NEGLIGIBLE_GAIN = 0.01;
+static const effort QUICK = {8, 0.2, 1};
+static const effort THOROUGH = {20, 0.02, 6};
 
 // Moves the peak to the best of the candidates, if that lowers its cost. Returns by how much.
 static double try_candidates(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
@@ -50,7 +54,7 @@ static double search_line(dmd_scope* scope, const dmd_mode_block* block, dmd_kal
 
 // Climbs from the likeliest of what two other peaks and this one's last place suggest.
 static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter,
-                  const dmd_peak* neighbour, const dmd_peak* origin, double depth, dmd_peak* peak) {
+                  const dmd_peak* neighbour, const dmd_peak* origin, const effort* limits, dmd_peak* peak) {
   const size_t ratio = dmd_block_layout(block).ratio;
   const dmd_peak* best = &block->peaks[block->best];
   dmd_peak candidates[DMD_LANES] = {*peak, *peak, *peak, *peak};
@@ -63,11 +67,11 @@ static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* fil
   peak->log_evidence = -INFINITY;
   try_candidates(scope, block, filter, candidates, peak);
   double gain = isfinite(peak->cost) ? INFINITY : 0;
-  for (size_t steps = 0; steps < MAX_SCORING_STEPS && gain > NEGLIGIBLE_GAIN; steps++) {
+  for (size_t steps = 0; steps < limits->steps && gain > limits->negligible_gain; steps++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
     const dmd_curvature curvature = dmd_measure_curvature(scope, block, peak, NULL);
     gain = pow(dmd_norm(curvature.slope), 2) / 2;
-    if (gain > NEGLIGIBLE_GAIN) {
+    if (gain > limits->negligible_gain) {
       gain = search_line(scope, block, filter, dmd_scoring_step(scope, &curvature), peak);
     }
     peak->log_evidence = peak->log_prior - peak->cost;
@@ -76,8 +80,8 @@ static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* fil
     }
     dmd_scratch_rewind(scope, mark);
     // Scoring gains less at each step, so a peak that is this far behind will not catch up.
-    if (peak != best &&
-        peak->log_evidence - peak->log_prior + 5 * gain < best->log_evidence - best->log_prior - depth) {
+    if (peak != best && peak->log_evidence - peak->log_prior + 5 * gain <
+                            best->log_evidence - best->log_prior - limits->depth) {
       break;
     }
   }
@@ -102,7 +106,8 @@ static size_t likeliest_split(dmd_scope* scope, const dmd_mode_block* block, dmd
   return index;
 }
 
-void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, double depth) {
+void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, bool thorough) {
+  const effort* limits = thorough ? &THOROUGH : &QUICK;
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_kalman* filter = dmd_kalman_create(scope, &block->track);
   dmd_peak* peaks = block->peaks;
@@ -112,16 +117,16 @@ void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, double depth) {
   for (size_t i = 0; i < block->peak_count; i++) {
     peaks[i].log_evidence = -INFINITY;
   }
-  climb(scope, block, filter, &origin, &origin, depth, &peaks[first]);
+  climb(scope, block, filter, &origin, &origin, limits, &peaks[first]);
   for (int direction = -1; direction <= 1; direction += 2) {
     for (size_t i = first + direction; i < block->peak_count; i += direction) {
-      climb(scope, block, filter, &peaks[i - direction], &origin, depth, &peaks[i]);
+      climb(scope, block, filter, &peaks[i - direction], &origin, limits, &peaks[i]);
       if (peaks[i].log_evidence > peaks[block->best].log_evidence) {
         block->best = i;
       }
       // The prior favours the two ends, and should not hide what lies between them.
       if (peaks[i].log_evidence - peaks[i].log_prior <
-          peaks[block->best].log_evidence - peaks[block->best].log_prior - depth) {
+          peaks[block->best].log_evidence - peaks[block->best].log_prior - limits->depth) {
         break;
       }
     }

@@ -4,8 +4,7 @@
 
 #include "bayes/state_space/block.h"
 
-// Starts from the parameters of the best peak, and marks the new best. The search to either side ends at a
-// peak whose log evidence is `depth` below it.
-void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, double depth);
+// Starts from the parameters of the best peak, and marks the new best. Only the draws need a thorough search.
+void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, bool thorough);
 
 #endif

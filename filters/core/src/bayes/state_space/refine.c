@@ -14,16 +14,13 @@ enum { MOST_SWEEPS = 6, MOST_COSTLY_SWEEPS = 2 };
 static const double SETTLED = 1;
 static const double LARGEST_LEAK = 0.5;
 
-// How far below the best log evidence to look for peaks: only the draws need the lesser ones.
-static const double SWEEP_DEPTH = 1;
-static const double LAST_DEPTH = 6;
-
 typedef struct sweep {
   dmd_system* system;
-  dmd_sources seen; // apart from the system's, where blocks are fitted at the same time
+  dmd_sources seen; // as they were before the sweep, so that the blocks' order does not matter
   bool last;
-  bool* moved;     // for each block: whether its leaks did. NULL leaves them as they are
-  bool* is_offset; // for each block: whether its offset is significant
+  bool shares_noise; // some block in a shared channel has noise in its dynamics
+  bool* moved;       // for each block: whether its leaks did. NULL leaves them as they are
+  bool* is_offset;   // for each block: whether its offset is significant
 } sweep;
 
 dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block) {
@@ -65,30 +62,26 @@ double dmd_prediction_squares(dmd_scope* scope, const dmd_mode_block* block, siz
   return squares;
 }
 
-// Gives the other blocks the best estimate of these states that does not swallow their noise.
-static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_sources* sources) {
+// Gives the other blocks the best estimate of these states that does not swallow their noise. In a shared
+// channel that is the start's joint prediction, unless the states run freely: separate filters would each
+// claim the noise.
+static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_system* system) {
   const size_t k = block->track.states;
-  const size_t m = block->track.observed.columns;
-  const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_state_estimates estimates = estimate_states(scope, block);
-  const bool quiet = block->best == 0;
-  for (size_t j = 0, run = 0, age = 0; j < m; j++, age++) {
+  const dmd_matrix states = dmd_rows(system->sources.states, block->first_state, k);
+  const dmd_matrix surprises = dmd_rows(system->sources.surprises, block->first_state, k);
+  for (size_t j = 0, run = 0, age = 0; j < states.columns; j++, age++) {
     if (block->track.gaps[j] == 0) {
       dmd_assign(dmd_columns(block->track.starts, run++, 1), dmd_columns(estimates.smoothed, j, 1));
       age = 0;
     }
-    // Just after the flat start, the past says next to nothing.
-    const bool causal = !quiet && age * block->track.observed.rows >= (block->shared ? 2 * k : k);
-    const dmd_matrix states = !causal         ? estimates.smoothed
-                              : block->shared ? estimates.predicted
-                                              : estimates.filtered;
-    for (size_t i = 0; i < k; i++) {
-      DMD_AT(sources->states, block->first_state + i, j) = DMD_AT(states, i, j);
-      DMD_AT(sources->surprises, block->first_state + i, j) =
-          causal ? DMD_AT(states, i, j) - DMD_AT(estimates.predicted, i, j) : 0;
+    // At the start of a run, the past says next to nothing.
+    const bool causal = block->best > 0 && age >= system->delays;
+    for (size_t i = 0; i < k && !(causal && block->shared); i++) {
+      DMD_AT(states, i, j) = DMD_AT(causal ? estimates.filtered : estimates.smoothed, i, j);
+      DMD_AT(surprises, i, j) = causal ? DMD_AT(states, i, j) - DMD_AT(estimates.predicted, i, j) : 0;
     }
   }
-  dmd_scratch_rewind(scope, mark);
 }
 
 // Wald's test, on the parameters after the step.
@@ -130,8 +123,10 @@ static void correct_leaks(dmd_scope* scope, size_t index, const sweep* self) {
   dmd_mode_block* block = &self->system->blocks[index];
   const size_t own = dmd_block_layout(block).count;
   dmd_observe_block(block, &self->seen);
+  // Noise-driven states in a shared channel hold some of this block's own signal, which must stay.
+  const bool unmix = !block->shared || !self->shares_noise;
   dmd_peak peak = block->peaks[block->best];
-  const dmd_curvature curvature = dmd_measure_curvature(scope, block, &peak, &self->seen);
+  const dmd_curvature curvature = dmd_measure_curvature(scope, block, &peak, unmix ? &self->seen : NULL);
   const dmd_matrix step = dmd_scoring_step(scope, &curvature);
   for (size_t i = 0; i < own; i++) {
     peak.parameters[i] += step.data[i];
@@ -150,16 +145,14 @@ static void correct_leaks(dmd_scope* scope, size_t index, const sweep* self) {
 static void sweep_block(dmd_scope* scope, size_t index, void* arguments) {
   const sweep* self = arguments;
   dmd_mode_block* block = &self->system->blocks[index];
-  const dmd_mark mark = dmd_scratch_mark(scope);
   if (self->moved != NULL) {
     correct_leaks(scope, index, self);
   }
-  if (self->moved == NULL || self->moved[index] || block->shared) {
+  if (self->moved == NULL || self->moved[index]) {
     dmd_observe_block(block, &self->seen);
-    dmd_find_peaks(scope, block, self->last ? LAST_DEPTH : SWEEP_DEPTH);
-    publish_states(scope, block, &self->system->sources);
+    dmd_find_peaks(scope, block, self->last);
+    publish_states(scope, block, self->system);
   }
-  dmd_scratch_rewind(scope, mark);
 }
 
 static bool any(const bool* flags, size_t count) {
@@ -172,23 +165,15 @@ static bool any(const bool* flags, size_t count) {
 
 static void run_sweep(dmd_scope* scope, sweep* self, double progress) {
   const dmd_system* system = self->system;
-  bool shared = false;
+  self->shares_noise = false;
   for (size_t b = 0; b < system->block_count; b++) {
+    self->shares_noise |= system->blocks[b].shared && system->blocks[b].best > 0;
     system->blocks[b].progress = progress;
-    shared |= system->blocks[b].shared;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  if (shared) {
-    // Blocks that share channels would all claim the same residual if they moved at once.
-    self->seen = system->sources;
-    for (size_t b = 0; b < system->block_count; b++) {
-      sweep_block(scope, b, self);
-    }
-  } else {
-    self->seen =
-        (dmd_sources){dmd_copy(scope, system->sources.states), dmd_copy(scope, system->sources.surprises)};
-    dmd_parallel_for(scope, system->block_count, sweep_block, self);
-  }
+  self->seen =
+      (dmd_sources){dmd_copy(scope, system->sources.states), dmd_copy(scope, system->sources.surprises)};
+  dmd_parallel_for(scope, system->block_count, sweep_block, self);
   dmd_scratch_rewind(scope, mark);
 }
 

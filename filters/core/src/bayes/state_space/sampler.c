@@ -75,7 +75,7 @@ static void make_proposal(sampler* self, const dmd_sources* sources) {
   double total = 0;
   for (size_t i = 0; i < block->peak_count; i++) {
     const double weight = exp(block->peaks[i].log_evidence - block->peaks[block->best].log_evidence);
-    if (weight > 1e-3) {
+    if (weight > 3e-3) {
       self->components[self->component_count] = make_component(self, &block->peaks[i], sources);
       self->components[self->component_count++].cumulative = total += weight;
     }

@@ -103,6 +103,11 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   block->track = (dmd_track){k, dmd_zeros(scope, p, m), self->gaps, !series->timeline.on_grid,
                              dmd_zeros(scope, k, series->timeline.run_count)};
   block->shared = group->shared;
+  // Nearly flat. In a shared channel it keeps a weak mode from leaving to fit what the others left over.
+  block->deviation = group->shared ? 0.01 : 2;
+  for (size_t i = 0; i < group->mode_count; i++) {
+    block->deviation = fmin(fmax(block->deviation, 5 * self->start->errors[group->modes[i]]), 2);
+  }
   block->crowded = group->crowded;
   block->has_offset = true;
   block->leak_score = INFINITY;
