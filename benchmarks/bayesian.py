@@ -25,16 +25,40 @@ def column(decomposition: Any, port: int, name: str) -> Array:
     return np.array(vtk_to_numpy(table.GetColumnByName(name)))
 
 
-@side
-def apply_bayesian(path: str, properties: dict[str, Any]) -> None:
+def table_source(snapshots: Array) -> Any:
+    from paraview import simple
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkTable
+
+    table = vtkTable()
+    for index, values in enumerate(snapshots.T):
+        array = numpy_to_vtk(values.copy(), deep=True)
+        array.SetName(f"y{index}")
+        table.AddColumn(array)
+    source = simple.TrivialProducer()
+    source.GetClientSideObject().SetOutput(table)
+    return source
+
+
+def time_apply(source: Any, properties: dict[str, Any]) -> None:
     from paraview import simple
 
-    reader = harness.open_series(path)
     with timed():
-        decomposition = getattr(simple, FILTER)(Input=reader, **properties)
+        decomposition = getattr(simple, FILTER)(Input=source, Rank=20, **properties)
         decomposition.UpdatePipeline()
     record("modes", len(column(decomposition, 1, "ESS")))
     record("least ESS", column(decomposition, 1, "ESS").min())
+
+
+@side
+def from_files(path: str, properties: dict[str, Any]) -> None:
+    time_apply(harness.open_series(path), properties)
+
+
+@side
+def from_table(steps: int, properties: dict[str, Any]) -> None:
+    """Not from files, because ParaView reads a collection in a time that grows with its length squared."""
+    time_apply(table_source(np.array(list(harness.ten_pairs(100, steps)))), properties)
 
 
 def snapshots_of(case: str) -> tuple[Array, int]:
@@ -125,20 +149,10 @@ def numpy_per_point(case: str, sweeps: int) -> None:
 def our_per_point(case: str, draws: int) -> None:
     """A whole update is counted, with set-up and burn-in."""
     from paraview import simple
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-    from vtkmodules.vtkCommonDataModel import vtkTable
 
     snapshots, rank = snapshots_of(case)
-    if snapshots.shape[1] > 100:
-        source = harness.open_series(series(*snapshots.shape[::-1]))
-    else:
-        table = vtkTable()
-        for index, values in enumerate(snapshots.T):
-            array = numpy_to_vtk(values.copy(), deep=True)
-            array.SetName(f"y{index}")
-            table.AddColumn(array)
-        source = simple.TrivialProducer()
-        source.GetClientSideObject().SetOutput(table)
+    is_mesh = snapshots.shape[1] > 100
+    source = harness.open_series(series(*snapshots.shape[::-1])) if is_mesh else table_source(snapshots)
     decomposition = getattr(simple, FILTER)(
         Input=source, Rank=rank, Delays=1, Scaling="Unscaled", Weighting="Uniform", Model="Paired",
         ModePrior="Per Point", PriorRate=HYPERPARAMETER, Draws=draws)
@@ -156,7 +170,7 @@ def our_per_point(case: str, draws: int) -> None:
 
 def wide() -> None:
     path = series(500_000, 200)
-    sides = {label: ("apply_bayesian", path, {"Rank": 20, **model}) for label, model in MODELS.items()}
+    sides = {label: ("from_files", path, model) for label, model in MODELS.items()}
     plain = ("apply_filter", path, "DynamicModeDecomposition", {"Rank": 20})
     figures = compare("500,000 x 200, Rank 20", {"plain DMD": plain, **sides})
     for label in MODELS:
@@ -176,9 +190,8 @@ def per_point() -> None:
 
 def long() -> None:
     for label, model in MODELS.items():
-        figures = compare(f"{label}, 100 points, Rank 20", {
-            f"{steps:,} steps": ("apply_bayesian", series(100, steps), {"Rank": 20, **model})
-            for steps in (2500, 10_000)})
+        figures = compare(f"{label}, 100 channels, Rank 20",
+                          {f"{steps:,} steps": ("from_table", steps, model) for steps in (2500, 10_000)})
         verdict("time per step at 10,000, over that at 2,500",
                 figures["10,000 steps"]["seconds"] / figures["2,500 steps"]["seconds"] / 4, 1.25)
 

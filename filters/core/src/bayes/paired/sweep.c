@@ -118,7 +118,7 @@ static void solve_with_noise(dmd_scope* scope, conditional of, const double* rid
 static dmd_mode_variances empty_variances(dmd_scope* scope, const dmd_paired_problem* problem,
                                           const dmd_chain* chain) {
   const size_t k = problem->mode_count;
-  const size_t affordable = problem->prior == DMD_PRIOR_PER_MODE ? 32768 / (k * k) : 131072 / (k * k * k);
+  const size_t affordable = problem->prior == DMD_PRIOR_PER_MODE ? 32768 / (k * k) : 65536 / (k * k * k);
   const size_t count = dmd_min(k, dmd_max(affordable, 2));
   const size_t turn = chain->sweep_count % (size_t)ceil((double)k / (double)count);
   return (dmd_mode_variances){.sums = DMD_NEW(scope, double, k),
