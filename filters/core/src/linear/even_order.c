@@ -31,7 +31,7 @@ typedef struct candidate {
   double merit;          // the gain in log likelihood per pair, less the penalties
   size_t predicted_rows; // up to the last that is forecast better than by chance
   double misfit;         // RMS over the horizons
-  bool lacks_windows;
+  size_t denied_delays;
   bool at_noise; // nothing is left for delays to explain
 } candidate;
 
@@ -136,11 +136,12 @@ static candidate best_with_delays(dmd_scope* scope, const search* self, size_t d
   return best;
 }
 
-static bool leaves_enough_pairs(dmd_scope* scope, const dmd_timeline* timeline, size_t delays) {
+static bool leaves_enough_pairs(dmd_scope* scope, const search* self, size_t delays) {
+  const dmd_timeline* timeline = &self->series->timeline;
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t count = dmd_window_starts(scope, timeline, delays + 1).count;
   dmd_scratch_rewind(scope, mark);
-  return count > delays && 2 * count >= timeline->pair_count;
+  return count > delays && (2 * count >= timeline->pair_count || count >= 4 * self->rows * delays + 32);
 }
 
 // A rank that the user set is reached if delays can reach it, unless a lower one leaves nothing unexplained.
@@ -159,8 +160,8 @@ static candidate best_of_all(dmd_scope* scope, const search* self) {
     if (size > SMALL_STATE && !promising) {
       break;
     }
-    if (!leaves_enough_pairs(scope, timeline, delays)) {
-      best.lacks_windows = !timeline->even && delays <= LONG_DELAYS;
+    if (!leaves_enough_pairs(scope, self, delays)) {
+      best.denied_delays = !timeline->even && delays <= LONG_DELAYS ? delays : 0;
       break;
     }
     dmd_progress(scope, fmin(1, (double)size / LARGE_STATE));
@@ -229,10 +230,10 @@ dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank
     return (dmd_order){.delays = self.least_delays};
   }
   candidate best = best_of_all(scope, &self);
-  const bool lacks_windows = best.lacks_windows;
+  const size_t denied_delays = best.denied_delays;
   if (rank == 0 && !(best.merit > 0)) {
     return (dmd_order){
-        .delays = self.least_delays, .lacks_windows = lacks_windows, .misfit = dmd_size_after(series, 0)};
+        .delays = self.least_delays, .denied_delays = denied_delays, .misfit = dmd_size_after(series, 0)};
   }
   if (rank == 0) {
     best = without_noise_states(scope, &self, without_noise_rows(scope, &self, best));
@@ -241,6 +242,6 @@ dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank
   return (dmd_order){.rank = best.rank,
                      .delays = best.delays,
                      .directions = best.delays > 1 ? self.rows : observed,
-                     .lacks_windows = lacks_windows,
+                     .denied_delays = denied_delays,
                      .misfit = hypot(best.misfit, dmd_size_after(series, self.rows))};
 }

@@ -14,12 +14,15 @@ enum {
 static const double ROUGH = 1e-3;
 static const double FINE = 1e-9;
 
+static const double LEAST_INDEPENDENCE = 4e-3;
+
 typedef struct search {
   const dmd_exponent_plan* plan;
   dmd_samples samples;
   dmd_periodogram periodogram;
   size_t most_rank;
-  double floor; // a cost that is as good as none
+  double floor;    // a cost that is as good as none
+  double rounding; // one that only an exact model reaches
   dmd_exponents results[2];
 } search;
 
@@ -85,6 +88,13 @@ static bool is_breakthrough(const search* self, dmd_exponents next, dmd_exponent
              (double)(next.count - accepted.count) * choice + 5;
 }
 
+// Exponentials that nearly cancel can imitate any smooth curve, with exponents that rounding errors decide.
+static bool is_meaningful(dmd_scope* scope, const search* self, dmd_exponents exponents) {
+  return dmd_exponent_rank(exponents) <= dmd_max(self->plan->rank, self->plan->least_rank) ||
+         exponents.cost <= self->rounding ||
+         dmd_exponential_independence(scope, &self->samples, exponents) > LEAST_INDEPENDENCE;
+}
+
 // The best new exponential of one frequency, among decays as fast as a step and as slow as the record.
 static dmd_exponents with_frequency(dmd_scope* scope, const search* self, dmd_exponents exponents,
                                     double frequency) {
@@ -127,8 +137,9 @@ static dmd_exponents grown(dmd_scope* scope, const search* self, dmd_exponents a
     const size_t rank = dmd_exponent_rank(last);
     bool prominent = false;
     const dmd_exponents next = extended(scope, self, last, rank + 2 <= most, &prominent);
-    if (plan->rank > 0 || rank < plan->least_rank || is_breakthrough(self, next, last, accepted) ||
-        (prominent && next.count <= accepted.count + 2 && beats_noise(self, next, last))) {
+    const bool proven = is_breakthrough(self, next, last, accepted) ||
+                        (prominent && next.count <= accepted.count + 2 && beats_noise(self, next, last));
+    if ((plan->rank > 0 || rank < plan->least_rank || proven) && is_meaningful(scope, self, next)) {
       accepted = next;
       failures = 0;
     } else {
@@ -182,7 +193,7 @@ static dmd_exponents with_slow_pairs_split(dmd_scope* scope, const search* self,
     if (dmd_is_pair(exponent) && cimag(exponent) < 0.5 * width) {
       const double complex reals[] = {creal(exponent) - 0.3 * width, creal(exponent) + 0.3 * width};
       const dmd_exponents split = refined(scope, self, edited(scope, exponents, i, reals, 2));
-      exponents = split.cost < exponents.cost ? split : exponents;
+      exponents = split.cost < exponents.cost && is_meaningful(scope, self, split) ? split : exponents;
     }
   }
   return exponents;
@@ -217,7 +228,10 @@ static void search_from(dmd_scope* scope, size_t index, void* arguments) {
   result->cost = found.cost;
 }
 
-static dmd_exponents better(const search* self, dmd_exponents a, dmd_exponents b) {
+static dmd_exponents better(dmd_scope* scope, const search* self, dmd_exponents a, dmd_exponents b) {
+  if (!is_meaningful(scope, self, a)) {
+    return b;
+  }
   const dmd_exponents larger = dmd_exponent_rank(b) > dmd_exponent_rank(a) ? b : a;
   const dmd_exponents smaller = dmd_exponent_rank(b) > dmd_exponent_rank(a) ? a : b;
   if (dmd_exponent_rank(a) == dmd_exponent_rank(b)) {
@@ -237,6 +251,7 @@ dmd_exponents dmd_search_exponents(dmd_scope* scope, const dmd_series* series,
   const size_t steps = series->coordinates.columns;
   self.floor =
       pow(plan->tolerance / series->singular_values[0], 2) * (double)samples->values.rows / (double)steps;
+  self.rounding = self.floor * pow(series->rounding / plan->tolerance, 2);
   for (size_t run = 0; run < samples->run_count; run++) {
     const size_t length = samples->run_starts[run + 1] - samples->run_starts[run];
     // Each eigenvalue takes one unknown, and one more in each row.
@@ -248,7 +263,7 @@ dmd_exponents dmd_search_exponents(dmd_scope* scope, const dmd_series* series,
   }
   const bool from_none = plan->start.count > 0 && dmd_max(plan->rank, plan->least_rank) <= MOST_GROWN / 2;
   dmd_parallel_for(scope, from_none ? 2 : 1, search_from, &self);
-  dmd_exponents best = from_none ? better(&self, self.results[0], self.results[1]) : self.results[0];
+  dmd_exponents best = from_none ? better(scope, &self, self.results[0], self.results[1]) : self.results[0];
   const dmd_samples all = dmd_take_samples(scope, series, plan->rows, steps);
   dmd_refine_exponents(scope, &all, &best, FINE);
   return best;

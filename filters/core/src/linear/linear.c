@@ -62,12 +62,13 @@ static dmd_order order_for_method(dmd_scope* scope, const dmd_series* series,
     return choose_order(scope, series, &settings->common, true);
   }
   const dmd_order order = choose_order(scope, series, &settings->common, dmd_is_nearly_even(timeline));
-  if (!order.lacks_windows) {
+  if (order.denied_delays == 0) {
     return order;
   }
   // Exponentials need no steps in a row, but they cannot follow dynamics that noise drives.
   const dmd_order uneven = choose_order(scope, series, &settings->common, false);
-  return uneven.rank > 0 && uneven.misfit < order.misfit ? uneven : order;
+  const bool cut_short = order.denied_delays == 2 * order.delays;
+  return uneven.rank > 0 && uneven.misfit < (cut_short ? 2 : 0.7) * order.misfit ? uneven : order;
 }
 
 static dmd_fit fit_modes(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,

@@ -8,8 +8,8 @@
 typedef struct dmd_order {
   size_t rank; // 0 = no dynamics found
   size_t delays;
-  size_t directions;  // the leading rows of the coordinates that are above the noise
-  bool lacks_windows; // lost steps kept longer delays from being tried
+  size_t directions;    // the leading rows of the coordinates that are above the noise
+  size_t denied_delays; // the next to be tried, if lost steps left too few windows for them
   // The RMS error of a snapshot: forecast from earlier ones or, on uneven steps, in the free run.
   double misfit;
   // On uneven steps, the fit that the choice rests on: ln(eigenvalue) of each real eigenvalue or pair.

@@ -107,11 +107,13 @@ static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows,
       continue;
     }
     const dmd_cmatrix mode = dmd_ccolumns(fit.modes, fit.count, 1);
-    if (cabs(value) > sqrt(DBL_EPSILON)) {
+    if (rows == pairs->x.rows && cabs(value) > sqrt(DBL_EPSILON)) {
       dmd_cassign(mode, dmd_ccolumns(images, j, 1));
     } else {
-      // What vanishes in one step leaves no image.
+      // The image would lack the first snapshot of a window, and is nothing if the mode vanishes in one step.
       dmd_cassign(mode, dmd_cblock(before, 0, rows, j, 1));
+      dmd_cassign(dmd_crows(mode, rows, pairs->x_rest.rows),
+                  dmd_cblock(before, pairs->x.rows, pairs->x_rest.rows, j, 1));
     }
     for (size_t i = 0; i < after.rows; i++) {
       DMD_AT(after, i, j) -= value * DMD_AT(before, i, j);

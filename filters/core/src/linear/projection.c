@@ -141,6 +141,27 @@ dmd_matrix dmd_exponential_misfit(dmd_scope* scope, const dmd_samples* samples, 
   return misfit;
 }
 
+double dmd_exponential_independence(dmd_scope* scope, const dmd_samples* samples, dmd_exponents exponents) {
+  const size_t* starts = samples->run_starts;
+  size_t longest = 0;
+  for (size_t run = 1; run < samples->run_count; run++) {
+    longest = starts[run + 1] - starts[run] > starts[longest + 1] - starts[longest] ? run : longest;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix functions =
+      dmd_zeros(scope, starts[longest + 1] - starts[longest], dmd_exponent_rank(exponents));
+  fill_exponentials(samples, exponents, longest, starts[longest], functions, (dmd_matrix){0});
+  for (size_t i = 0, column = 0; i < exponents.count; i++) {
+    const dmd_matrix parts = dmd_columns(functions, column, 1 + dmd_is_pair(exponents.values[i]));
+    dmd_scale(parts, 1 / dmd_norm(parts));
+    column += parts.columns;
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, functions);
+  const double least = svd.count > 0 ? svd.values[svd.count - 1] : 1;
+  dmd_scratch_rewind(scope, mark);
+  return least;
+}
+
 static double cost_with_ridge(dmd_scope* scope, const dmd_samples* samples, dmd_exponents exponents,
                               double ridge) {
   const dmd_mark mark = dmd_scratch_mark(scope);

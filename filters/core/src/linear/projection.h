@@ -40,6 +40,9 @@ dmd_matrix dmd_exponential_misfit(dmd_scope* scope, const dmd_samples* samples, 
 // The sum of its squares.
 double dmd_exponential_cost(dmd_scope* scope, const dmd_samples* samples, dmd_exponents exponents);
 
+// The least singular value of the exponentials of the longest run, each of norm 1: near 0 if some can cancel.
+double dmd_exponential_independence(dmd_scope* scope, const dmd_samples* samples, dmd_exponents exponents);
+
 // Moves the exponents towards the nearest minimum of the cost, until a step lowers it by less than
 // `tolerance` of itself.
 void dmd_refine_exponents(dmd_scope* scope, const dmd_samples* samples, dmd_exponents* exponents,

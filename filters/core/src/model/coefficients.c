@@ -90,7 +90,8 @@ void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* sp
   // One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
   const double damping = 0.03;
   const window single = make_window(scope, model, span, 1, cautious || model->delays > 1 ? damping : 0);
-  const window whole = model->delays > 1 ? make_window(scope, model, span, model->delays, 0) : single;
+  const window whole =
+      model->delays > 1 ? make_window(scope, model, span, model->delays, cautious ? damping : 0) : single;
   for (size_t first = 0, end = 1; first < model->step_count; first = end++) {
     while (end < model->step_count && (follows[end - 1] || model->delays == 1 || !model->on_grid)) {
       end++;
