@@ -122,6 +122,17 @@ static void white_noise_has_no_modes(void** state) {
   assert_int_equal(decompose_by_default(with_noise(jittered(blank(1, 300), &seed), 1, &seed)).count, 0);
 }
 
+static void a_single_spike_is_fitted(void** state) {
+  (void)state;
+  for (size_t spike = 0; spike < 12; spike++) {
+    const recording data = blank(5, 12);
+    data.values[5 * spike] = 1;
+    const outcome result = decompose(
+        data, (dmd_linear_settings){.common = {.rank = 30, .delays = 1}, .method = DMD_METHOD_OPTIMIZED});
+    assert_true(result.rank < 30 && result.fit_error < 1.1);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(a_halved_step),
                                      cmocka_unit_test(methods_on_pairs_name_the_way_out),
@@ -129,6 +140,7 @@ int main(void) {
                                      cmocka_unit_test(modes_that_share_a_shape),
                                      cmocka_unit_test(noisy_lines_in_few_or_many_channels),
                                      cmocka_unit_test(several_runs),
+                                     cmocka_unit_test(a_single_spike_is_fitted),
                                      cmocka_unit_test(lost_steps_that_leave_no_long_windows),
                                      cmocka_unit_test(white_noise_has_no_modes)};
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -65,7 +65,11 @@ static void red_noise_has_no_modes_and_hides_none(void** state) {
   uint64_t seed = 1;
   assert_int_equal(decompose_by_default(red_noise(300, 150, &seed)).count, 0);
   assert_int_equal(decompose_by_default(red_noise(POINTS, 1000, &seed)).count, 0);
-  assert_int_equal(decompose_by_default(with_field(red_noise(300, 150, &seed), damped_wave)).rank, 2);
+  assert_int_equal(
+      decompose_by_default(with_mode(red_noise(300, 150, &seed), cexp(0.6 * I), 1, false, &seed)).rank, 2);
+  // A wave that is weaker than the leading directions of the noise brings those along.
+  const outcome faint = decompose_by_default(with_field(red_noise(300, 150, &seed), damped_wave));
+  assert_near(distance(&faint, eigenvalue_of(1.3, -0.2)), 0, 0.05);
 }
 
 static void short_white_noise_has_no_modes(void** state) {

@@ -25,7 +25,8 @@ def test_simulated_wake_sheds_with_undamped_harmonics():
 
 
 def test_filmed_wake_sheds_with_one_harmonic():
-    assert oscillations(spectrum("cylinder-experiment", "wake.pvd"))[:2] == pytest.approx([0.196, 0.390], abs=3e-3)
+    frequencies = oscillations(spectrum("cylinder-experiment", "wake.pvd"))
+    assert frequencies[:2] == pytest.approx([0.196, 0.390], abs=3e-3)
 
 
 def test_groynes_have_a_damped_pair():

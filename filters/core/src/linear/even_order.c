@@ -205,7 +205,9 @@ static candidate without_noise_states(dmd_scope* scope, search* self, candidate 
   }
   self->most_rank = size;
   self->most_delays = best.delays;
-  return best_of_all(scope, self);
+  const candidate smaller = best_of_all(scope, self);
+  // Describing the noise gains little. A large loss means a transient, which the correlations miss.
+  return smaller.merit > best.merit - 1.5 * (double)self->rows ? smaller : best;
 }
 
 dmd_order dmd_even_order(dmd_scope* scope, const dmd_series* series, size_t rank, size_t delays,

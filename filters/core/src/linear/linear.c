@@ -20,6 +20,9 @@ static dmd_order choose_order(dmd_scope* scope, const dmd_series* series, const 
   if (from_pairs) {
     return dmd_even_order(scope, series, rank, delays, tolerance_of(series, settings));
   }
+  DMD_REQUIRE(scope, delays < series->coordinates.columns, DMD_TOO_FEW_STEPS,
+              "Delays = %zu needs more steps than that, and there are %zu. Lower Delays, or set it to 0.",
+              delays, series->coordinates.columns);
   dmd_order order = dmd_uneven_order(scope, series, rank, tolerance_of(series, settings));
   order.delays = delays > 0 ? delays : order.delays;
   return order;

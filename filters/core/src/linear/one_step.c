@@ -106,23 +106,26 @@ static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows,
     if (cimag(value) < 0) {
       continue;
     }
-    const dmd_cmatrix mode = dmd_ccolumns(fit.modes, fit.count, 1);
-    if (rows == pairs->x.rows && cabs(value) > sqrt(DBL_EPSILON)) {
-      dmd_cassign(mode, dmd_ccolumns(images, j, 1));
-    } else {
-      // The image would lack the first snapshot of a window, and is nothing if the mode vanishes in one step.
-      dmd_cassign(mode, dmd_cblock(before, 0, rows, j, 1));
-      dmd_cassign(dmd_crows(mode, rows, pairs->x_rest.rows),
-                  dmd_cblock(before, pairs->x.rows, pairs->x_rest.rows, j, 1));
-    }
     for (size_t i = 0; i < after.rows; i++) {
       DMD_AT(after, i, j) -= value * DMD_AT(before, i, j);
     }
-    fit.residuals[fit.count] =
+    const double residual =
         dmd_cnorm(dmd_ccolumns(after, j, 1)) / fmax(dmd_cnorm(dmd_ccolumns(before, j, 1)), DBL_MIN);
+    const bool is_zero = cabs(value) < sqrt(DBL_EPSILON);
+    const bool vanishes = is_zero || cabs(value) < fmin(0.1, 3 * residual);
+    const dmd_cmatrix mode = dmd_ccolumns(fit.modes, fit.count, 1);
+    // The image is only noise if the mode vanishes in one step, and lacks the first snapshot of a window.
+    if (vanishes || rows < pairs->x.rows) {
+      dmd_cassign(mode, dmd_cblock(before, 0, rows, j, 1));
+      dmd_cassign(dmd_crows(mode, rows, pairs->x_rest.rows),
+                  dmd_cblock(before, pairs->x.rows, pairs->x_rest.rows, j, 1));
+    } else {
+      dmd_cassign(mode, dmd_ccolumns(images, j, 1));
+    }
+    fit.residuals[fit.count] = residual;
     fit.paired[fit.count] = cimag(value) > 0;
-    // The growth rate must be finite.
-    fit.eigenvalues[fit.count++] = value == 0 ? DBL_EPSILON : value;
+    // Zero needs a finite growth rate, and a frequency that rounding does not decide.
+    fit.eigenvalues[fit.count++] = is_zero && cimag(value) == 0 ? DBL_EPSILON : value;
   }
   fit.modes.columns = fit.count;
   return fit;
@@ -137,7 +140,9 @@ dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method 
   if (method == DMD_METHOD_TOTAL_LEAST_SQUARES) {
     map = total_least_squares(scope, series, &pairs, order, tolerance);
   } else if (method == DMD_METHOD_OPTIMAL_LOW_RANK) {
-    const double noise = fmax(dmd_level_after(series, order.directions), dmd_negligible_level(series));
+    const double negligible = dmd_negligible_level(series);
+    const double noise =
+        fmax(dmd_level_after(series, dmd_signal_directions(scope, series, negligible)), negligible);
     map = optimal_low_rank(scope, &pairs, order.rank, noise * stacking, tolerance);
   } else {
     map = exact(scope, pairs.x, pairs.y, order.rank, tolerance);

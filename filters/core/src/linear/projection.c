@@ -264,7 +264,7 @@ static dmd_matrix gram_of_jacobian(const problem* self, size_t rank) {
 }
 
 // The solver sees a problem of rank + 1 equations with the same |f|, J^T f and J^T J: f is (0, ..., 0, |f|).
-static void reduce_jacobian(dmd_scope* scope, dmd_matrix gram, dmd_matrix jacobian) {
+static void reduce_jacobian(dmd_matrix gram, dmd_matrix jacobian) {
   const size_t rank = jacobian.columns;
   const double norm = sqrt(fmax(DMD_AT(gram, rank, rank), DBL_MIN));
   for (size_t j = 0; j < rank; j++) {
@@ -278,8 +278,10 @@ static void reduce_jacobian(dmd_scope* scope, dmd_matrix gram, dmd_matrix jacobi
     DMD_AT(rest, j, j) += 1e-11 * DMD_AT(gram, j, j) + 1e-100;
     dmd_scale(dmd_block(rest, j + 1, rank - j - 1, j, 1), 0);
   }
-  dmd_lapack_check(scope, LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)rank, rest.data, (int)rest.stride),
-                   "dpotrf");
+  // Only a misfit that is all rounding error can fail here. A Jacobian of zero ends the descent.
+  if (LAPACKE_dpotrf(LAPACK_COL_MAJOR, 'U', (int)rank, rest.data, (int)rest.stride) != 0) {
+    dmd_scale(jacobian, 0);
+  }
 }
 
 static int evaluate(void* arguments, int equations, int rank, const double* unknowns, double* misfit,
@@ -296,7 +298,7 @@ static int evaluate(void* arguments, int equations, int rank, const double* unkn
         sqrt(cost_with_ridge(scope, self->samples, self->exponents, self->ridge) + growth_penalty(self));
   } else {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    reduce_jacobian(scope, gram_of_jacobian(self, rank), (dmd_matrix){jacobian, equations, rank, stride});
+    reduce_jacobian(gram_of_jacobian(self, rank), (dmd_matrix){jacobian, equations, rank, stride});
     dmd_scratch_rewind(scope, mark);
   }
   return 0;

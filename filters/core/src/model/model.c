@@ -48,7 +48,9 @@ size_t dmd_model_leading_mode(const dmd_model* model) {
                   dmd_model_steps_between(model, model->run_starts[run], model->run_starts[run + 1] - 1) + 1);
   }
   for (size_t i = 0; i < model->count; i++) {
-    if (cimag(model->modes[i].logarithm) * window >= 2 * M_PI * (1 - 1e-6)) {
+    const double complex logarithm = model->modes[i].logarithm;
+    // What falls 500-fold in one cycle, like the jump from an initial condition, is no oscillation.
+    if (cimag(logarithm) * window >= 2 * M_PI * (1 - 1e-6) && cimag(logarithm) > -creal(logarithm)) {
       return i + 1;
     }
   }
