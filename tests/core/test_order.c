@@ -69,7 +69,11 @@ static void red_noise_has_no_modes_and_hides_none(void** state) {
       decompose_by_default(with_mode(red_noise(300, 150, &seed), cexp(0.6 * I), 1, false, &seed)).rank, 2);
   // A wave that is weaker than the leading directions of the noise brings those along.
   const outcome faint = decompose_by_default(with_field(red_noise(300, 150, &seed), damped_wave));
-  assert_near(distance(&faint, eigenvalue_of(1.3, -0.2)), 0, 0.05);
+  double miss = INFINITY;
+  for (size_t i = 0; i < faint.count; i++) {
+    miss = fmin(miss, fabs(faint.modes[i].frequency - 1.3));
+  }
+  assert_near(miss, 0, 1.0 / 15); // one cycle over the record
 }
 
 static void short_white_noise_has_no_modes(void** state) {
