@@ -1,28 +1,67 @@
-// The points and sizes of a block's cells.
+// Quick walks over the points and cells of any data set.
 #ifndef DMDCells_h
 #define DMDCells_h
 
+#include <vtkDataArray.h>
 #include <vtkDataSet.h>
 #include <vtkIdList.h>
 #include <vtkNew.h>
+#include <vtkSmartPointer.h>
 
 #include <array>
 #include <optional>
-#include <vector>
 
 namespace dmd {
 
 // Points along each axis, for image data and for rectilinear and structured grids.
 std::optional<std::array<int, 3>> gridDimensions(vtkDataSet* mesh);
 
-// Calls visit(cell, points, count) for every cell, blanked or not. The points come in no fixed order.
+class Positions {
+public:
+  explicit Positions(vtkDataSet* mesh);
+
+  std::array<double, 3> operator[](vtkIdType point) const {
+    if (doubles_) {
+      return {doubles_[3 * point], doubles_[3 * point + 1], doubles_[3 * point + 2]};
+    }
+    if (floats_) {
+      return {floats_[3 * point], floats_[3 * point + 1], floats_[3 * point + 2]};
+    }
+    std::array<double, 3> position{};
+    mesh_->GetPoint(point, position.data());
+    return position;
+  }
+
+private:
+  vtkDataSet* mesh_;
+  const double* doubles_ = nullptr;
+  const float* floats_ = nullptr;
+};
+
+// The cells of a mesh that keeps them in one list; `offsets` is nullptr for any other.
+struct CellList {
+  explicit CellList(vtkDataSet* mesh);
+
+  const vtkIdType* offsets = nullptr;
+  const vtkIdType* points = nullptr;
+
+private:
+  std::array<vtkSmartPointer<vtkDataArray>, 2> arrays_;
+};
+
+// Calls visit(cell, points, count) for every cell, blanked or not. A grid's points come as a voxel's do.
 template <typename Visit> void forEachCell(vtkDataSet* mesh, const Visit& visit) {
   const auto grid = gridDimensions(mesh);
   if (!grid) {
+    const CellList list(mesh);
     vtkNew<vtkIdList> points;
     for (vtkIdType cell = 0, count = mesh->GetNumberOfCells(); cell < count; ++cell) {
-      mesh->GetCellPoints(cell, points);
-      visit(cell, points->GetPointer(0), points->GetNumberOfIds());
+      if (list.offsets) {
+        visit(cell, list.points + list.offsets[cell], list.offsets[cell + 1] - list.offsets[cell]);
+      } else {
+        mesh->GetCellPoints(cell, points);
+        visit(cell, points->GetPointer(0), points->GetNumberOfIds());
+      }
     }
     return;
   }
@@ -57,12 +96,6 @@ template <typename Visit> void forEachCell(vtkDataSet* mesh, const Visit& visit)
     }
   }
 }
-
-// 0 for a block without cells.
-int highestCellDimension(vtkDataObject* block);
-
-// The length, area or volume of each cell of that dimension, even if it is inside out; 0 for other cells.
-std::vector<double> cellSizes(vtkDataObject* block, int dimension);
 
 } // namespace dmd
 

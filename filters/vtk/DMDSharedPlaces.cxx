@@ -68,18 +68,17 @@ private:
 };
 
 template <typename Visit> void forEachPosition(vtkDataSet* mesh, int association, const Visit& visit) {
-  Position position{};
+  const Positions positions(mesh);
   if (association == vtkDataObject::POINT) {
     for (vtkIdType point = 0, count = mesh->GetNumberOfPoints(); point < count; ++point) {
-      mesh->GetPoint(point, position.data());
-      visit(point, position);
+      visit(point, positions[point]);
     }
     return;
   }
   forEachCell(mesh, [&](vtkIdType cell, const vtkIdType* points, vtkIdType count) {
     Position centre{};
     for (vtkIdType corner = 0; corner < count; ++corner) {
-      mesh->GetPoint(points[corner], position.data());
+      const Position position = positions[points[corner]];
       for (int axis = 0; axis < 3; ++axis) {
         centre[axis] += position[axis] / count;
       }

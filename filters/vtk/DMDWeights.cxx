@@ -1,6 +1,7 @@
 #include "DMDWeights.h"
 
 #include "DMDBlocks.h"
+#include "DMDCellSizes.h"
 #include "DMDCells.h"
 #include "DMDError.h"
 #include "DMDExchange.h"

@@ -5,6 +5,7 @@ from paraview import simple
 from vtkmodules import vtkCommonDataModel as model
 from vtkmodules.vtkCommonCore import vtkIdList
 from vtkmodules.vtkFiltersSources import vtkHyperTreeGridSource
+from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXML import vtkXMLHyperTreeGridWriter, vtkXMLUniformGridAMRWriter
 
 import meshes
@@ -100,6 +101,56 @@ def test_polyhedra_and_tetrahedra_have_their_volumes():
             mesh.InsertNextCell(model.VTK_POLYHEDRON, faces)
         weights.append(volume / 6 if index % 2 else volume)
     assert amplitude(decompose(meshes.series(mesh, CELL))) == expected(mesh, CELL, weights)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        model.VTK_POLY_LINE,
+        model.VTK_TRIANGLE,
+        model.VTK_TRIANGLE_STRIP,
+        model.VTK_PIXEL,
+        model.VTK_POLYGON,
+        model.VTK_VOXEL,
+        model.VTK_WEDGE,
+        model.VTK_PYRAMID,
+        model.VTK_HEXAGONAL_PRISM,
+        model.VTK_CONVEX_POINT_SET,
+        model.VTK_QUADRATIC_EDGE,
+        model.VTK_QUADRATIC_QUAD,
+        model.VTK_QUADRATIC_TETRA,
+        model.VTK_QUADRATIC_WEDGE,
+        model.VTK_LAGRANGE_TRIANGLE,
+        model.VTK_LAGRANGE_HEXAHEDRON,
+    ],
+)
+def test_each_type_of_cell_has_the_size_that_vtk_gives_it(kind):
+    free = {
+        model.VTK_POLY_LINE: model.VTK_PIXEL,
+        model.VTK_TRIANGLE_STRIP: model.VTK_PIXEL,
+        model.VTK_POLYGON: model.VTK_QUAD,
+        model.VTK_CONVEX_POINT_SET: model.VTK_WEDGE,
+        model.VTK_LAGRANGE_TRIANGLE: model.VTK_QUADRATIC_TRIANGLE,
+        model.VTK_LAGRANGE_HEXAHEDRON: model.VTK_HEXAHEDRON,
+    }
+    cell = model.vtkGenericCell()
+    cell.SetCellType(free.get(kind, kind))
+    corners = np.reshape(cell.GetRepresentativeCell().GetParametricCoords(), (-1, 3))
+    cell.SetCellType(kind)
+    box_ticks = [[2, 3] if axis < cell.GetCellDimension() else [0] for axis in range(3)]
+    box = meshes.unstructured(box_ticks)
+    first = box.GetNumberOfPoints()
+    box.SetPoints(meshes.vtk_points([*meshes.positions(box, POINT), *(corners * [0.5, 2, 1.5])]))
+    reference = meshes.unstructured(box_ticks)
+    reference.SetPoints(box.GetPoints())
+    # VTK adds up a convex point set from tetrahedra of both signs.
+    for mesh, used in ((box, kind), (reference, free[kind] if kind == model.VTK_CONVEX_POINT_SET else kind)):
+        mesh.InsertNextCell(used, len(corners), range(first, first + len(corners)))
+    sizes = vtkCellSizeFilter()
+    sizes.SetInputData(reference)
+    sizes.Update()
+    weights = meshes.get(sizes.GetOutput(), CELL, ["Length", "Area", "Volume"][cell.GetCellDimension() - 1])
+    assert amplitude(decompose(meshes.series(box, CELL))) == expected(box, CELL, abs(weights))
 
 
 @pytest.mark.parametrize(
