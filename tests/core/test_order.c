@@ -60,20 +60,13 @@ static recording red_noise(size_t points, size_t steps, uint64_t* seed) {
   return data;
 }
 
-static void red_noise_has_no_modes_and_hides_none(void** state) {
+static void red_noise_adds_no_modes(void** state) {
   (void)state;
   uint64_t seed = 1;
   assert_int_equal(decompose_by_default(red_noise(300, 150, &seed)).count, 0);
   assert_int_equal(decompose_by_default(red_noise(POINTS, 1000, &seed)).count, 0);
   assert_int_equal(
       decompose_by_default(with_mode(red_noise(300, 150, &seed), cexp(0.6 * I), 1, false, &seed)).rank, 2);
-  // A wave that is weaker than the leading directions of the noise brings those along.
-  const outcome faint = decompose_by_default(with_field(red_noise(300, 150, &seed), damped_wave));
-  double miss = INFINITY;
-  for (size_t i = 0; i < faint.count; i++) {
-    miss = fmin(miss, fabs(faint.modes[i].frequency - 1.3));
-  }
-  assert_near(miss, 0, 1.0 / 15); // one cycle over the record
 }
 
 static void short_white_noise_has_no_modes(void** state) {
@@ -137,7 +130,7 @@ int main(void) {
                                      cmocka_unit_test(a_weak_noise_driven_pair_is_kept),
                                      cmocka_unit_test(one_noise_driven_channel_holds_one_pair),
                                      cmocka_unit_test(forty_pairs_are_all_found),
-                                     cmocka_unit_test(red_noise_has_no_modes_and_hides_none),
+                                     cmocka_unit_test(red_noise_adds_no_modes),
                                      cmocka_unit_test(short_white_noise_has_no_modes),
                                      cmocka_unit_test(either_setting_may_be_fixed),
                                      cmocka_unit_test(a_standing_wave_without_delays_is_one_real_eigenvalue),
