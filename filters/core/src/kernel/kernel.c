@@ -1,6 +1,7 @@
 // Kernel DMD: the optimal algorithm of Heas and Herzet, and that of Williams, Rowley and Kevrekidis.
 #include "kernel/search.h"
 #include "kernel/spectrum.h"
+#include "linear/noise.h"
 #include "model/expansion.h"
 #include "support/threads.h"
 
@@ -30,10 +31,18 @@ static void check_settings(dmd_scope* scope, const dmd_series* series, const dmd
       series->timeline.pair_count, DMD_MAX_KERNEL_PAIRS);
 }
 
+static dmd_order linear_order(dmd_scope* scope, const dmd_series* series, dmd_settings settings) {
+  if (settings.rank > 0 && settings.delays > 0) {
+    return (dmd_order){.delays = (size_t)settings.delays,
+                       .directions = dmd_signal_directions(scope, series, dmd_negligible_level(series))};
+  }
+  // The user's rank counts features, not directions.
+  settings.rank = 0;
+  return dmd_choose_order(scope, series, &settings);
+}
+
 static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const dmd_kernel_settings* given) {
-  dmd_settings open_rank = given->common;
-  open_rank.rank = 0;
-  dmd_kernel_problem problem = {series, *given, dmd_choose_order(scope, series, &open_rank),
+  dmd_kernel_problem problem = {series, *given, linear_order(scope, series, given->common),
                                 series->coordinates, 0};
   dmd_kernel_settings* settings = &problem.settings;
   settings->degree = given->degree > 0 ? given->degree : 2;
