@@ -6,6 +6,20 @@ if(PARAVIEW_USE_QT)
   find_package(QT NAMES Qt5 Qt6 REQUIRED COMPONENTS Core)
   find_package(Qt${QT_VERSION_MAJOR} REQUIRED COMPONENTS Core)
   qt_add_resources(icons ../icons/icons.qrc)
+
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  set(help ${CMAKE_CURRENT_BINARY_DIR}/help)
+  set(write_pages ${PROJECT_SOURCE_DIR}/plugin/help/write_pages.py)
+  add_custom_command(OUTPUT ${help}/index.html
+    COMMAND Python3::Interpreter ${write_pages} ${help} ${xml_files}
+    DEPENDS ${write_pages} ${xml_files})
+  set(sections "")
+  foreach(name "Dynamic Mode Decomposition" "Bayesian DMD" "Kernel DMD" "DMD Reconstruction")
+    string(REPLACE " " "" page ${name})
+    string(APPEND sections "<section title=\"${name}\" ref=\"filters.${page}.html\"/>")
+  endforeach()
+  set(help_options DOCUMENTATION_DIR ${help} DOCUMENTATION_DEPENDENCIES ${help}/index.html
+    DOCUMENTATION_TOC "<toc><section title=\"Dynamic Modes\" ref=\"index.html\">${sections}</section></toc>")
 endif()
 
 paraview_add_plugin(DynamicModes
@@ -17,7 +31,7 @@ paraview_add_plugin(DynamicModes
   SERVER_MANAGER_XML ${xml_files}
   PYTHON_MODULES ${python_files}
   SOURCES ${icons}
-  XML_DOCUMENTATION ${PARAVIEW_USE_QT})
+  ${help_options})
 if(PARAVIEW_USE_QT)
   target_link_libraries(DynamicModes PRIVATE Qt::Core)
 endif()

@@ -79,8 +79,8 @@ def test_kernel_dmd(tmp_path):
 
 
 def test_bayesian_dmd_and_the_summary_macro(tmp_path):
-    before, after = play(tmp_path, add_filter("BayesianDMD"), REPORT, menu("menu_Macros", "", "DMD_Summary"), REPORT)
-    check_mode_beside_spectrum(before, "BayesianDMD")
-    assert after["views"] == ["PythonView", "RenderView", "XYChartView"]
+    (report,) = play(tmp_path, add_filter("BayesianDMD"), menu("menu_Macros", "", "DMD_Summary"), REPORT)
+    report["views"].remove("PythonView")
+    check_mode_beside_spectrum(report, "BayesianDMD")
     assert (tmp_path / "dmd-summary-1.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "dmd-summary-1.pdf").read_bytes().startswith(b"%PDF")

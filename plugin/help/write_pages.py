@@ -1,0 +1,75 @@
+"""Writes the built-in help from the server-manager XML: write_pages.py FOLDER XML...
+
+ParaView's own generator leaves out inherited properties, which here are most of them.
+"""
+
+import sys
+from html import escape
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+PORTS = {
+    "Modes": "The mesh with each mode's fields. For an array U, the shown mode is in U_real, U_imag, U_magnitude "
+             "and U_phase. It is the input of DMD Reconstruction, also after being saved.",
+    "Eigenvalues": "A row for each mode, strongest first: frequency, period, growth rate, amplitude, share of the "
+                   "energy and residual. Show it in a spreadsheet view.",
+    "Spectrum": "The eigenvalues, the unit circle and any credible ellipses, for a line chart.",
+    "Dynamics": "Each mode's coefficient and the fit's error at every time.",
+    "Singular Values": "How much of the series each direction holds, and which were kept.",
+    "Draws": "The posterior draws of the eigenvalues and noise levels.",
+}
+
+
+def documentation(element: Element) -> str:
+    return escape(" ".join(element.findtext("Documentation", "").split()))
+
+
+def label(element: Element) -> str:
+    return escape(element.get("label") or element.attrib["name"])
+
+
+def default(entry: Element) -> str:
+    value = entry.get("default_values", "")
+    names = {choice.attrib["value"]: choice.attrib["text"] for choice in entry.iter("Entry")}
+    if entry.find("BooleanDomain") is not None:
+        names = {"0": "off", "1": "on"}
+    return escape(names.get(value, value))
+
+
+def table(title: str, rows: list[tuple[str, ...]]) -> str:
+    body = "".join(f"<tr><td><b>{row[0]}</b></td>{''.join(f'<td>{cell}</td>' for cell in row[1:])}</tr>" for row in rows)
+    return f'<h2>{title}</h2><table cellpadding="5">{body}</table>' if rows else ""
+
+
+def page(title: str, body: str) -> str:
+    return f'<html><head><meta charset="utf-8"><title>{title}</title></head><body><h1>{title}</h1>{body}</body></html>'
+
+
+def filter_page(proxy: Element, base: list[Element]) -> str:
+    own, shared = ([each for each in parent if each.tag.endswith("Property")] for parent in (proxy, base))
+    advanced = [each for each in own + shared if each.get("panel_visibility") == "advanced"]
+    basic = [each for each in shared + own if each not in advanced]
+    ports = [each.attrib["name"] for each in [*base, *proxy] if each.tag == "OutputPort"]
+    sections = [table(title, [(label(each), default(each), documentation(each)) for each in entries])
+                for title, entries in (("Properties and their defaults", basic), ("Advanced properties", advanced))]
+    outputs = table("Outputs", [(port, PORTS[port]) for port in ports])
+    return page(label(proxy), f"<p>{documentation(proxy)}</p>{sections[0]}{outputs}{sections[1]}")
+
+
+def main(folder: str, *files: str) -> None:
+    proxies = {(group.get("name"), proxy.get("name")): proxy
+               for file in files for group in ElementTree.parse(file).getroot() for proxy in group}
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    links: list[tuple[str, ...]] = []
+    for (group, name), proxy in proxies.items():
+        if group == "filters":
+            base = proxies.get((proxy.get("base_proxygroup"), proxy.get("base_proxyname")))
+            text = filter_page(proxy, list(base) if base is not None else [])
+            Path(folder, f"filters.{name}.html").write_text(text, encoding="utf-8")
+            links.append((f'<a href="filters.{name}.html">{label(proxy)}</a>', documentation(proxy)))
+    Path(folder, "index.html").write_text(page("Dynamic Modes", table("Filters", links)), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
