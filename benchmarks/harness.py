@@ -135,8 +135,12 @@ def apply_filter(path: str, name: str, properties: dict[str, Any]) -> None:
     record("modes", rows)
 
 
-def measure(name: str, *arguments: Any, launcher: Sequence[str] = ("pvpython",),
-            environment: Optional[dict[str, str]] = None) -> Figures:
+def measure(
+    name: str,
+    *arguments: Any,
+    launcher: Sequence[str] = ("pvpython",),
+    environment: Optional[dict[str, str]] = None,
+) -> Figures:
     """Runs a side once. Its figures include "seconds" and the process's "peak MiB"."""
     # pvpython leaves these behind, and a child that inherits them cannot start MPI.
     variables = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMIX_"))}
@@ -161,8 +165,10 @@ def compare(title: str, sides: dict[str, Sequence[Any]], repeats: int = REPEATS)
 
 
 def verdict(label: str, value: float, at_most: float) -> None:
-    print(f"  {label}: {value:.3g} (target {at_most:.3g} or less: {'met' if value <= at_most else 'MISSED'})",
-          flush=True)
+    print(
+        f"  {label}: {value:.3g} (target {at_most:.3g} or less: {'met' if value <= at_most else 'MISSED'})",
+        flush=True,
+    )
 
 
 def run(main: Callable[[], None]) -> None:

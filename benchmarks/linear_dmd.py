@@ -84,9 +84,13 @@ def ours(path: str, **properties: Any) -> tuple[Any, ...]:
 def peers() -> None:
     for points, steps in ((500_000, 200), (50_000, 1000)):
         path = series(points, steps)
-        sides = {"reading": ("reading", path), "DynamicModes": ours(path),
-                 "and a change of Rank": ("apply_and_change_rank", path, {}),
-                 "numpy, dsyrk": ("numpy_dsyrk", path), "numpy, thin SVD": ("numpy_svd", path)}
+        sides = {
+            "reading": ("reading", path),
+            "DynamicModes": ours(path),
+            "and a change of Rank": ("apply_and_change_rank", path, {}),
+            "numpy, dsyrk": ("numpy_dsyrk", path),
+            "numpy, thin SVD": ("numpy_svd", path),
+        }
         if importlib.util.find_spec("pydmd") is not None:
             sides["PyDMD"] = ("pydmd", path)
         figures = compare(f"{points:,} x {steps:,}", dict(sides))
@@ -101,9 +105,13 @@ def peers() -> None:
 
 def small() -> None:
     path = series(1000, 50)
-    figures = compare("1,000 x 50", {"reading": ("reading", path), "DynamicModes": ours(path),
-                                     "numpy, dsyrk": ("numpy_dsyrk", path)})
-    verdict("seconds beyond reading", figures["DynamicModes"]["seconds"] - figures["reading"]["seconds"], 0.05)
+    figures = compare(
+        "1,000 x 50",
+        {"reading": ("reading", path), "DynamicModes": ours(path), "numpy, dsyrk": ("numpy_dsyrk", path)},
+    )
+    verdict(
+        "seconds beyond reading", figures["DynamicModes"]["seconds"] - figures["reading"]["seconds"], 0.05
+    )
 
 
 def hexahedra(edge: int, steps: int) -> str:
@@ -140,15 +148,23 @@ def hexahedra(edge: int, steps: int) -> str:
 
 def unstructured() -> None:
     path = hexahedra(50, 100)
-    compare("Cell vectors on 125,000 hexahedra x 100",
-            {"reading": ("reading", path), "Volume": ours(path), "Uniform": ours(path, Weighting="Uniform")})
+    compare(
+        "Cell vectors on 125,000 hexahedra x 100",
+        {"reading": ("reading", path), "Volume": ours(path), "Uniform": ours(path, Weighting="Uniform")},
+    )
 
 
 def messy() -> None:
     clean = series(500_000, 200)
-    figures = compare("500,000 x 200", {"clean": ours(clean), "30% masked": ours(series(500_000, 200, masked=0.3)),
-                                        "2% gaps": ours(series(500_000, 200, gaps=0.02)),
-                                        "Optimized": ours(clean, Method="Optimized")})
+    figures = compare(
+        "500,000 x 200",
+        {
+            "clean": ours(clean),
+            "30% masked": ours(series(500_000, 200, masked=0.3)),
+            "2% gaps": ours(series(500_000, 200, gaps=0.02)),
+            "Optimized": ours(clean, Method="Optimized"),
+        },
+    )
     for label, target in (("30% masked", 1.2), ("2% gaps", 3), ("Optimized", 2)):
         verdict(f"{label}, over clean", figures[label]["seconds"] / figures["clean"]["seconds"], target)
 
@@ -157,8 +173,11 @@ def shapes() -> None:
     """Sizes that nothing was tuned for, with every setting left alone or a high rank."""
     for points, steps in ((100, 10_000), (2000, 10_000), (150_000, 450), (5_000_000, 100)):
         path = series(points, steps)
-        compare(f"{points:,} x {steps:,}", {"reading": ("reading", path), "defaults": ours(path, Rank=0),
-                                            "Rank 200": ours(path, Rank=200)}, repeats=1)
+        compare(
+            f"{points:,} x {steps:,}",
+            {"reading": ("reading", path), "defaults": ours(path, Rank=0), "Rank 200": ours(path, Rank=200)},
+            repeats=1,
+        )
 
 
 def main() -> None:

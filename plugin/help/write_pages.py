@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element
 
 PORTS = {
     "Modes": "The mesh with each mode's fields. For an array U, the shown mode is in U_real, U_imag, U_magnitude "
-             "and U_phase. It is the input of DMD Reconstruction, also after being saved.",
+    "and U_phase. It is the input of DMD Reconstruction, also after being saved.",
     "Eigenvalues": "A row for each mode, strongest first: frequency, period, growth rate, amplitude, share of the "
-                   "energy and residual. Show it in a spreadsheet view.",
+    "energy and residual. Show it in a spreadsheet view.",
     "Spectrum": "The eigenvalues, the unit circle and any credible ellipses, for a line chart.",
     "Dynamics": "Each mode's coefficient and the fit's error at every time.",
     "Singular Values": "How much of the series each direction holds, and which were kept.",
@@ -38,7 +38,9 @@ def default(entry: Element) -> str:
 
 
 def table(title: str, rows: list[tuple[str, ...]]) -> str:
-    body = "".join(f"<tr><td><b>{row[0]}</b></td>{''.join(f'<td>{cell}</td>' for cell in row[1:])}</tr>" for row in rows)
+    body = "".join(
+        f"<tr><td><b>{row[0]}</b></td>{''.join(f'<td>{cell}</td>' for cell in row[1:])}</tr>" for row in rows
+    )
     return f'<h2>{title}</h2><table cellpadding="5">{body}</table>' if rows else ""
 
 
@@ -51,15 +53,21 @@ def filter_page(proxy: Element, base: list[Element]) -> str:
     advanced = [each for each in own + shared if each.get("panel_visibility") == "advanced"]
     basic = [each for each in shared + own if each not in advanced]
     ports = [each.attrib["name"] for each in [*base, *proxy] if each.tag == "OutputPort"]
-    sections = [table(title, [(label(each), default(each), documentation(each)) for each in entries])
-                for title, entries in (("Properties and their defaults", basic), ("Advanced properties", advanced))]
+    sections = [
+        table(title, [(label(each), default(each), documentation(each)) for each in entries])
+        for title, entries in (("Properties and their defaults", basic), ("Advanced properties", advanced))
+    ]
     outputs = table("Outputs", [(port, PORTS[port]) for port in ports])
     return page(label(proxy), f"<p>{documentation(proxy)}</p>{sections[0]}{outputs}{sections[1]}")
 
 
 def main(folder: str, *files: str) -> None:
-    proxies = {(group.get("name"), proxy.get("name")): proxy
-               for file in files for group in ElementTree.parse(file).getroot() for proxy in group}
+    proxies = {
+        (group.get("name"), proxy.get("name")): proxy
+        for file in files
+        for group in ElementTree.parse(file).getroot()
+        for proxy in group
+    }
     Path(folder).mkdir(parents=True, exist_ok=True)
     links: list[tuple[str, ...]] = []
     for (group, name), proxy in proxies.items():

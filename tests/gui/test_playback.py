@@ -20,14 +20,19 @@ def event(target, command, arguments=""):
 
 
 def menu(name, path, action):
-    return event(f"{WINDOW}/menubar", "activate", name) + event(f"{WINDOW}/menubar/{name}{path}", "activate", action)
+    return event(f"{WINDOW}/menubar", "activate", name) + event(
+        f"{WINDOW}/menubar/{name}{path}", "activate", action
+    )
 
 
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = menu("menu_Macros", "", "Report")
 ACTIVATE_MESH_VIEW = event(
     f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/MultiViewWidget1/Container/"
-    "Frame.1/CentralWidgetFrame/Viewport", "mousePress", "(0.05,0.05,1,1,0)")
+    "Frame.1/CentralWidgetFrame/Viewport",
+    "mousePress",
+    "(0.05,0.05,1,1,0)",
+)
 
 
 def add_filter(name):
@@ -38,13 +43,30 @@ def play(folder, *events):
     """Returns one report for each REPORT among the events."""
     script = folder / "clicks.xml"
     script.write_text(f"<pqevents>{APPLY}{''.join(events)}</pqevents>")
-    macros = os.pathsep.join(str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros"))
+    macros = os.pathsep.join(
+        str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros")
+    )
     result = subprocess.run(
-        ["xvfb-run", "-a", "-s", "-noreset -screen 0 1400x900x24", "paraview", "--dr",
-         f"--data={ROOT / 'sample-data' / 'wake.pvd'}", f"--test-script={script}", "--exit"],
+        [
+            "xvfb-run",
+            "-a",
+            "-s",
+            "-noreset -screen 0 1400x900x24",
+            "paraview",
+            "--dr",
+            f"--data={ROOT / 'sample-data' / 'wake.pvd'}",
+            f"--test-script={script}",
+            "--exit",
+        ],
         env={**os.environ, "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PV_MACRO_PATH": macros},
-        stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=600)
-    assert result.returncode == 0 and "ERR|" not in result.stdout and "Traceback" not in result.stdout, result.stdout
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert (
+        result.returncode == 0 and "ERR|" not in result.stdout and "Traceback" not in result.stdout
+    ), result.stdout
     return [json.loads(line) for line in (folder / "reports.jsonl").read_text().splitlines()]
 
 
@@ -54,16 +76,26 @@ def check_mode_beside_spectrum(report, name):
     assert (mesh["source"], mesh["port"], mesh["array"], mesh["mode"]) == (name, 0, "U_real", "Component")
     reach = max(map(abs, report["ranges"]["U_real"]))
     assert mesh["component"] == 1 and mesh["colors"][::4] == pytest.approx([-reach, 0, reach], abs=1e-6)
-    assert (chart["port"], chart["x"]) == (2, "X") and {"Eigenvalues", "UnitCircle", "Ellipses"} == set(chart["series"])
+    assert (chart["port"], chart["x"]) == (2, "X") and {"Eigenvalues", "UnitCircle", "Ellipses"} == set(
+        chart["series"]
+    )
     assert report["frequency"] == pytest.approx(SHEDDING_FREQUENCY, abs=5e-4)
 
 
 def test_apply_then_another_mode_then_phase_then_reconstruction(tmp_path):
     first, second, phase, reconstruction = play(
-        tmp_path, add_filter("DynamicModeDecomposition"), REPORT,
-        event(f"{PROPERTIES}/ShownMode/LineEdit0", "set_string", "3"), APPLY, REPORT,
-        ACTIVATE_MESH_VIEW, event(f"{WINDOW}/variableToolbar/displayColor/Variables", "activated", "U_phase"), REPORT,
-        add_filter("DMDReconstruction"), REPORT)
+        tmp_path,
+        add_filter("DynamicModeDecomposition"),
+        REPORT,
+        event(f"{PROPERTIES}/ShownMode/LineEdit0", "set_string", "3"),
+        APPLY,
+        REPORT,
+        ACTIVATE_MESH_VIEW,
+        event(f"{WINDOW}/variableToolbar/displayColor/Variables", "activated", "U_phase"),
+        REPORT,
+        add_filter("DMDReconstruction"),
+        REPORT,
+    )
     check_mode_beside_spectrum(first, "DynamicModeDecomposition")
     check_mode_beside_spectrum(second, "DynamicModeDecomposition")
     assert second["ranges"] != first["ranges"]

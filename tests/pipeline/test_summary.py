@@ -47,7 +47,9 @@ def test_small_ellipses_are_magnified_and_say_so():
 
 
 def test_a_table_is_drawn_by_channel():
-    figure = dynamicmodes.summary_figure(decompose(static(make_table(time=TIMES, a=wave()[:, 0], b=wave()[:, 9]))))
+    figure = dynamicmodes.summary_figure(
+        decompose(static(make_table(time=TIMES, a=wave()[:, 0], b=wave()[:, 9])))
+    )
     assert ["a", "b"] in [[label.get_text() for label in axes.get_xticklabels()] for axes in figure.axes]
 
 
@@ -59,12 +61,18 @@ def test_wrong_arguments_are_named():
 
 
 def test_the_pvpython_tutorial_runs_without_a_display(tmp_path):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "tutorials" / "pvpython.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs" / "tutorials" / "pvpython.md").read_text(), re.DOTALL
+    )
     (tmp_path / "tutorial.py").write_text("\n".join(blocks))
     (tmp_path / "sample-data").symlink_to(ROOT / "sample-data")
     environment = {name: value for name, value in child_environment().items() if name != "DISPLAY"}
-    result = subprocess.run(["pvpython", "tutorial.py"], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    result = subprocess.run(
+        ["pvpython", "tutorial.py"], cwd=tmp_path, env=environment, capture_output=True, text=True
+    )
     assert result.returncode == 0 and "ERR|" not in result.stderr, result.stderr
     printed = [float(number) for number in re.findall(r"\d+\.\d+", result.stdout)]
     assert printed[:4] == pytest.approx([0.1632, 0.3263, 0.4895, 0.1632], abs=2e-4)
-    assert all((tmp_path / name).stat().st_size > 10000 for name in ("summary.png", "summary.pdf", "modes.vtp"))
+    assert all(
+        (tmp_path / name).stat().st_size > 10000 for name in ("summary.png", "summary.pdf", "modes.vtp")
+    )

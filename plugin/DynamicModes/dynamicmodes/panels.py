@@ -1,4 +1,4 @@
-"""Each function draws one panel of the summary. `colors` maps the featured modes' numbers to their colours."""
+"""Each function draws one panel of the summary. `colors` maps featured modes to their colours."""
 
 from typing import Any
 
@@ -11,7 +11,9 @@ from dynamicmodes.results import Shapes, Table
 Colors = dict[int, str]
 OTHER = "#8a8f98"
 GUIDE = "#c4c8cf"
-DIVERGING = LinearSegmentedColormap.from_list("modes", ["#2154a6", "#f7f7f7", "#b3172b"]).with_extremes(bad="#9a9a9a")
+DIVERGING = LinearSegmentedColormap.from_list("modes", ["#2154a6", "#f7f7f7", "#b3172b"]).with_extremes(
+    bad="#9a9a9a"
+)
 
 
 def plain(text: str) -> str:
@@ -23,8 +25,15 @@ def draw_singular_values(axes: Any, table: Table) -> None:
     kept = table["Kept"] > 0
     shown = table["Index"] <= max(50, 2 * kept.sum())
     for chosen, face in ((kept, "#30343b"), (shown & ~kept, "white")):
-        axes.semilogy(table["Index"][chosen], table["SingularValue"][chosen], "o", markersize=3.5,
-                      markerfacecolor=face, markeredgecolor="#30343b", markeredgewidth=0.6)
+        axes.semilogy(
+            table["Index"][chosen],
+            table["SingularValue"][chosen],
+            "o",
+            markersize=3.5,
+            markerfacecolor=face,
+            markeredgecolor="#30343b",
+            markeredgewidth=0.6,
+        )
     axes.axvline(kept.sum() + 0.5, color=OTHER, linestyle="--", linewidth=1)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.set(xlabel="Index", title=f"Singular values, {kept.sum()} kept")
@@ -52,7 +61,9 @@ def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float
         middle = points[:-1].mean(axis=0)
         points = middle + factors.get(mode, 1) * (points - middle)
         if mode in colors:
-            axes.fill(*points.T, facecolor=colors[mode] + "30", edgecolor=colors[mode], linewidth=0.9, zorder=2)
+            axes.fill(
+                *points.T, facecolor=colors[mode] + "30", edgecolor=colors[mode], linewidth=0.9, zorder=2
+            )
         else:
             # As an artist it leaves the axes' limits alone: a weak mode's ellipse can be huge.
             axes.add_artist(Polygon(points, fill=False, edgecolor=GUIDE, linewidth=0.7))
@@ -63,8 +74,14 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) ->
     axes.plot(spectrum["X"], spectrum["UnitCircle"], color=GUIDE, linewidth=1.2, zorder=0)
     points = np.flatnonzero(np.isfinite(spectrum["Eigenvalues"]))[::-1]
     modes = spectrum["Mode"][points].astype(int)
-    axes.scatter(spectrum["X"][points], spectrum["Eigenvalues"][points], s=[26 if m in colors else 11 for m in modes],
-                 c=[colors.get(mode, OTHER) for mode in modes], linewidths=0, zorder=3)
+    axes.scatter(
+        spectrum["X"][points],
+        spectrum["Eigenvalues"][points],
+        s=[26 if m in colors else 11 for m in modes],
+        c=[colors.get(mode, OTHER) for mode in modes],
+        linewidths=0,
+        zorder=3,
+    )
     if discrete:
         axes.set_aspect("equal")
         axes.set(xlabel="Re λ", ylabel="Im λ", title="Eigenvalues")
@@ -80,11 +97,26 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) ->
         x, y = spectrum["X"][row], spectrum["Eigenvalues"][row]
         # Outwards from the circle; along a line of eigenvalues, above and below in turn.
         angle = np.arctan2(y, x) if discrete and y > 0.1 else np.pi / 2 + np.pi * place + 0.9 * (place // 2)
-        axes.annotate(str(mode), (x, y), (11 * np.cos(angle), 11 * np.sin(angle)), textcoords="offset points",
-                      color=color, fontweight="bold", ha="center", va="center")
+        axes.annotate(
+            str(mode),
+            (x, y),
+            (11 * np.cos(angle), 11 * np.sin(angle)),
+            textcoords="offset points",
+            color=color,
+            fontweight="bold",
+            ha="center",
+            va="center",
+        )
     for place, mode in enumerate(mode for mode in factors if factors[mode] > 1):
-        axes.annotate(f"ellipse {mode} ×$10^{{{np.log10(factors[mode]):.0f}}}$", (0.02, 0.02), (0, 10 * place),
-                      xycoords="axes fraction", textcoords="offset points", color=colors[mode], fontsize=7)
+        axes.annotate(
+            f"ellipse {mode} ×$10^{{{np.log10(factors[mode]):.0f}}}$",
+            (0.02, 0.02),
+            (0, 10 * place),
+            xycoords="axes fraction",
+            textcoords="offset points",
+            color=colors[mode],
+            fontsize=7,
+        )
 
 
 def draw_amplitudes(axes: Any, eigenvalues: Table, colors: Colors) -> None:
@@ -139,10 +171,16 @@ def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
     real, imaginary = dynamics[f"mode{mode:02d}_real"], dynamics[f"mode{mode:02d}_imag"]
     # One line for all runs, broken between them.
     breaks = np.flatnonzero(np.diff(dynamics["Run"])) + 1
-    times, real, size = (np.insert(each, breaks, np.nan) for each in (dynamics["Time"], real, np.hypot(real, imaginary)))
+    times, real, size = (
+        np.insert(each, breaks, np.nan) for each in (dynamics["Time"], real, np.hypot(real, imaginary))
+    )
     if imaginary.any():
-        axes.fill_between(times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000)
-    axes.plot(times, real, color=color, linewidth=1.1 if len(times) < 2000 else 0.3, rasterized=len(times) > 5000)
+        axes.fill_between(
+            times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000
+        )
+    axes.plot(
+        times, real, color=color, linewidth=1.1 if len(times) < 2000 else 0.3, rasterized=len(times) > 5000
+    )
     axes.set_xlabel("Time")
     axes.margins(x=0)
     axes.locator_params(nbins=5)

@@ -74,9 +74,14 @@ def fetch_surface(decomposition: Any, names: list[str]) -> Any:
     """The arrays on the mesh, or on the middle slice across its thinnest side if it has a volume."""
     low, high = np.reshape(decomposition.GetDataInformation().GetBounds(), (3, 2)).T
     with temporary_filters() as filters:
-        filters.append(simple.PassArrays(
-            Input=decomposition, PointDataArrays=[name for name in names if name in decomposition.PointData.keys()],
-            CellDataArrays=[name for name in names if name in decomposition.CellData.keys()], FieldDataArrays=[]))
+        filters.append(
+            simple.PassArrays(
+                Input=decomposition,
+                PointDataArrays=[name for name in names if name in decomposition.PointData.keys()],
+                CellDataArrays=[name for name in names if name in decomposition.CellData.keys()],
+                FieldDataArrays=[],
+            )
+        )
         filters.append(simple.MergeBlocks(Input=filters[0], MergePoints=0))
         if min(high - low) > 0:
             middle = simple.Slice(Input=filters[1])
@@ -90,14 +95,18 @@ def fetch_surface(decomposition: Any, names: list[str]) -> Any:
 
 
 def strongest_component(arrays: list[Values]) -> int:
-    return int(np.argmax(np.nansum([np.nansum(each.reshape(len(each), -1) ** 2, axis=0) for each in arrays], 0)))
+    return int(
+        np.argmax(np.nansum([np.nansum(each.reshape(len(each), -1) ** 2, axis=0) for each in arrays], 0))
+    )
 
 
 def flatten(surface: Any) -> Values:
     """Moves the points to the plane of the two longest sides, the longer one along x, and returns them."""
     points = vtk_to_numpy(surface.GetPoints().GetData())
     sides = np.ptp(points, axis=0)
-    kept = sorted(np.argsort(sides, kind="stable")[1:], key=lambda axis: (sides[axis] < 0.5 * sides.max(), axis))
+    kept = sorted(
+        np.argsort(sides, kind="stable")[1:], key=lambda axis: (sides[axis] < 0.5 * sides.max(), axis)
+    )
     flat = np.column_stack([points[:, kept], np.zeros(len(points))]).astype(float)
     moved = surface.GetPoints().NewInstance()
     moved.SetData(numpy_to_vtk(flat, deep=True))
@@ -131,16 +140,24 @@ def fetch_shapes(decomposition: Any, modes: list[int]) -> Shapes:
     if has_area:
         data = rasterise(data, sides)
     elif not data.GetPointData().HasArray(names[0]):
-        places = np.array([np.reshape(data.GetCell(cell).GetBounds()[:4], (2, 2)).mean(axis=1)
-                           for cell in range(data.GetNumberOfCells())])
+        places = np.array(
+            [
+                np.reshape(data.GetCell(cell).GetBounds()[:4], (2, 2)).mean(axis=1)
+                for cell in range(data.GetNumberOfCells())
+            ]
+        )
     attributes = data.GetPointData() if data.GetPointData().HasArray(names[0]) else data.GetCellData()
-    fields = [vtk_to_numpy(attributes.GetArray(name)).reshape(attributes.GetNumberOfTuples(), -1) for name in names]
+    fields = [
+        vtk_to_numpy(attributes.GetArray(name)).reshape(attributes.GetNumberOfTuples(), -1) for name in names
+    ]
     component = strongest_component(fields)
     width = fields[0].shape[1]
     title = array if width == 1 else f"{array} {'XYZ'[component] if width <= 3 else component}"
     if not has_area:
         return Shapes(title, [field[:, component] for field in fields], places=places)
     inside = vtk_to_numpy(attributes.GetArray("vtkValidPointMask")) != 0
-    images = [np.where(inside, field[:, component], np.nan).reshape(-1, data.GetDimensions()[0]) for field in fields]
+    images = [
+        np.where(inside, field[:, component], np.nan).reshape(-1, data.GetDimensions()[0]) for field in fields
+    ]
     left, right, bottom, top = data.GetBounds()[:4]
     return Shapes(title, images, extent=(left, right, bottom, top))

@@ -74,8 +74,11 @@ def save_summary(decomposition: Any, *paths: Union[str, Path], modes: Union[int,
 def show_summary(folder: Optional[Path] = None) -> None:
     """Saves the active decomposition's figure as PNG and PDF under a new name, and shows it in a new tab."""
     stems = ((folder or Path.home()) / f"dmd-summary-{number}" for number in itertools.count(1))
-    picture, document = next(pair for pair in ((stem.with_suffix(".png"), stem.with_suffix(".pdf")) for stem in stems)
-                             if not any(path.exists() for path in pair))
+    picture, document = next(
+        pair
+        for pair in ((stem.with_suffix(".png"), stem.with_suffix(".pdf")) for stem in stems)
+        if not any(path.exists() for path in pair)
+    )
     save_summary(None, picture, document)
     print(f"Saved {picture} and {document}")
     view = simple.CreateView("PythonView")

@@ -11,8 +11,12 @@ def describe(representation, view):
     shown = {"view": view.GetXMLName(), "source": source.GetXMLName(), "port": source.Port}
     if view.GetXMLName() == "RenderView" and representation.LookupTable is not None:
         colors = representation.LookupTable
-        shown.update(array=representation.ColorArrayName[1], colors=list(colors.RGBPoints),
-                     component=colors.VectorComponent, mode=str(colors.VectorMode).strip("'"))
+        shown.update(
+            array=representation.ColorArrayName[1],
+            colors=list(colors.RGBPoints),
+            component=colors.VectorComponent,
+            mode=str(colors.VectorMode).strip("'"),
+        )
     if view.GetXMLName() == "XYChartView":
         shown.update(x=representation.XArrayName.GetData(), series=sorted(representation.SeriesVisibility))
     return shown
@@ -21,9 +25,17 @@ def describe(representation, view):
 active = simple.OutputPort(simple.GetActiveSource(), 0)
 report = {
     "views": sorted(view.GetXMLName() for view in simple.GetViews()),
-    "shown": [describe(each, view) for view in simple.GetViews() for each in view.Representations
-              if each.Visibility and hasattr(each, "Input") and each.Input is not None],
-    "ranges": {name: active.PointData[name].GetRange(1) for name in ("U", "U_real") if name in active.PointData.keys()},
+    "shown": [
+        describe(each, view)
+        for view in simple.GetViews()
+        for each in view.Representations
+        if each.Visibility and hasattr(each, "Input") and each.Input is not None
+    ],
+    "ranges": {
+        name: active.PointData[name].GetRange(1)
+        for name in ("U", "U_real")
+        if name in active.PointData.keys()
+    },
 }
 if active.SMProxy.GetNumberOfOutputPorts() > 1:
     report["frequency"] = servermanager.Fetch(active, idx=1).GetValueByName(0, "Frequency").ToDouble()
