@@ -29,7 +29,7 @@ dmd_parameter_layout dmd_block_layout(const dmd_mode_block* block) {
   return layout;
 }
 
-void dmd_block_list_splits(dmd_mode_block* block) {
+void dmd_block_list_splits(dmd_mode_block* block, dmd_matrix dynamics) {
   // Beyond these ratios, m steps cannot tell the weaker noise from none.
   const double log_steps = log((double)block->track.observed.columns);
   const double lowest = log(10) - 2 * log_steps;
@@ -42,19 +42,16 @@ void dmd_block_list_splits(dmd_mode_block* block) {
                                      .log_prior = log((1 - QUIET_PROBABILITY - DRIVEN_PROBABILITY) / mixed)};
   }
   block->peaks[mixed + 1] = (dmd_peak){.log_ratio = INFINITY, .log_prior = log(DRIVEN_PROBABILITY)};
+  for (size_t i = 0; i < block->peak_count; i++) {
+    dmd_assign(dmd_matrix_view(block->peaks[i].dynamics, dynamics.rows, dynamics.rows), dynamics);
+  }
 }
 
-// Only the columns of the observed states vary. The others would but change the basis of the hidden ones.
-void dmd_block_dynamics(const dmd_mode_block* block, const double* parameters, dmd_matrix dynamics) {
-  const double* changes = parameters + dmd_block_layout(block).dynamics;
+dmd_matrix dmd_block_dynamics(dmd_scope* scope, const dmd_mode_block* block) {
   const size_t k = block->track.states;
-  for (size_t j = 0; j < k; j++) {
-    for (size_t i = 0; i < k; i++) {
-      const double change = j < block->track.observed.rows ? changes[i + j * k] : 0;
-      DMD_AT(dynamics, i, j) =
-          DMD_AT(block->dynamics, i, j) + block->deviation * change * block->sizes[i] / block->sizes[j];
-    }
-  }
+  return dmd_matrix_view(
+      dmd_arena_copy(scope, &scope->scratch, block->peaks[block->best].dynamics, k * k, sizeof(double)), k,
+      k);
 }
 
 double dmd_block_offset(const dmd_mode_block* block, const double* parameters, size_t index) {
@@ -92,23 +89,20 @@ static void load_covariance(size_t size, const double* shape, double deviation, 
   }
 }
 
-void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters,
-                    dmd_kalman* filter, size_t lane) {
+void dmd_block_load(const dmd_mode_block* block, const dmd_peak* at, dmd_kalman* filter, size_t lane) {
   const dmd_parameter_layout layout = dmd_block_layout(block);
   const size_t k = block->track.states;
   const size_t p = block->track.observed.rows;
-  double entries[DMD_MAX_ENTRIES];
-  const dmd_matrix dynamics = dmd_matrix_view(entries, k, k);
-  dmd_block_dynamics(block, parameters, dynamics);
+  const double* parameters = at->parameters;
   for (size_t i = 0; i < k; i++) {
     for (size_t j = 0; j < k; j++) {
-      filter->model.dynamics[i * k + j][lane] = DMD_AT(dynamics, i, j);
+      filter->model.dynamics[i * k + j][lane] = at->dynamics[i + j * k];
     }
   }
   for (size_t i = 0; i < p; i++) {
     filter->offset[i][lane] = dmd_block_offset(block, parameters, i);
   }
-  const double ratio = exp(log_ratio + SPLIT_DEVIATION * parameters[layout.ratio]);
+  const double ratio = exp(at->log_ratio + SPLIT_DEVIATION * parameters[layout.ratio]);
   load_covariance(k, parameters, p < k ? HIDDEN_SHAPE_DEVIATION : SHAPE_DEVIATION, 1 / (1 + 1 / ratio),
                   filter->model.noise, lane);
   load_covariance(p, parameters + layout.measurement_shape, SHAPE_DEVIATION, 1 / (1 + ratio),

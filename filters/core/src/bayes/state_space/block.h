@@ -15,15 +15,16 @@ typedef struct dmd_peak {
   double log_prior;
   double log_evidence;                   // by Laplace's method; -infinity where it was not sought
   double parameters[DMD_MAX_PARAMETERS]; // each scaled so that its prior is standard normal
+  double dynamics[DMD_MAX_ENTRIES];      // A, column after column
   double cost;                           // minus the log posterior
   double scale;                          // s
 } dmd_peak;
 
 typedef struct dmd_mode_block {
   dmd_track track;
-  size_t first_state;           // among those of all blocks
-  dmd_matrix dynamics;          // k x k: the centre of A's prior
-  double deviation;             // of that prior, relative to the sizes
+  size_t first_state; // among those of all blocks
+
+  double deviation;             // of A's prior about the start, relative to the sizes
   double sizes[DMD_MAX_STATES]; // the RMS of each state
   double means[DMD_MAX_STATES]; // p: the centre of the offset's prior
   bool has_offset;
@@ -54,16 +55,15 @@ typedef struct dmd_parameter_layout {
 
 dmd_parameter_layout dmd_block_layout(const dmd_mode_block* block);
 
-// Makes the components of the prior.
-void dmd_block_list_splits(dmd_mode_block* block);
+// Makes the components of the prior, all at the start's A.
+void dmd_block_list_splits(dmd_mode_block* block, dmd_matrix dynamics);
 
-// A, as a k x k matrix in the caller's memory.
-void dmd_block_dynamics(const dmd_mode_block* block, const double* parameters, dmd_matrix dynamics);
+// A at the best peak.
+dmd_matrix dmd_block_dynamics(dmd_scope* scope, const dmd_mode_block* block);
 
 double dmd_block_offset(const dmd_mode_block* block, const double* parameters, size_t index);
 
-void dmd_block_load(const dmd_mode_block* block, double log_ratio, const double* parameters,
-                    dmd_kalman* filter, size_t lane);
+void dmd_block_load(const dmd_mode_block* block, const dmd_peak* at, dmd_kalman* filter, size_t lane);
 
 // Of a lane that has been filtered to the end: the sum of squared innovations, and minus the log posterior
 // with the scale integrated out. The cost is infinite where the filter overflowed.

@@ -2,11 +2,15 @@
 // derivatives are differences between the filter's lanes.
 #include "bayes/state_space/curvature.h"
 
+#include "bayes/state_space/chart.h"
 #include "support/triangular.h"
 #include "support/vectorize.h"
 
 #include <math.h>
 #include <string.h>
+
+// Past this many steps, the nonlinear error of a nudged eigenvalue would swamp the effect of a nudged shape.
+enum { LONG_SERIES = 1000 };
 
 // Lane 0 is at the peak, and lane i + 1 has parameter moved[i] nudged.
 typedef struct probes {
@@ -15,6 +19,9 @@ typedef struct probes {
   size_t count;
   dmd_kalman* filters[DMD_MAX_PARAMETERS / DMD_LANES + 1];
   size_t filter_count;
+  // The probes of A go along these, from `first_on_axes`. No data = along its entries.
+  dmd_matrix axes;
+  size_t first_on_axes;
 } probes;
 
 static bool has_effect(const dmd_mode_block* block, double log_ratio, size_t parameter) {
@@ -30,25 +37,36 @@ static bool has_effect(const dmd_mode_block* block, double log_ratio, size_t par
 
 static void place_probes(dmd_scope* scope, const dmd_mode_block* block, const dmd_peak* peak, probes* set) {
   const dmd_parameter_layout layout = dmd_block_layout(block);
-  set->count = 0;
+  *set = (probes){0};
   for (size_t i = 0; i < layout.count; i++) {
+    set->first_on_axes = i == layout.dynamics ? set->count + 1 : set->first_on_axes;
     if (has_effect(block, peak->log_ratio, i)) {
       // A change of A builds up over the steps, so only a small one acts linearly.
       set->nudges[set->count] = i >= layout.dynamics && i < layout.offset ? 1e-8 : 1e-4;
       set->moved[set->count++] = i;
     }
   }
+  const dmd_chart chart = block->track.observed.columns > LONG_SERIES
+                              ? dmd_curved_chart(scope, block, peak)
+                              : (dmd_chart){.block = block, .center = *peak};
+  if (chart.similarity.data != NULL) {
+    set->axes = dmd_chart_axes(scope, &chart);
+  }
   set->filter_count = set->count / DMD_LANES + 1;
   for (size_t i = 0; i < set->filter_count; i++) {
     set->filters[i] = dmd_kalman_create(scope, &block->track);
     for (size_t lane = 0; lane < DMD_LANES; lane++) {
       const size_t probe = i * DMD_LANES + lane;
-      double parameters[DMD_MAX_PARAMETERS];
-      memcpy(parameters, peak->parameters, sizeof parameters);
-      if (probe > 0 && probe <= set->count) {
-        parameters[set->moved[probe - 1]] += set->nudges[probe - 1];
+      double step[DMD_MAX_PARAMETERS] = {0};
+      if (probe >= set->first_on_axes && probe - set->first_on_axes < set->axes.columns) {
+        dmd_add(dmd_matrix_view(step + layout.dynamics, set->axes.rows, 1), set->nudges[probe - 1],
+                dmd_columns(set->axes, probe - set->first_on_axes, 1));
+      } else if (probe > 0 && probe <= set->count) {
+        step[set->moved[probe - 1]] = set->nudges[probe - 1];
       }
-      dmd_block_load(block, peak->log_ratio, parameters, set->filters[i], lane);
+      dmd_peak nudged;
+      dmd_chart_move(&chart, step, 1, &nudged);
+      dmd_block_load(block, &nudged, set->filters[i], lane);
     }
     dmd_kalman_restart(set->filters[i]);
   }
@@ -127,6 +145,13 @@ static void differentiate(const probes* set, double* innovations, double* varian
   variances[set->count + 1] = 1;
 }
 
+static void rotate_to_entries(dmd_scope* scope, const probes* set, dmd_matrix gram) {
+  const dmd_matrix rows = dmd_rows(gram, set->first_on_axes, set->axes.rows);
+  const dmd_matrix columns = dmd_columns(gram, set->first_on_axes, set->axes.rows);
+  dmd_assign(rows, dmd_product(scope, set->axes, 'N', rows, 'N'));
+  dmd_assign(columns, dmd_product(scope, columns, 'N', set->axes, 'T'));
+}
+
 static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* set,
                    const dmd_sources* sources, size_t leak_count) {
   const size_t k = block->track.states;
@@ -161,6 +186,10 @@ static sums add_up(dmd_scope* scope, const dmd_mode_block* block, const probes* 
     dmd_add(total.means, 1, dmd_gram(scope, means, 'N'));
     dmd_scratch_rewind(scope, mark);
     dmd_gemm(1, logarithms, 'N', logarithms, 'T', 1, total.variances);
+  }
+  if (set->axes.data != NULL) {
+    rotate_to_entries(scope, set, total.means);
+    rotate_to_entries(scope, set, total.variances);
   }
   return total;
 }

@@ -25,9 +25,8 @@ static void smooth_block(dmd_scope* scope, size_t index, void* arguments) {
   const size_t k = block->track.states;
   const size_t m = block->track.observed.columns;
   const size_t first = block->first_state;
-  const dmd_matrix dynamics = dmd_zeros(scope, k, k);
-  dmd_block_dynamics(block, peak->parameters, dynamics);
-  const dmd_modal_form form = dmd_find_modal_form(scope, dynamics);
+
+  const dmd_modal_form form = dmd_find_modal_form(scope, dmd_block_dynamics(scope, block));
   const dmd_matrix unused = dmd_zeros(scope, k, m);
   const dmd_state_estimates estimates = {unused,
                                          unused,

@@ -80,6 +80,11 @@ static void leave_throngs(dmd_group* groups, size_t count) {
   }
 }
 
+// As the extra modes of too high a Rank are. They are close to everything, and gain nothing from joining.
+static bool is_noise(const dmd_start* start, size_t mode) {
+  return exp(creal(start->logarithms[mode])) < CLOSE * start->errors[mode];
+}
+
 // Above 1 for modes that are close, by either estimate. Noise in the measurement pulls the start's
 // eigenvalues towards 0, which can part two modes of nearly one frequency.
 static dmd_matrix list_closeness(dmd_scope* scope, const dmd_start* start, const double complex* fitted) {
@@ -88,7 +93,9 @@ static dmd_matrix list_closeness(dmd_scope* scope, const dmd_start* start, const
     for (size_t i = 0; i < start->count; i++) {
       const double distance =
           fmin(cabs(cexp(start->logarithms[i]) - cexp(start->logarithms[j])), cabs(fitted[i] - fitted[j]));
-      DMD_AT(closeness, i, j) = CLOSE * sqrt(start->errors[i] * start->errors[j]) / distance;
+      DMD_AT(closeness, i, j) = is_noise(start, i) || is_noise(start, j)
+                                    ? 0
+                                    : CLOSE * sqrt(start->errors[i] * start->errors[j]) / distance;
     }
   }
   return closeness;

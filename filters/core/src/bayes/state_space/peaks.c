@@ -1,5 +1,6 @@
 #include "bayes/state_space/peaks.h"
 
+#include "bayes/state_space/chart.h"
 #include "bayes/state_space/curvature.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@ static double try_candidates(dmd_scope* scope, const dmd_mode_block* block, dmd_
                              const dmd_peak candidates[DMD_LANES], dmd_peak* peak) {
   dmd_progress(scope, block->progress);
   for (size_t lane = 0; lane < DMD_LANES; lane++) {
-    dmd_block_load(block, candidates[lane].log_ratio, candidates[lane].parameters, filter, lane);
+    dmd_block_load(block, &candidates[lane], filter, lane);
   }
   dmd_kalman_restart(filter);
   dmd_kalman_advance(filter, block->track.observed.columns, NULL);
@@ -38,14 +39,13 @@ static double try_candidates(dmd_scope* scope, const dmd_mode_block* block, dmd_
 static double search_line(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* filter, dmd_matrix step,
                           dmd_peak* peak) {
   static const double lengths[][DMD_LANES] = {{2, 1, 0.5, 0.2}, {0.07, 0.02, 4e-3, 4e-4}};
+  const dmd_chart chart = dmd_curved_chart(scope, block, peak);
   double gain = 0;
   for (size_t round = 0; round < 2 && gain == 0; round++) {
     dmd_peak candidates[DMD_LANES];
     for (size_t lane = 0; lane < DMD_LANES; lane++) {
       candidates[lane] = *peak;
-      for (size_t i = 0; i < step.rows; i++) {
-        candidates[lane].parameters[i] += lengths[round][lane] * step.data[i];
-      }
+      dmd_chart_move(&chart, step.data, lengths[round][lane], &candidates[lane]);
     }
     gain = try_candidates(scope, block, filter, candidates, peak);
   }
@@ -57,15 +57,16 @@ static void climb(dmd_scope* scope, const dmd_mode_block* block, dmd_kalman* fil
                   const dmd_peak* neighbour, const dmd_peak* origin, const effort* limits, dmd_peak* peak) {
   const size_t ratio = dmd_block_layout(block).ratio;
   const dmd_peak* best = &block->peaks[block->best];
-  dmd_peak candidates[DMD_LANES] = {*peak, *peak, *peak, *peak};
-  memcpy(candidates[1].parameters, neighbour->parameters, sizeof peak->parameters);
-  memcpy(candidates[2].parameters, origin->parameters, sizeof peak->parameters);
-  memcpy(candidates[3].parameters, neighbour->parameters, sizeof peak->parameters);
+  dmd_peak candidates[DMD_LANES] = {*peak, *neighbour, *origin, *neighbour};
+  for (size_t lane = 0; lane < DMD_LANES; lane++) {
+    candidates[lane].log_ratio = peak->log_ratio;
+    candidates[lane].log_prior = peak->log_prior;
+  }
   candidates[1].parameters[ratio] = candidates[2].parameters[ratio] = 0;
   memset(candidates[3].parameters, 0, (ratio + 1) * sizeof(double));
   peak->cost = INFINITY;
-  peak->log_evidence = -INFINITY;
   try_candidates(scope, block, filter, candidates, peak);
+  peak->log_evidence = -INFINITY;
   double gain = isfinite(peak->cost) ? INFINITY : 0;
   for (size_t steps = 0; steps < limits->steps && gain > limits->negligible_gain; steps++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
@@ -130,6 +131,11 @@ void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, bool thorough) {
         break;
       }
     }
+  }
+  // Free-running modes make the narrowest peak, which a search that gave up on the way may still have missed.
+  if (peaks[block->best].log_ratio < 0 && peaks[0].log_evidence == -INFINITY) {
+    climb(scope, block, filter, &peaks[block->best], &origin, limits, &peaks[0]);
+    block->best = peaks[0].log_evidence > peaks[block->best].log_evidence ? 0 : block->best;
   }
   DMD_REQUIRE(scope, isfinite(peaks[block->best].log_evidence), DMD_NUMERICAL_FAILURE,
               "The Kalman filter overflowed on this data. Try a lower Rank, or Model Paired.");

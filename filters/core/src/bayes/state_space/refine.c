@@ -7,8 +7,9 @@
 #include "support/triangular.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { MOST_SWEEPS = 6, MOST_COSTLY_SWEEPS = 2 };
+enum { MOST_SWEEPS = 6 };
 
 // Twice the gain in log-likelihood below which the leaks stay as they are.
 static const double SETTLED = 1;
@@ -25,9 +26,8 @@ typedef struct sweep {
 
 dmd_kalman* dmd_best_filter(dmd_scope* scope, const dmd_mode_block* block) {
   dmd_kalman* filter = dmd_kalman_create(scope, &block->track);
-  const dmd_peak* peak = &block->peaks[block->best];
   for (size_t lane = 0; lane < DMD_LANES; lane++) {
-    dmd_block_load(block, peak->log_ratio, peak->parameters, filter, lane);
+    dmd_block_load(block, &block->peaks[block->best], filter, lane);
   }
   return filter;
 }
@@ -84,6 +84,11 @@ static void publish_states(dmd_scope* scope, dmd_mode_block* block, const dmd_sy
   }
 }
 
+// Far out in the tail, since slow modes make the statistics larger than their chi-squared law says.
+static double significant_offset(const dmd_mode_block* block) {
+  return 22 + 3 * (double)block->track.observed.rows;
+}
+
 // Wald's test, on the parameters after the step.
 static bool offset_is_significant(dmd_scope* scope, const dmd_mode_block* block,
                                   const dmd_curvature* curvature, const double* parameters) {
@@ -98,8 +103,7 @@ static bool offset_is_significant(dmd_scope* scope, const dmd_mode_block* block,
   const dmd_matrix covariance = dmd_gram(scope, gradients, 'T');
   dmd_cholesky_damped(scope, covariance);
   dmd_solve_upper(covariance, 'T', offsets);
-  // Far out in the tail, since slow modes make this statistic larger than its chi-squared law says.
-  return pow(dmd_norm(offsets), 2) > 22 + 3 * (double)p;
+  return pow(dmd_norm(offsets), 2) > significant_offset(block);
 }
 
 // The step is only right to first order, so it may not change the observations by much of their size.
@@ -181,22 +185,40 @@ void dmd_fit_blocks(dmd_scope* scope, dmd_system* system) {
   run_sweep(scope, &(sweep){.system = system}, 0);
 }
 
+// Puts them back if the blocks fit much worse without. Wald's test misses an offset that a
+// slow mode can stand in for to first order, as in a linear trend.
+static void drop_offsets(dmd_scope* scope, dmd_system* system, double progress) {
+  const size_t count = system->block_count;
+  const dmd_mode_block* before =
+      dmd_arena_copy(scope, &scope->scratch, system->blocks, count, sizeof *before);
+  for (size_t b = 0; b < count; b++) {
+    system->blocks[b].has_offset = false;
+    system->blocks[b].leak_score = INFINITY;
+  }
+  run_sweep(scope, &(sweep){.system = system}, progress);
+  bool needed = false;
+  for (size_t b = 0; b < count; b++) {
+    const dmd_mode_block* block = &system->blocks[b];
+    needed |= 2 * (block->peaks[block->best].cost - before[b].peaks[before[b].best].cost) >
+              significant_offset(block);
+  }
+  if (needed) {
+    memcpy(system->blocks, before, count * sizeof *before);
+    run_sweep(scope, &(sweep){.system = system}, progress);
+  }
+}
+
 void dmd_refine_system(dmd_scope* scope, dmd_system* system, double last_progress) {
   const size_t count = system->block_count;
   sweep self = {
       .system = system, .moved = DMD_NEW(scope, bool, count), .is_offset = DMD_NEW(scope, bool, count)};
-  const double work = pow((double)system->sources.states.rows, 2) * (double)system->sources.states.columns;
-  const size_t sweeps =
-      system->sources.states.rows > DMD_MAX_STATES && work > 5e6 ? MOST_COSTLY_SWEEPS : MOST_SWEEPS;
-  for (size_t pass = 1; pass <= sweeps; pass++) {
-    const double progress = last_progress * (double)pass / (double)sweeps;
+  bool offsets_in_doubt = true;
+  for (size_t pass = 1; pass <= MOST_SWEEPS; pass++) {
+    const double progress = last_progress * (double)pass / MOST_SWEEPS;
     run_sweep(scope, &self, progress);
-    if (system->blocks[0].has_offset && !any(self.is_offset, count)) {
-      for (size_t b = 0; b < count; b++) {
-        system->blocks[b].has_offset = false;
-        system->blocks[b].leak_score = INFINITY;
-      }
-      run_sweep(scope, &(sweep){.system = system}, progress);
+    if (offsets_in_doubt && !any(self.is_offset, count)) {
+      offsets_in_doubt = false;
+      drop_offsets(scope, system, progress);
     } else if (!any(self.moved, count)) {
       break;
     }

@@ -5,6 +5,7 @@
 
 #include "bayes/diagnostics.h"
 #include "bayes/labels.h"
+#include "bayes/state_space/chart.h"
 #include "bayes/state_space/modal.h"
 #include "support/decompose.h"
 #include "support/triangular.h"
@@ -23,7 +24,7 @@ static const double MOST_WORK = 1e10;
 static const double WANTED_SHARE = 0.5;
 
 typedef struct component {
-  const dmd_peak* peak;
+  dmd_chart chart;
   double cumulative; // probability
   // parameters x coordinates. The shapes of Q and R are not drawn, but follow the others along their ridge.
   dmd_matrix spread;
@@ -65,7 +66,7 @@ static component make_component(const sampler* self, const dmd_peak* peak, const
   dmd_solve_upper(factor, 'N', inverse);
   const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.offset - layout.dynamics,
                                           layout.offset, factor.rows - layout.offset);
-  return (component){.peak = peak,
+  return (component){.chart = dmd_curved_chart(scope, self->block, peak),
                      .spread = dmd_block(inverse, 0, layout.count, layout.ratio, self->dimension),
                      .leak_spread = square_root(scope, dmd_gram(scope, from_leaks, 'N'))};
 }
@@ -138,26 +139,29 @@ static void add_product(dmd_matrix a, const double* x, double* sum) {
   }
 }
 
-static void parameters_at(const point* at, double* parameters) {
-  memcpy(parameters, at->component->peak->parameters, at->component->spread.rows * sizeof(double));
-  add_product(at->component->spread, at->coordinates, parameters);
+// `leaks` are standard normal, or NULL to hold the leaks fixed.
+static void locate(const sampler* self, const point* at, const double* leaks, dmd_peak* place) {
+  double step[DMD_MAX_PARAMETERS] = {0};
+  add_product(at->component->spread, at->coordinates, step);
+  if (leaks != NULL) {
+    add_product(at->component->leak_spread, leaks, step + dmd_block_layout(self->block).dynamics);
+  }
+  dmd_chart_move(&at->component->chart, step, 1, place);
 }
 
-static void eigenvalues_at(const sampler* self, const double* parameters, double complex* values) {
-  double entries[DMD_MAX_ENTRIES];
-  const dmd_matrix dynamics = dmd_matrix_view(entries, self->block->track.states, self->block->track.states);
-  dmd_block_dynamics(self->block, parameters, dynamics);
-  dmd_eigenvalues(self->scope, dynamics, values);
+static void eigenvalues_at(const sampler* self, dmd_peak* place, double complex* values) {
+  const size_t k = self->block->track.states;
+  dmd_eigenvalues(self->scope, dmd_matrix_view(place->dynamics, k, k), values);
 }
 
 // A flat prior on A holds its eigenvalues apart, by the product of their distances. Dividing by that makes
 // the prior flat in the eigenvalues. It is all but constant unless they are close.
-static double log_repulsion(const sampler* self, const double* parameters) {
+static double log_repulsion(const sampler* self, dmd_peak* place) {
   if (!self->block->crowded) {
     return 0;
   }
   double complex values[DMD_MAX_STATES];
-  eigenvalues_at(self, parameters, values);
+  eigenvalues_at(self, place, values);
   double product = 1;
   for (size_t j = 0; j < self->block->track.states; j++) {
     for (size_t i = 0; i < j; i++) {
@@ -171,10 +175,10 @@ static void weigh(const sampler* self, point points[DMD_LANES]) {
   const dmd_mode_block* block = self->block;
   const size_t k = block->track.states;
   const size_t p = block->track.observed.rows;
-  double parameters[DMD_LANES][DMD_MAX_PARAMETERS];
+  dmd_peak places[DMD_LANES];
   for (size_t lane = 0; lane < DMD_LANES; lane++) {
-    parameters_at(&points[lane], parameters[lane]);
-    dmd_block_load(block, points[lane].component->peak->log_ratio, parameters[lane], self->filter, lane);
+    locate(self, &points[lane], NULL, &places[lane]);
+    dmd_block_load(block, &places[lane], self->filter, lane);
   }
   dmd_progress(self->scope, block->progress);
   dmd_kalman_restart(self->filter);
@@ -183,8 +187,9 @@ static void weigh(const sampler* self, point points[DMD_LANES]) {
     point* at = &points[lane];
     // The mixture's weights are the evidences, which cancel all that differs between its components.
     at->log_weight =
-        at->component->peak->cost - dmd_block_cost(block, parameters[lane], self->filter, lane) -
-        log_repulsion(self, parameters[lane]) +
+        at->component->chart.center.cost -
+        dmd_block_cost(block, places[lane].parameters, self->filter, lane) -
+        log_repulsion(self, &places[lane]) +
         (self->tail + (double)self->dimension) / 2 * log1p(squared_length(self, at) / self->tail);
     at->squares = dmd_block_squares(block, self->filter, lane);
     at->noise[0] = at->noise[1] = 0;
@@ -200,13 +205,13 @@ static void weigh(const sampler* self, point points[DMD_LANES]) {
 static void store_draw(const sampler* self, const point* at, size_t row, dmd_block_draws* draws) {
   dmd_scope* scope = self->scope;
   const size_t k = self->block->track.states;
-  double parameters[DMD_MAX_PARAMETERS];
+  dmd_peak place;
   double normals[DMD_MAX_ENTRIES];
-  parameters_at(at, parameters);
+
   dmd_random_normals(self->random, 1, normals, at->component->leak_spread.columns);
-  add_product(at->component->leak_spread, normals, parameters + dmd_block_layout(self->block).dynamics);
+  locate(self, at, normals, &place);
   double complex values[DMD_MAX_STATES];
-  eigenvalues_at(self, parameters, values);
+  eigenvalues_at(self, &place, values);
   size_t order[DMD_MAX_STATES];
   dmd_match_eigenvalues(scope, draws->references, k, values, k, order);
   for (size_t i = 0; i < k; i++) {
@@ -351,6 +356,8 @@ void dmd_sample_block(dmd_scope* scope, const dmd_mode_block* block, const dmd_s
   // A costly block stops at the target, and a cheap one goes on so that its ellipses depend less on the seed.
   const double enough = fmin(1.1 * DMD_TARGET_ESS, WANTED_SHARE * (double)count);
   const double wanted = budget < MOST_WEIGHTED * count ? enough : WANTED_SHARE * (double)count;
+  // Chains that cannot be thinned do no better than weights, unless those fail outright.
+  const bool can_chain = budget >= 4 * count;
   point* points = make_points(&self, most);
   size_t* picks = DMD_NEW(scope, size_t, count);
   const double phase = dmd_random_uniform(random);
@@ -366,10 +373,10 @@ void dmd_sample_block(dmd_scope* scope, const dmd_mode_block* block, const dmd_s
     }
     ess = resample(points, made, phase, picks, count);
   } while (ess < wanted && made < most &&
-           (made < count / 2 || ess / (double)made * (double)most > enough / 2));
+           (made < count / 2 || ess / (double)made * (double)most > enough / (can_chain ? 2 : 10)));
   shuffle(random, picks, count);
 
-  if (ess >= enough) {
+  if (ess >= enough || (!can_chain && ess > enough / 10)) {
     for (size_t row = 0; row < count; row++) {
       store_draw(&self, &points[picks[row]], row, draws);
     }

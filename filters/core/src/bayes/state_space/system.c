@@ -88,8 +88,9 @@ static dmd_matrix choose_basis(const builder* self, const dmd_group* group, dmd_
       DMD_AT(self->to_blocks, block->first_state + i, group->states[j]) = DMD_AT(basis, i, j);
     }
   }
-  block->dynamics = dmd_product(scope, dmd_product(scope, basis, 'N', modal_dynamics(self, group), 'N'), 'N',
-                                dmd_least_squares(scope, basis, dmd_identity(scope, k), 0), 'N');
+  dmd_block_list_splits(block,
+                        dmd_product(scope, dmd_product(scope, basis, 'N', modal_dynamics(self, group), 'N'),
+                                    'N', dmd_least_squares(scope, basis, dmd_identity(scope, k), 0), 'N'));
   return observe;
 }
 
@@ -99,9 +100,10 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   const size_t k = group->state_count;
   const size_t p = group->directions.columns;
   const size_t m = series->coordinates.columns;
-  const dmd_matrix observe = choose_basis(self, group, block);
+
   block->track = (dmd_track){k, dmd_zeros(scope, p, m), self->gaps, !series->timeline.on_grid,
                              dmd_zeros(scope, k, series->timeline.run_count)};
+  const dmd_matrix observe = choose_basis(self, group, block);
   block->shared = group->shared;
   // Nearly flat. In a shared channel it keeps a weak mode from leaving to fit what the others left over.
   block->deviation = group->shared ? 0.01 : 2;
@@ -135,7 +137,6 @@ static void build_block(const builder* self, const dmd_group* group, dmd_mode_bl
   block->freedom = fmax(after_start - (double)(p * (dmd_max(self->shapes.rows, self->shapes.columns) - k)),
                         after_start / 4);
   block->determinant_share = block->freedom / after_start;
-  dmd_block_list_splits(block);
 }
 
 void dmd_observe_block(dmd_mode_block* block, const dmd_sources* sources) {
@@ -177,10 +178,8 @@ static dmd_system assemble(builder* self, const dmd_group* groups, size_t count)
 static void follow_block(dmd_scope* scope, const dmd_group* group, const dmd_mode_block* block,
                          double complex* fitted) {
   const size_t k = group->state_count;
-  const dmd_matrix dynamics = dmd_zeros(scope, k, k);
   double complex values[DMD_MAX_STATES];
-  dmd_block_dynamics(block, block->peaks[block->best].parameters, dynamics);
-  dmd_eigenvalues(scope, dynamics, values);
+  dmd_eigenvalues(scope, dmd_block_dynamics(scope, block), values);
   for (size_t i = 0; i < group->mode_count; i++) {
     const double complex before = fitted[group->modes[i]];
     double complex nearest = INFINITY;
