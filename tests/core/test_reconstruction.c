@@ -121,6 +121,21 @@ static void modes_and_bands_select_and_the_mean_has_frequency_zero(void** state)
   }
 }
 
+static double started_from_rest(double x, double t) {
+  return t > 0 ? wave(1, 1.3, 0, x, t) : 0;
+}
+
+static void a_step_that_breaks_the_dynamics_is_still_followed(void** state) {
+  (void)state;
+  const fitted from = fit_spectrum(basis_of_field(started_from_rest, 60),
+                                   (known_spectrum){.count = 1, {eigenvalue_of(1.3, 0)}, .delays = 3});
+  dmd_reconstruction* reconstruction = create(from, (dmd_reconstruction_settings){0});
+  assert_near(error_at(reconstruction, 0, started_from_rest, 1, 0), 0, 0.01);
+  assert_near(error_at(reconstruction, 0.1, started_from_rest, 1, 0.1), 0, 0.01);
+  dmd_reconstruction_destroy(reconstruction);
+  release(from);
+}
+
 static double steady_wave(double x, double t) {
   return wave(1, 1.3, 0, x, t);
 }
@@ -244,6 +259,7 @@ int main(void) {
       cmocka_unit_test(uneven_steps_are_offered_and_then_the_forecast),
       cmocka_unit_test(modes_and_bands_select_and_the_mean_has_frequency_zero),
       cmocka_unit_test(rounded_stamps_are_offered_as_they_came),
+      cmocka_unit_test(a_step_that_breaks_the_dynamics_is_still_followed),
       cmocka_unit_test(one_cycle_loops_without_growth),
       cmocka_unit_test(a_later_run_is_chosen_by_its_number),
       cmocka_unit_test(an_initial_condition_with_gaps_runs_forward),

@@ -100,7 +100,8 @@ def test_kicks_that_cancel_between_modes_do_not_widen_the_forecast():
     states = np.random.default_rng(2).normal(size=(2000, 2))
     for step in range(1, len(states)):
         states[step] += shear @ states[step - 1]
-    modes = decompose(static(make_table(a=states[:, 0], b=states[:, 1])), using="BayesianDMD", Rank=2, Delays=1)
+    table = static(make_table(a=states[:, 0], b=states[:, 1]))
+    modes = decompose(table, using="BayesianDMD", Rank=2, Delays=1)
     found = rows(reconstruct(modes, ForecastSteps=3))
     covariance = np.zeros((2, 2))
     for step in range(2000, 2003):
@@ -284,7 +285,8 @@ def test_a_failed_decomposition_adds_no_second_error(messages):
 
 @pytest.mark.parametrize("precision", [np.float32, np.float64])
 def test_a_mode_that_the_first_array_lacks_keeps_a_usable_scale(precision):
-    steps = [line(a=a, b=b) for a, b in zip(wave(1, 1.3, 0).astype(precision), wave(2, 2.1, 0).astype(precision))]
+    first, second = wave(1, 1.3, 0).astype(precision), wave(2, 2.1, 0).astype(precision)
+    steps = [line(a=a, b=b) for a, b in zip(first, second)]
     modes = decompose(steps, PointArrays=["a", "b"])
     assert np.all(support.table(modes)["Amplitude"] > 0.1)
     assert np.allclose(frames(reconstruct(modes), [3.33], "b"), wave(2, 2.1, 0, [3.33]), atol=1e-6)

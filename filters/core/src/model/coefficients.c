@@ -1,3 +1,4 @@
+#include "linear/noise.h"
 #include "model/expansion.h"
 #include "support/decompose.h"
 
@@ -76,6 +77,25 @@ static void correct(dmd_scope* scope, const window* window, dmd_matrix rest, dmd
   }
 }
 
+static void measure_rest(const dmd_model* model, const dmd_span* span, dmd_matrix rest) {
+  dmd_assign(rest, span->snapshots);
+  dmd_gemm(-1, span->modes, 'N', dmd_interleaved(model->coefficients), 'N', 1, rest);
+}
+
+// A window that breaks the model, as at an impulsive start, misses its first snapshot by far more than noise
+// does. Only such misfits are left in `rest`, so that the others stay smoothed.
+static void keep_outliers(dmd_scope* scope, dmd_matrix rest) {
+  double* norms = DMD_NEW(scope, double, rest.columns);
+  for (size_t j = 0; j < rest.columns; j++) {
+    norms[j] = dmd_norm(dmd_columns(rest, j, 1));
+  }
+  const double usual = 10 * dmd_quantile(scope, norms, rest.columns, 0.5);
+  for (size_t j = 0; j < rest.columns; j++) {
+    const double norm = dmd_norm(dmd_columns(rest, j, 1));
+    dmd_scale(dmd_columns(rest, j, 1), norm > usual ? 1 - pow(usual / norm, 2) : 0);
+  }
+}
+
 void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
                           bool cautious) {
   const dmd_mark mark = dmd_scratch_mark(scope);
@@ -84,8 +104,8 @@ void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* sp
     dmd_run_freely(model, run, first,
                    dmd_ccolumns(model->coefficients, first, model->run_starts[run + 1] - first));
   }
-  const dmd_matrix rest = dmd_copy(scope, span->snapshots);
-  dmd_gemm(-1, span->modes, 'N', dmd_interleaved(model->coefficients), 'N', 1, rest);
+  const dmd_matrix rest = dmd_zeros(scope, span->snapshots.rows, model->step_count);
+  measure_rest(model, span, rest);
 
   // One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
   const double damping = 0.03;
@@ -98,6 +118,11 @@ void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* sp
     }
     correct(scope, model->on_grid && end - first >= model->delays ? &whole : &single,
             dmd_columns(rest, first, end - first), dmd_ccolumns(model->coefficients, first, end - first));
+  }
+  if (model->delays > 1 && model->on_grid) {
+    measure_rest(model, span, rest);
+    keep_outliers(scope, rest);
+    correct(scope, &single, rest, model->coefficients);
   }
   dmd_scratch_rewind(scope, mark);
 }
