@@ -121,23 +121,25 @@ static void modes_and_bands_select_and_the_mean_has_frequency_zero(void** state)
   }
 }
 
+static double steady_wave(double x, double t) {
+  return wave(1, 1.3, 0, x, t);
+}
+
 static double started_from_rest(double x, double t) {
   return t > 0 ? wave(1, 1.3, 0, x, t) : 0;
 }
 
 static void a_step_that_breaks_the_dynamics_is_still_followed(void** state) {
   (void)state;
-  const fitted from = fit_spectrum(basis_of_field(started_from_rest, 60),
-                                   (known_spectrum){.count = 1, {eigenvalue_of(1.3, 0)}, .delays = 3});
-  dmd_reconstruction* reconstruction = create(from, (dmd_reconstruction_settings){0});
+  // The first run gives the exact mode.
+  dmd_basis* basis = basis_of_field(steady_wave, 60);
+  append_run(basis, started_from_rest, 1, 0, 20);
+  const fitted from = fit_spectrum(basis, (known_spectrum){.count = 1, {eigenvalue_of(1.3, 0)}, .delays = 3});
+  dmd_reconstruction* reconstruction = create(from, (dmd_reconstruction_settings){.run = 2});
   assert_near(error_at(reconstruction, 0, started_from_rest, 1, 0), 0, 0.01);
   assert_near(error_at(reconstruction, 0.1, started_from_rest, 1, 0.1), 0, 0.01);
   dmd_reconstruction_destroy(reconstruction);
   release(from);
-}
-
-static double steady_wave(double x, double t) {
-  return wave(1, 1.3, 0, x, t);
 }
 
 static void one_cycle_loops_without_growth(void** state) {

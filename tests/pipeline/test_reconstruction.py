@@ -230,6 +230,18 @@ def test_saved_modes_reconstruct_the_same_in_a_new_process(tmp_path):
             np.testing.assert_array_equal(found[name], values, err_msg=path)
 
 
+@pytest.mark.parametrize("name", ["kernel", "bayesian"])
+def test_a_modes_file_of_format_1_still_runs(name):
+    """The files hold 20 steps of this wave, saved by version 0.1. Never write them again."""
+    def expected(phase):
+        return wave(growth=0, frequency=1.37, times=[0.55, 3.0], phase=phase)[:, ::8]
+
+    result = reconstruct(simple.OpenDataFile(str(support.ROOT / "tests/pipeline/saved" / f"{name}-v1.vti")))
+    assert np.allclose(frames(result, [0.55, 3.0]), expected(0), rtol=0, atol=1e-6)
+    result.InitialCondition = static(line(u=wave(phase=2)[0, ::8]))
+    assert np.allclose(frames(result, [0.55, 3.0]), expected(2), rtol=0, atol=1e-6)
+
+
 def test_a_new_fit_upstream_is_followed():
     modes = decompose(3 * wave(1, 1.3, 0) + 0.5 * wave(2, 2.1, 0))
     result = reconstruct(modes)

@@ -1,6 +1,6 @@
 #include "kernel/states.h"
 
-#include "linear/noise.h"
+#include "support/sorting.h"
 
 #include <math.h>
 

@@ -3,10 +3,10 @@
 #include "basis/spectrum.h"
 #include "linear/pairs.h"
 #include "support/decompose.h"
+#include "support/sorting.h"
 
 #include <float.h>
 #include <math.h>
-#include <stdlib.h>
 
 enum {
   FEW_DIRECTIONS = 8,   // so many are tried even if they do not stand out
@@ -48,16 +48,6 @@ double dmd_size_after(const dmd_series* series, size_t rows) {
 // The rank that noise alone would have.
 static size_t full_rank(const dmd_series* series) {
   return dmd_min(series->value_count, series->coordinates.columns - series->mean_subtracted);
-}
-
-static int compare_numbers(const void* a, const void* b) {
-  return (*(const double*)a > *(const double*)b) - (*(const double*)a < *(const double*)b);
-}
-
-double dmd_quantile(dmd_scope* scope, const double* values, size_t count, double fraction) {
-  double* sorted = dmd_arena_copy(scope, &scope->scratch, values, count, sizeof(double));
-  qsort(sorted, count, sizeof(double), compare_numbers);
-  return sorted[dmd_min((size_t)(fraction * (double)count), count - 1)];
 }
 
 // Sums over the pairs (x, y) of one row, which has unit norm.

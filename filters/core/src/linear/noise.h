@@ -16,7 +16,4 @@ double dmd_level_after(const dmd_series* series, size_t rows);
 // The RMS size of a snapshot's part in the other rows.
 double dmd_size_after(const dmd_series* series, size_t rows);
 
-// The value that this fraction of the others lie below.
-double dmd_quantile(dmd_scope* scope, const double* values, size_t count, double fraction);
-
 #endif

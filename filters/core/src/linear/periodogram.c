@@ -1,6 +1,6 @@
 #include "linear/periodogram.h"
 
-#include "linear/noise.h"
+#include "support/sorting.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
-#include "linear/noise.h"
 #include "model/expansion.h"
 #include "support/decompose.h"
+#include "support/sorting.h"
 
 #include <math.h>
 
@@ -92,7 +92,7 @@ static void keep_outliers(dmd_scope* scope, dmd_matrix rest) {
   const double usual = 10 * dmd_quantile(scope, norms, rest.columns, 0.5);
   for (size_t j = 0; j < rest.columns; j++) {
     const double norm = dmd_norm(dmd_columns(rest, j, 1));
-    dmd_scale(dmd_columns(rest, j, 1), norm > usual ? 1 - pow(usual / norm, 2) : 0);
+    dmd_scale(dmd_columns(rest, j, 1), norm > usual ? 1 - pow(usual / norm, 4) : 0);
   }
 }
 

@@ -1,7 +1,8 @@
 #include "model/posterior.h"
 
+#include "support/sorting.h"
+
 #include <math.h>
-#include <stdlib.h>
 
 double complex dmd_shown_eigenvalue(const dmd_mode* mode) {
   return CMPLX(creal(mode->eigenvalue), fabs(cimag(mode->eigenvalue)));
@@ -44,12 +45,6 @@ dmd_cloud dmd_rate_draws(dmd_scope* scope, const dmd_model* model, size_t mode) 
   return cloud;
 }
 
-static int compare(const void* first, const void* second) {
-  const double a = *(const double*)first;
-  const double b = *(const double*)second;
-  return (a > b) - (a < b);
-}
-
 static double quantile(const double* sorted, size_t count, double share) {
   const double position = share * (double)(count - 1);
   const size_t below = (size_t)position;
@@ -63,8 +58,8 @@ dmd_interval dmd_cloud_interval(dmd_scope* scope, dmd_cloud cloud, double level)
     real[k] = creal(cloud.points[k]);
     imaginary[k] = cimag(cloud.points[k]);
   }
-  qsort(real, cloud.count, sizeof(double), compare);
-  qsort(imaginary, cloud.count, sizeof(double), compare);
+  dmd_sort(real, cloud.count);
+  dmd_sort(imaginary, cloud.count);
   const double low = (1 - level) / 2;
   const double high = (1 + level) / 2;
   return (dmd_interval){CMPLX(quantile(real, cloud.count, low), quantile(imaginary, cloud.count, low)),
