@@ -171,7 +171,7 @@ def messy() -> None:
 
 def shapes() -> None:
     """Sizes that nothing was tuned for, with every setting left alone or a high rank."""
-    for points, steps in ((100, 10_000), (2000, 10_000), (150_000, 450), (5_000_000, 100)):
+    for points, steps in ((100, 3000), (5000, 3000), (150_000, 450), (5_000_000, 100)):
         path = series(points, steps)
         compare(
             f"{points:,} x {steps:,}",

@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 PORTS = {
-    "Modes": "The mesh with each mode's fields. For an array U, the shown mode is in U_real, U_imag, U_magnitude "
-    "and U_phase. It is the input of DMD Reconstruction, also after being saved.",
-    "Eigenvalues": "A row for each mode, strongest first: frequency, period, growth rate, amplitude, share of the "
-    "energy and residual. Show it in a spreadsheet view.",
+    "Modes": "The mesh with each mode's fields. For an array U, the shown mode is in U_real, U_imag, "
+    "U_magnitude and U_phase. It is the input of DMD Reconstruction, also after being saved.",
+    "Eigenvalues": "A row for each mode, strongest first: frequency, period, growth rate, amplitude, "
+    "share of the energy and residual. Show it in a spreadsheet view.",
     "Spectrum": "The eigenvalues, the unit circle and any credible ellipses, for a line chart.",
     "Dynamics": "Each mode's coefficient and the fit's error at every time.",
     "Singular Values": "How much of the series each direction holds, and which were kept.",
@@ -45,11 +45,14 @@ def table(title: str, rows: list[tuple[str, ...]]) -> str:
 
 
 def page(title: str, body: str) -> str:
-    return f'<html><head><meta charset="utf-8"><title>{title}</title></head><body><h1>{title}</h1>{body}</body></html>'
+    head = f'<head><meta charset="utf-8"><title>{title}</title></head>'
+    return f"<html>{head}<body><h1>{title}</h1>{body}</body></html>"
 
 
 def filter_page(proxy: Element, base: list[Element]) -> str:
-    own, shared = ([each for each in parent if each.tag.endswith("Property")] for parent in (proxy, base))
+    own, shared = (
+        [each for each in parent if each.tag.endswith("Property")] for parent in (list(proxy), base)
+    )
     advanced = [each for each in own + shared if each.get("panel_visibility") == "advanced"]
     basic = [each for each in shared + own if each not in advanced]
     ports = [each.attrib["name"] for each in [*base, *proxy] if each.tag == "OutputPort"]

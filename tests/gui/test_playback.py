@@ -28,8 +28,8 @@ def menu(name, path, action):
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = menu("menu_Macros", "", "Report")
 ACTIVATE_MESH_VIEW = event(
-    f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/MultiViewWidget1/Container/"
-    "Frame.1/CentralWidgetFrame/Viewport",
+    f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/"
+    "MultiViewWidget1/Container/Frame.1/CentralWidgetFrame/Viewport",
     "mousePress",
     "(0.05,0.05,1,1,0)",
 )

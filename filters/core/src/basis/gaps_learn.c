@@ -162,7 +162,7 @@ void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
   learner self = {basis, sketch, constant_of(scope, sketch), 0};
-  fill_above(scope, &self, &(dmd_spectrum){0}, 0);
+  fill_above(scope, &self, &(dmd_spectrum){.values = &(double){0}}, 0);
   if (sketch->few_rows && sketch->weighted_rows <= FEW_CHANNELS) {
     // With the filled rows themselves as the functions of time, loading gives those values back.
     const dmd_matrix rows = differences_of(scope, sketch, true);

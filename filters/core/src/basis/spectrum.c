@@ -107,7 +107,7 @@ dmd_matrix dmd_gather_rows(dmd_scope* scope, const dmd_sketch* sketch, bool mark
     } else {
       dmd_sketch_load(scope, sketch, tile, true, buffer);
     }
-    size_t kept[DMD_TILE_ROWS];
+    size_t kept[DMD_TILE_ROWS] = {0};
     size_t kept_count = 0;
     for (size_t i = 0; i < block.rows; i++) {
       kept[kept_count] = i;
