@@ -51,15 +51,13 @@ def values(data, association, name):
 
 @every_filter
 @pytest.mark.parametrize("folder", READERS)
-def test_defaults_give_a_model_that_follows_the_data(request, messages, folder, using):
+def test_defaults_give_a_model_that_follows_the_data(messages, folder, using):
     reader = READERS[folder]()
     result = decompose(reader, using=using)
     if (folder, using) == ("exodus-noh", "KernelDMD"):
         assert "Optimized" in messages.take_error()
         return
     assert np.isfinite(table(result)["Magnitude"]).all()
-    if (folder, using) == ("ensight", "KernelDMD"):
-        request.applymarker(pytest.mark.xfail(reason="The model fitted to these six steps is 11% off"))
     association, name = decomposed(result)
     time = reader.TimestepValues[-2]
     rebuilt = values(output(reconstruct(result), time=time), association, name)

@@ -138,3 +138,11 @@ def test_the_example_of_error_against_rank(kernel, algorithm, expected):
 def test_the_example_of_a_saturating_wake():
     example = runpy.run_path(str(EXAMPLES / "wake_startup.py"))
     assert example["forecast_error"]("Gaussian", 84) < 0.1
+
+
+def test_a_region_outside_the_fit_keeps_its_own_offset():
+    inside = X < 4
+    data = wave() + 5 * ~inside
+    steps = [line(u=step, region=1.0 * inside) for step in data]
+    dmd = kernel_dmd(steps, PointArrays=["u"], MaskArray="region")
+    assert abs(frames(simple.DMDReconstruction(Input=dmd), TIMES[::20]) - data[::20]).max() < 1e-8

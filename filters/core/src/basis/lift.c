@@ -39,6 +39,24 @@ static double sum_of(dmd_matrix column) {
   return sum;
 }
 
+// Weights that add up to 1 and have no coordinates: the part of a constant that the rows do not span. Zeros
+// if they span it all.
+static dmd_matrix weights_of_nothing(dmd_scope* scope, const dmd_series* series) {
+  const size_t steps = series->coordinates.columns;
+  const dmd_matrix weights = dmd_zeros(scope, steps, 1);
+  for (size_t j = 0; j < steps; j++) {
+    weights.data[j] = 1;
+  }
+  const dmd_matrix sums = dmd_product(scope, series->coordinates, 'N', weights, 'N');
+  for (size_t i = 0; i < sums.rows; i++) {
+    sums.data[i] = sums.data[i] / series->singular_values[i] / series->singular_values[i];
+  }
+  dmd_gemm(-1, series->coordinates, 'T', sums, 'N', 1, weights);
+  const double sum = sum_of(weights);
+  dmd_scale(weights, sum > 1e-3 * (double)steps ? 1 / sum : 0);
+  return weights;
+}
+
 static dmd_matrix weights_of_sums(dmd_scope* scope, const dmd_series* series, const dmd_lift* lift) {
   const size_t steps = series->coordinates.columns;
   const dmd_matrix weights =
@@ -60,6 +78,13 @@ static dmd_matrix weights_of_sums(dmd_scope* scope, const dmd_series* series, co
       for (size_t j = 0; j < steps; j++) {
         DMD_AT(weights, j, column) += shift;
       }
+    }
+  }
+  // Outside the fit, a mode that is added to the mean must hold none of it.
+  if (lift->centered > 0 && !series->mean_subtracted) {
+    const dmd_matrix nothing = weights_of_nothing(scope, series);
+    for (size_t column = 0; column < lift->centered; column++) {
+      dmd_add(dmd_columns(weights, column, 1), -sum_of(dmd_columns(weights, column, 1)), nothing);
     }
   }
   return weights;

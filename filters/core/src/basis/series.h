@@ -65,6 +65,7 @@ typedef struct dmd_lift {
   const dmd_field_kind* kinds;
   size_t field_count;
   dmd_matrix combinations; // r x the number of DMD_FIELD_COMBINATION, in their order
+  size_t centered;         // how many leading fields are combinations of the snapshots less their mean
   dmd_matrix regressors;   // any x m, for DMD_FIELD_RESIDUAL
   // [piece * field_count + field], tuples x components each. A NULL entry is skipped.
   double* const* fields;

@@ -152,6 +152,7 @@ static void lift_fields(dmd_scope* scope, void* arguments) {
       &(dmd_lift){.kinds = wanted.kinds,
                   .field_count = wanted.count,
                   .combinations = wanted.combinations,
+                  .centered = model->centered ? 2 * model->count : 0,
                   .regressors = has_deviations(model) ? real_coefficients(scope, model) : (dmd_matrix){0},
                   .fields = targets});
   for (size_t piece = 0, first = 0; piece < layout->piece_count; piece++) {
