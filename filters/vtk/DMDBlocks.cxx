@@ -5,6 +5,7 @@
 #include <vtkDataArray.h>
 #include <vtkDataSet.h>
 #include <vtkDataSetAttributes.h>
+#include <vtkExplicitStructuredGrid.h>
 #include <vtkHyperTreeGrid.h>
 #include <vtkUnsignedCharArray.h>
 
@@ -36,6 +37,14 @@ void copyBlockGeometry(vtkDataObject* source, vtkDataObject* target) {
     vtkDataSet::SafeDownCast(target)->CopyStructure(mesh);
   } else if (auto* trees = vtkHyperTreeGrid::SafeDownCast(target)) {
     trees->CopyStructure(source);
+  }
+  // Such a grid cannot be drawn without these.
+  if (auto* grid = vtkExplicitStructuredGrid::SafeDownCast(target);
+      grid && grid->GetFacesConnectivityFlagsArrayName()) {
+    if (vtkAbstractArray* flags =
+            findArray(source, vtkDataObject::CELL, grid->GetFacesConnectivityFlagsArrayName())) {
+      grid->GetAttributes(vtkDataObject::CELL)->AddArray(flags);
+    }
   }
   for (const int association : {vtkDataObject::POINT, vtkDataObject::CELL}) {
     vtkDataSetAttributes* from = source->GetAttributes(association);

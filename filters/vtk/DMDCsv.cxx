@@ -8,10 +8,12 @@
 #include <vtkDataSetAttributes.h>
 #include <vtkDelimitedTextReader.h>
 #include <vtkMetaReader.h>
-#include <vtkStringArray.h>
+#include <vtkTextCodec.h>
+#include <vtkTextCodecFactory.h>
+#include <vtksys/FStream.hxx>
 
 #include <algorithm>
-#include <cstdlib>
+
 #include <limits>
 #include <map>
 #include <set>
@@ -38,23 +40,28 @@ bool isUnfiltered(vtkAlgorithm* algorithm) {
   return algorithm->GetTotalNumberOfInputConnections() == 0;
 }
 
-// The file's records, decoded and counted as the reader does.
+// The file's records, counted as the reader does.
 class Lines {
 public:
-  explicit Lines(vtkDelimitedTextReader* reader)
-      : delimiters_(
-            text(reader->GetFieldDelimiterCharacters(), reader->GetAddTabFieldDelimiter() ? "\t" : "")),
+  Lines(vtkDelimitedTextReader* reader, std::string contents)
+      : whole_(std::move(contents)), delimiters_(text(reader->GetFieldDelimiterCharacters(),
+                                                      reader->GetAddTabFieldDelimiter() ? "\t" : "")),
         quote_(reader->GetUseStringDelimiter() ? reader->GetStringDelimiter() : '\0'),
         merge_(reader->GetMergeConsecutiveDelimiters()) {
-    whole_->SetFileName(reader->GetFileName());
-    whole_->SetFieldDelimiterCharacters("");
-    whole_->SetUseStringDelimiter(false);
-    whole_->Update();
-    lines_ = vtkStringArray::SafeDownCast(whole_->GetOutput()->GetColumn(0));
+
+    constexpr const char* blank = " \t\r\n\v\f";
+    const std::string_view whole = whole_;
+    for (size_t start = whole.find_first_not_of(blank); start != std::string_view::npos;) {
+      const size_t end = std::find_if(whole.begin() + start, whole.end(),
+                                      [](char letter) { return letter == '\r' || letter == '\n'; }) -
+                         whole.begin();
+      lines_.push_back(whole.substr(start, end - start));
+      start = whole.find_first_not_of(blank, end);
+    }
   }
 
-  size_t size() const { return lines_ ? lines_->GetNumberOfValues() : 0; }
-  std::string_view operator[](size_t line) const { return lines_->GetValue(line); }
+  size_t size() const { return lines_.size(); }
+  std::string_view operator[](size_t line) const { return lines_[line]; }
   std::string quoted(size_t line) const { return text('"', trimmed((*this)[line]).substr(0, 80), '"'); }
   const std::string& delimiters() const { return delimiters_; }
 
@@ -64,7 +71,9 @@ public:
     bool inQuotes = false;
     size_t start = 0;
     for (size_t end = 0; end <= record.size(); ++end) {
-      if (end < record.size() && record[end] == quote_) {
+      if (end + 1 < record.size() && record[end] == '\\') {
+        ++end;
+      } else if (end < record.size() && record[end] == quote_) {
         inQuotes = !inQuotes;
       } else if (end == record.size() || (!inQuotes && delimiters_.find(record[end]) != std::string::npos)) {
         const std::string_view cell = record.substr(start, end - start);
@@ -79,8 +88,8 @@ public:
   }
 
 private:
-  vtkNew<vtkDelimitedTextReader> whole_;
-  vtkStringArray* lines_ = nullptr;
+  std::string whole_;
+  std::vector<std::string_view> lines_;
   std::string delimiters_;
   char quote_;
   bool merge_;
@@ -176,11 +185,19 @@ std::map<vtkIdType, std::vector<size_t>> emptyCells(const Lines& lines, size_t f
 } // namespace
 
 vtkSmartPointer<vtkTable> checkedTable(vtkTable* table, vtkAlgorithm* producer) {
-  vtkDelimitedTextReader* reader = table->GetNumberOfColumns() > 0 ? readerBehind(producer) : nullptr;
+  vtkDelimitedTextReader* reader = readerBehind(producer);
   if (!reader) {
     return table;
   }
-  const Lines lines(reader);
+  vtksys::ifstream file(reader->GetFileName(), std::ios::binary);
+  const auto codec = vtk::TakeSmartPointer(vtkTextCodecFactory::CodecToHandle(file));
+  if (!codec) {
+    fail(DMD_BAD_INPUT, "The reader cannot decode \"", reader->GetFileName(), "\". Save it as UTF-8.");
+  }
+  if (table->GetNumberOfColumns() == 0) {
+    return table;
+  }
+  const Lines lines(reader, codec->ToString(file));
   if (lines.size() < 2) {
     return table;
   }

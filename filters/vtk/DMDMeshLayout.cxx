@@ -6,6 +6,7 @@
 #include "DMDError.h"
 #include "DMDExchange.h"
 #include "DMDFields.h"
+#include "DMDRefinement.h"
 
 #include <vtkDataSetAttributes.h>
 
@@ -65,9 +66,10 @@ MeshLayout::MeshLayout(dmd_context& context, vtkMultiProcessController* controll
                        const Selection& selection, const std::string& step)
     : maskArray_(selection.maskArray) {
   quantities_ = Inventory(controller, first, selection, true).choose(step);
-  const std::vector<vtkDataObject*> leaves = blocks(first);
+  const vtkSmartPointer<vtkDataObject> marked = markRefinedCells(controller, first);
+  const std::vector<vtkDataObject*> leaves = blocks(marked);
   agree(context, [&] {
-    geometry_ = keepGeometry(first);
+    geometry_ = keepGeometry(marked);
     firstBlocks_ = blocks(geometry_);
     filledBlocks_ = filled(leaves);
     addPieces(leaves);

@@ -10,9 +10,9 @@ PRELUDE = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); impo
 TYPES = {"image": "vtkImageData", "composite": "vtkMultiblockDataSet", "table": "vtkTable"}
 
 
-def source_of(shape=None, association=0, fault=None, file=None):
+def source_of(shape=None, association=0, fault=None, file=None, options=None):
     if file:
-        return simple.OpenDataFile(file)
+        return simple.OpenDataFile(file, **(options or {}))
     return simple.ProgrammableSource(
         OutputDataSetType=TYPES.get(shape, "vtkUnstructuredGrid"),
         Script=PRELUDE + f"pieces.produce(self, {shape!r}, {association}, {fault!r})",

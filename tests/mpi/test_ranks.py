@@ -5,11 +5,16 @@ ParaView is not started in this process, since the MPI variables that it sets wo
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
+from vtkmodules.vtkIOXML import vtkXMLUniformGridAMRWriter
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "pipeline"))
+import meshes  # noqa: E402
 
 DATA = os.environ.get("DMD_DATA_DIR")
 several_ranks = pytest.mark.parametrize("ranks", [2, 5])
@@ -57,6 +62,9 @@ FILES = {"noh": "noh.exo", "noh-pieces": "noh.exo.3.0"} if DATA else {}
 class Run:
     def __init__(self, folder, ranks):
         files = {name: job(file=str(Path(DATA, "exodus-noh", file))) for name, file in FILES.items()}
+        steps = meshes.series(meshes.amr(), meshes.CELL, meshes.noisy_flow)
+        levels = meshes.write(folder, vtkXMLUniformGridAMRWriter(), steps)
+        files["amr"] = job(properties={"TimeStep": 0.1}, file=levels, options={"DefaultNumberOfLevels": 0})
         (folder / "jobs.json").write_text(json.dumps({**FAULTS, **EXACT, **SAMPLED, **files}))
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
         finished = subprocess.run(
@@ -109,7 +117,7 @@ def assert_same(run, name, reference, reference_name):
 
 
 @several_ranks
-@pytest.mark.parametrize("name", EXACT)
+@pytest.mark.parametrize("name", [*EXACT, "amr"])
 def test_results_do_not_depend_on_the_ranks(runs, name, ranks):
     assert abs(runs[1].table(name)["Frequency"] - 1.3).min() < 0.02
     assert_same(runs[ranks], name, runs[1], name)

@@ -70,6 +70,22 @@ def cloud(positions):
     return mesh
 
 
+def amr():
+    """A coarse block, and a fine one over its first eight cells."""
+    coarse = tuple(np.arange(count) / 4 for count in (5, 5, 3))
+    fine = tuple(np.arange(5) / 8 for _ in range(3))
+    grid = model.vtkOverlappingAMR()
+    grid.Initialize(2, [1, 1])
+    grid.SetOrigin([0, 0, 0])
+    grid.SetGridDescription(8)
+    for level, ticks in enumerate((coarse, fine)):
+        grid.SetSpacing(level, [ticks[0][1]] * 3)
+        grid.SetRefinementRatio(level, 2)
+        grid.SetAMRBox(level, 0, model.vtkAMRBox([0, 0, 0], [len(axis) - 2 for axis in ticks]))
+        grid.SetDataSet(level, 0, image(ticks, model.vtkUniformGrid))
+    return grid
+
+
 def composite(parts, kind=model.vtkMultiBlockDataSet):
     whole = kind()
     for index, part in enumerate(parts):
@@ -180,6 +196,16 @@ def series(data, association=POINT, field=wave, times=TIMES, name="u"):
             put(block, association, name, field(at, time))
         steps.append(step)
     return steps
+
+
+def write(folder, writer, steps):
+    """The steps as a numbered series of files, whose times are 0, 1, 2 and so on."""
+    paths = [str(folder / f"step{index}.{writer.GetDefaultFileExtension()}") for index in range(len(steps))]
+    for path, step in zip(paths, steps):
+        writer.SetFileName(path)
+        writer.SetInputData(step)
+        writer.Write()
+    return paths
 
 
 def volumes(ticks, association):

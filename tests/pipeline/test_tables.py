@@ -226,6 +226,17 @@ def test_files_that_are_refused(tmp_path, messages, form):
     assert cause in messages.take_error()
 
 
+def test_an_empty_cell_in_utf16_is_a_gap(tmp_path):
+    (tmp_path / "wide.csv").write_text(joined(with_cell("")), encoding="utf-16")
+    assert_wave(decompose(simple.CSVReader(FileName=[str(tmp_path / "wide.csv")])))
+
+
+def test_a_legacy_encoding_is_named(tmp_path, messages):
+    (tmp_path / "old.csv").write_text(joined(with_cell("°C", 0, 1)), encoding="cp1252")
+    assert is_empty(decompose(simple.CSVReader(FileName=[str(tmp_path / "old.csv")])))
+    assert "UTF-8" in messages.take_error()
+
+
 def test_an_empty_cell_behind_another_filter_is_refused(tmp_path, messages):
     decompose(simple.Calculator(Input=read(tmp_path, joined(with_cell(""))), Function="2*b"))
     assert "Row 21 of the file has an empty cell" in messages.take_error()

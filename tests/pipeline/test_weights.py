@@ -4,13 +4,14 @@ import pytest
 from paraview import simple
 from vtkmodules import vtkCommonDataModel as model
 from vtkmodules.vtkCommonCore import vtkIdList
+from vtkmodules.vtkFiltersGeometry import vtkExplicitStructuredGridSurfaceFilter
 from vtkmodules.vtkFiltersSources import vtkHyperTreeGridSource
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 from vtkmodules.vtkIOXML import vtkXMLHyperTreeGridWriter, vtkXMLUniformGridAMRWriter
 
 import meshes
 from meshes import CELL, EVEN, POINT, UNEVEN
-from support import MODES, decompose, eigenvalues, output, table
+from support import MODES, decompose, eigenvalues, output, reconstruct, table
 
 both = pytest.mark.parametrize("association", [POINT, CELL], ids=["points", "cells"])
 FLAT = (*UNEVEN[:2], np.zeros(1))
@@ -82,6 +83,22 @@ def test_cells_that_are_inside_out_or_flat(build, association):
     result = decompose(meshes.series(mesh, association))
     assert amplitude(result) == expected(mesh, association, abs(meshes.volumes(ticks, association)))
     assert_modes_everywhere(result, association)
+
+
+@both
+def test_an_explicit_structured_grid_is_weighted_and_can_be_drawn(association):
+    grid = model.vtkExplicitStructuredGrid()
+    grid.SetDimensions(*map(len, UNEVEN))
+    boxes = meshes.unstructured(UNEVEN)
+    grid.SetPoints(boxes.GetPoints())
+    grid.SetCells(boxes.GetCells())
+    grid.ComputeFacesConnectivityFlagsArray()
+    result = decompose(meshes.series(meshes.composite([grid]), association))
+    assert amplitude(result) == expected(grid, association, meshes.volumes(UNEVEN, association))
+    surface = vtkExplicitStructuredGridSurfaceFilter()
+    surface.SetInputData(output(result, MODES).GetBlock(0))
+    surface.Update()
+    assert surface.GetOutput().GetNumberOfCells() == 2 * (12 * 5 + 12 * 3 + 5 * 3)
 
 
 def test_polyhedra_and_tetrahedra_have_their_volumes():
@@ -212,33 +229,15 @@ def test_blocks_in_one_place_keep_their_own_values():
     assert sorted(table(decompose(steps))["Frequency"]) == pytest.approx([1.3, 2.1])
 
 
-def written(folder, writer, steps):
-    """The steps as a numbered series of files, whose times are 0, 1, 2 and so on."""
-    paths = [str(folder / f"step{index}.{writer.GetDefaultFileExtension()}") for index in range(len(steps))]
-    for path, step in zip(paths, steps):
-        writer.SetFileName(path)
-        writer.SetInputData(step)
-        writer.Write()
-    return simple.OpenDataFile(paths)
-
-
 def test_refined_cells_of_an_amr_grid_count_once(tmp_path):
-    coarse = tuple(np.arange(count) / 4 for count in (5, 5, 3))
-    fine = tuple(np.arange(5) / 8 for _ in range(3))
-    grid = model.vtkOverlappingAMR()
-    grid.Initialize(2, [1, 1])
-    grid.SetOrigin([0, 0, 0])
-    grid.SetGridDescription(8)
-    for level, ticks in enumerate((coarse, fine)):
-        grid.SetSpacing(level, [ticks[0][1]] * 3)
-        grid.SetRefinementRatio(level, 2)
-        grid.SetAMRBox(level, 0, model.vtkAMRBox([0, 0, 0], [len(axis) - 2 for axis in ticks]))
-        grid.SetDataSet(level, 0, meshes.image(ticks, model.vtkUniformGrid))
-    reader = written(tmp_path, vtkXMLUniformGridAMRWriter(), meshes.series(grid, CELL))
+    grid = meshes.amr()
+    reader = simple.OpenDataFile(
+        meshes.write(tmp_path, vtkXMLUniformGridAMRWriter(), meshes.series(grid, CELL))
+    )
     reader.DefaultNumberOfLevels = 0
     result = decompose(reader, TimeStep=0.1)
 
-    centres = [meshes.positions(meshes.image(ticks), CELL) for ticks in (coarse, fine)]
+    centres = [meshes.positions(block, CELL) for block in meshes.leaves(grid)]
     weights = np.concatenate([8 * (centres[0].max(1) > 0.5), np.ones(64)])
     assert amplitude(result) == pytest.approx(meshes.rms(meshes.shape(np.concatenate(centres)), weights))
     assert output(result, MODES).IsA("vtkOverlappingAMR")
@@ -258,9 +257,13 @@ def test_a_hyper_tree_grid_is_weighted_by_its_leaves(tmp_path):
         steps.append(grid.NewInstance())
         steps[-1].CopyStructure(grid)
         meshes.put(steps[-1], CELL, "u", meshes.wave(places, time))
-    result = decompose(written(tmp_path, vtkXMLHyperTreeGridWriter(), steps), TimeStep=0.1)
+    result = decompose(
+        simple.OpenDataFile(meshes.write(tmp_path, vtkXMLHyperTreeGridWriter(), steps)), TimeStep=0.1
+    )
     assert output(result, MODES).IsA("vtkHyperTreeGrid")
     magnitudes = amplitude(result) * abs(meshes.mode(output(result, MODES), CELL))
     assert sorted(magnitudes) == pytest.approx(abs(meshes.shape(places)))
+    rebuilt = meshes.get(output(reconstruct(result), time=0.3), CELL, "u")
+    assert sorted(rebuilt) == pytest.approx(sorted(meshes.wave(places, 0.3)))
     # The file holds the refined tree's root, its four leaves, and then the other tree.
     assert amplitude(result) == pytest.approx(meshes.rms(magnitudes, [0, 1, 1, 1, 1, 4]))
