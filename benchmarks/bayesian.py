@@ -2,6 +2,7 @@
 
     /usr/bin/python3 benchmarks/bayesian.py [wide] [per_point] [long]
 """
+import itertools
 import sys
 import time
 from typing import Any
@@ -48,6 +49,7 @@ def time_apply(source: Any, properties: dict[str, Any]) -> None:
         decomposition.UpdatePipeline()
     record("modes", len(column(decomposition, 1, "ESS")))
     record("least ESS", column(decomposition, 1, "ESS").min())
+    record("delays", decomposition.FieldData["Delays"].GetRange()[0])
 
 
 @side
@@ -189,8 +191,10 @@ def per_point() -> None:
 
 
 def long() -> None:
-    for label, model in MODELS.items():
-        figures = compare(f"{label}, 100 channels, Rank 20",
+    """The automatic choice takes more delays on a longer series, which is more work for each step."""
+    for (label, settings), delays in itertools.product(MODELS.items(), (1, 0)):
+        model = {**settings, "Delays": delays}
+        figures = compare(f"{label}, Delays {delays}, 100 channels, Rank 20",
                           {f"{steps:,} steps": ("from_table", steps, model) for steps in (2500, 10_000)})
         verdict("time per step at 10,000, over that at 2,500",
                 figures["10,000 steps"]["seconds"] / figures["2,500 steps"]["seconds"] / 4, 1.25)

@@ -145,7 +145,7 @@ static void sweep(dmd_scope* scope, const model* of, dmd_cmatrix data, parameter
                                 .noise_rate = of->noise_rate,
                                 .sparsities = sparsities,
                                 .delays = of->delays,
-                                .move_passes = 2};
+                                .move_passes = 1};
   if (of->prior != DMD_PRIOR_PER_MODE) {
     problem.directions = dmd_transpose(scope, dmd_columns(space, 0, r));
   }

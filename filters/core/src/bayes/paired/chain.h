@@ -25,7 +25,7 @@ typedef struct dmd_paired_problem {
   // For the per-point priors. A state is `delays` snapshots, each with R / delays of the directions.
   dmd_matrix directions; // R / delays x this rank's values; orthonormal over all ranks
   size_t delays;
-  size_t move_passes; // over the moves of moves.h, in each half of a sweep
+  size_t move_passes; // over the moves of moves.h, in each half of a sweep; odd
 } dmd_paired_problem;
 
 typedef struct dmd_chain {

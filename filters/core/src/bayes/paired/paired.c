@@ -50,10 +50,14 @@ static double pass_work(const dmd_paired_problem* problem) {
   return 2 * k * (200 * k * k + 30000);
 }
 
-// More passes help where modes are nearly parallel, and are taken where they add little time.
+// More passes help where modes are nearly parallel, and are taken where they add little time. Their number is
+// odd, because two overrelaxed draws come back to near where they began.
 static size_t move_passes(const dmd_paired_problem* problem) {
-  const size_t affordable = (size_t)(sweep_work(problem) / pass_work(problem) / 8);
-  return dmd_max(problem->mode_count <= 8 ? 3 : 1, dmd_min(1 + affordable, 5));
+  const double affordable = sweep_work(problem) / pass_work(problem) / 8;
+  if (affordable >= 5) {
+    return 5;
+  }
+  return affordable >= 3 || problem->mode_count <= 8 ? 3 : 1;
 }
 
 // The length of the run is not known, so the share done approaches 1 with the work.
