@@ -54,7 +54,8 @@ class Library:
         columns = {table.names[i].decode(): np.array(table.values[i * table.rows:(i + 1) * table.rows])
                    for i in range(table.columns)}
         self.c.dmd_table_destroy(pointer)
-        return columns
+        # The mean's row would pass for the estimate of a slow mode.
+        return {name: column[abs(columns["Real"] + 1j * columns["Imag"] - 1) > 1e-12] for name, column in columns.items()}
 
 
 def match(table: Table, truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -71,9 +72,9 @@ def match(table: Table, truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def reach(table: Table, row: int, truth: complex, error: complex) -> float:
     """The factor on the ellipse or interval at which it would just hold the truth."""
-    if row < 0 or (table["Imag"][row] == 0 and truth.imag != 0):
+    if row < 0 or (table["VarImag"][row] == 0 and truth.imag != 0):
         return np.inf
-    if table["Imag"][row] == 0:
+    if table["Imag"][row] == 0 and truth.imag == 0:
         rate = table["GrowthRate"][row]
         end = table["GrowthRateHigh" if abs(truth) > table["Magnitude"][row] else "GrowthRateLow"][row]
         return abs(error) / abs(np.exp(end) - np.exp(rate))
@@ -113,7 +114,7 @@ def calibrate(library: Library, name: str, sets: int, seed: int) -> Result:
             reaches.append(reach(table, row, truth, error))
             errors.append(abs(error))
             variances.append(table["VarReal"][row] + table["VarImag"][row] if row >= 0 else 0)
-        right_rank.append(np.sum(table["Real"] != 1) == len(truths))
+        right_rank.append(len(table["Real"]) == len(truths))
         sampled.append(np.all(table["ESS"] >= 400) and np.all(table.get("RHat", np.ones(1)) < 1.01))
     return Result(count=len(reaches),
                   coverage=float(np.mean(np.array(reaches) <= 1)),

@@ -20,6 +20,8 @@ enum {
 // Up to this many steps, the linear methods cost too little to be worth ruling out beforehand.
 enum { FEW_STEPS = 400 };
 
+enum { FEW_CHANNELS = 8, MOST_FREE_RUN_ENTRIES = 50000 };
+
 static const double REFINED_PROGRESS = 0.5;
 
 typedef struct analysis {
@@ -112,6 +114,22 @@ static candidate grow(dmd_scope* scope, const analysis* self, candidate best, dm
   return best;
 }
 
+// In few channels, tones that run freely are found and resolved better by fitting them to the whole record.
+static dmd_start prefer_free_run(dmd_scope* scope, const analysis* self, dmd_start start) {
+  const size_t k = start.states.rows;
+  const bool few_channels = self->channels.values.rows <= FEW_CHANNELS || k > start.shapes.rows + 1;
+  if (!few_channels || self->series->coordinates.columns * (k + 4) > MOST_FREE_RUN_ENTRIES) {
+    return start;
+  }
+  const dmd_free_run run = dmd_fit_free_run(scope, self->series, &(dmd_settings){0}, DMD_METHOD_OPTIMIZED);
+  if (run.states.rows < dmd_max(k, 2) || run.states.rows > MOST_AUTOMATIC_RANK ||
+      !is_white(scope, self, run.residual)) {
+    return start;
+  }
+  const dmd_start tones = dmd_free_run_start(scope, &run, &self->channels);
+  return tones.states.rows >= dmd_max(k, 2) ? tones : start;
+}
+
 static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
   const dmd_series* series = self->series;
   const size_t rank = (size_t)self->settings->common.rank;
@@ -123,14 +141,18 @@ static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
     const dmd_wanted_order wanted = {.rank = rank - (rank > 1 && has_mean),
                                      .most = MOST_AUTOMATIC_RANK - has_mean,
                                      .fixed_lags = self->settings->common.delays > 0};
-    const dmd_start start = dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
+    const bool automatic = rank == 0 && !wanted.fixed_lags;
+    const dmd_start subspace =
+        dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
+    const dmd_start start =
+        automatic && series->timeline.on_grid ? prefer_free_run(scope, self, subspace) : subspace;
     if (start.count == 0) {
       return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0),
                        .delays = 1,
                        .posterior = dmd_empty_posterior(scope, 0, self->draws, series->coordinates.columns)};
     }
     candidate fitted = refine(scope, self, start);
-    if (rank == 0 && !wanted.fixed_lags) {
+    if (automatic && start.states.data == subspace.states.data) {
       fitted = grow(scope, self, fitted, wanted);
     }
     const dmd_expansion expansion = dmd_expand_series(scope, series, &fitted.system);
@@ -164,15 +186,16 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
   // Too few steps to tell the two kinds of noise apart.
   if (dmd_most_channels(scope, &self.channels, timeline, dmd_max((size_t)common->delays, 1)) <
       dmd_max(dmd_min(self.channels.values.rows, 4), 1)) {
-    const dmd_free_run run = dmd_fit_free_run(scope, series, common);
+    const dmd_free_run run = dmd_fit_free_run(scope, series, common, DMD_METHOD_AUTOMATIC);
     return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
   }
   self.predictor = dmd_choose_predictor(scope, &self.channels, timeline, (size_t)common->delays);
   if (may_be_exact(&self) || !timeline->on_grid) {
-    dmd_free_run run = dmd_fit_free_run(scope, series, &(dmd_settings){.delays = common->delays});
+    dmd_free_run run =
+        dmd_fit_free_run(scope, series, &(dmd_settings){.delays = common->delays}, DMD_METHOD_AUTOMATIC);
     const bool exact = is_exact(&self, dmd_norm(run.residual));
     if (exact || (!timeline->on_grid && run.fit.count > 0 && is_white(scope, &self, run.residual))) {
-      run = common->rank > 0 ? dmd_fit_free_run(scope, series, common) : run;
+      run = common->rank > 0 ? dmd_fit_free_run(scope, series, common, DMD_METHOD_AUTOMATIC) : run;
       const dmd_start start = exact ? (dmd_start){0} : dmd_free_run_start(scope, &run, &self.channels);
       if (start.count == 0) {
         return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);

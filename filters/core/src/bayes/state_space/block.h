@@ -6,6 +6,8 @@
 
 enum { DMD_MAX_PARAMETERS = 128, DMD_MAX_SPLITS = 24 };
 
+#define DMD_OVERFLOW_MESSAGE "The Kalman filter overflowed on this data. Try a lower Rank, or Model Paired."
+
 // Of the offset's prior, relative to the size of the states.
 enum { DMD_OFFSET_DEVIATION = 100 };
 

@@ -67,11 +67,11 @@ static void fit_run(dmd_scope* scope, const dmd_series* series, size_t index, dm
   }
 }
 
-dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                              dmd_method method) {
   const size_t m = series->coordinates.columns;
-  dmd_free_run run = {
-      .fit = dmd_linear_fit(scope, series, DMD_METHOD_AUTOMATIC, dmd_choose_order(scope, series, settings)),
-      .residual = dmd_copy(scope, series->coordinates)};
+  dmd_free_run run = {.fit = dmd_linear_fit(scope, series, method, dmd_choose_order(scope, series, settings)),
+                      .residual = dmd_copy(scope, series->coordinates)};
   size_t k = 0;
   for (size_t i = 0; i < run.fit.count; i++) {
     k += 1 + run.fit.paired[i];
@@ -133,7 +133,7 @@ dmd_start dmd_free_run_start(dmd_scope* scope, const dmd_free_run* run, const dm
   dmd_start start = {.logarithms = DMD_NEW(scope, double complex, fit->count),
                      .paired = DMD_NEW(scope, bool, fit->count),
                      .errors = DMD_NEW(scope, double, fit->count),
-                     .delays = fit->delays,
+                     .delays = dmd_max(fit->delays, 1),
                      .states = dmd_copy(scope, run->states)};
   size_t k = 0;
   for (size_t i = 0, state = 0; i < fit->count; state += 1 + fit->paired[i++]) {

@@ -4,6 +4,7 @@
 
 #include "bayes/state_space/start.h"
 #include "dmd/bayesian.h"
+#include "dmd/linear.h"
 #include "model/fit.h"
 
 typedef struct dmd_free_run {
@@ -14,7 +15,8 @@ typedef struct dmd_free_run {
   double* errors;      // count: the deviation of each eigenvalue's logarithm, in either part
 } dmd_free_run;
 
-dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+dmd_free_run dmd_fit_free_run(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                              dmd_method method);
 
 // The fit with draws from its Gaussian posterior.
 dmd_fit dmd_free_run_posterior(dmd_scope* scope, const dmd_series* series, const dmd_free_run* run,

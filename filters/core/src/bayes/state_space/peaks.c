@@ -137,7 +137,6 @@ void dmd_find_peaks(dmd_scope* scope, dmd_mode_block* block, bool thorough) {
     climb(scope, block, filter, &peaks[block->best], &origin, limits, &peaks[0]);
     block->best = peaks[0].log_evidence > peaks[block->best].log_evidence ? 0 : block->best;
   }
-  DMD_REQUIRE(scope, isfinite(peaks[block->best].log_evidence), DMD_NUMERICAL_FAILURE,
-              "The Kalman filter overflowed on this data. Try a lower Rank, or Model Paired.");
+  DMD_REQUIRE(scope, isfinite(peaks[block->best].log_evidence), DMD_NUMERICAL_FAILURE, DMD_OVERFLOW_MESSAGE);
   dmd_scratch_rewind(scope, mark);
 }

@@ -10,10 +10,11 @@
 
 enum { MOST_CHANNELS = 128, MOST_AUTOMATIC_CHANNELS = 64, MOST_STACKED = 192 };
 
-// What a predictor must gain in twice the log-likelihood: per parameter, and once. White noise passes in
-// about one series of 300.
-static const double PARAMETER_COST = 2;
-static const double ENTRY_COST = 12;
+// What a predictor must gain in twice the log-likelihood. Chance gains 1 a parameter, give or take the root
+// of twice their number.
+static double cost_of(double parameters) {
+  return 1.5 * parameters + 3 * sqrt(parameters) + 10;
+}
 
 dmd_channels dmd_principal_channels(dmd_scope* scope, dmd_matrix coordinates, double tolerance) {
   const size_t m = coordinates.columns;
@@ -80,9 +81,8 @@ static void try_lags(dmd_scope* scope, const dmd_channels* channels, const dmd_t
     dmd_gemm(-1, added, 'T', added, 'N', 1, errors);
     const double gain = log_determinant(scope, dmd_block(present, 0, p, 0, p)) -
                         log_determinant(scope, dmd_block(errors, 0, p, 0, p));
-    // As in the corrected Akaike criterion, a parameter costs more as the steps run out.
-    const double cost = PARAMETER_COST * (double)stacks.count / (double)(stacks.count - p * (lags + 1));
-    const double score = (double)(p * p * lags) * (gain / chance_gain(p, p * lags, stacks.count) - cost);
+    const double parameters = (double)(p * p * lags);
+    const double score = parameters * gain / chance_gain(p, p * lags, stacks.count) - cost_of(parameters);
     if (score > *best_score) {
       double squares = 0;
       for (size_t i = 0; i < channels->values.rows; i++) {
@@ -107,7 +107,7 @@ dmd_predictor dmd_choose_predictor(dmd_scope* scope, const dmd_channels* channel
                                    const dmd_timeline* timeline, size_t lags) {
   static const size_t candidates[] = {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64};
   dmd_predictor best = {0, dmd_max(lags, 1), INFINITY};
-  double best_score = ENTRY_COST;
+  double best_score = 0;
   for (size_t i = 0; i < (lags > 0 ? 1 : sizeof candidates / sizeof *candidates); i++) {
     if (lags == 0 && best.channels > 0 && candidates[i] > 3 * best.lags + 1) {
       break;

@@ -23,8 +23,11 @@ static const double MOST_WORK = 1e10;
 // The share of the draws that should be effective.
 static const double WANTED_SHARE = 0.5;
 
+static const double NEGLIGIBLE_LOG_EVIDENCE = 6;
+
 typedef struct component {
   dmd_chart chart;
+  double log_evidence;
   double cumulative; // probability
   // parameters x coordinates. The shapes of Q and R are not drawn, but follow the others along their ridge.
   dmd_matrix spread;
@@ -66,20 +69,29 @@ static component make_component(const sampler* self, const dmd_peak* peak, const
   dmd_solve_upper(factor, 'N', inverse);
   const dmd_matrix from_leaks = dmd_block(inverse, layout.dynamics, layout.offset - layout.dynamics,
                                           layout.offset, factor.rows - layout.offset);
-  return (component){.chart = dmd_curved_chart(scope, self->block, peak),
+  double log_evidence = peak->log_prior - peak->cost;
+  for (size_t i = 0; i < layout.count; i++) {
+    log_evidence -= log(DMD_AT(factor, i, i));
+  }
+  return (component){.log_evidence = log_evidence,
+                     .chart = dmd_curved_chart(scope, self->block, peak),
                      .spread = dmd_block(inverse, 0, layout.count, layout.ratio, self->dimension),
                      .leak_spread = square_root(scope, dmd_gram(scope, from_leaks, 'N'))};
 }
 
 static void make_proposal(sampler* self, const dmd_sources* sources) {
   const dmd_mode_block* block = self->block;
-  double total = 0;
+  double highest = -INFINITY;
   for (size_t i = 0; i < block->peak_count; i++) {
-    const double weight = exp(block->peaks[i].log_evidence - block->peaks[block->best].log_evidence);
-    if (weight > 3e-3) {
+    if (block->peaks[i].log_evidence > block->peaks[block->best].log_evidence - NEGLIGIBLE_LOG_EVIDENCE) {
       self->components[self->component_count] = make_component(self, &block->peaks[i], sources);
-      self->components[self->component_count++].cumulative = total += weight;
+      highest = fmax(highest, self->components[self->component_count++].log_evidence);
     }
+  }
+  DMD_REQUIRE(self->scope, isfinite(highest), DMD_NUMERICAL_FAILURE, DMD_OVERFLOW_MESSAGE);
+  double total = 0;
+  for (size_t i = 0; i < self->component_count; i++) {
+    self->components[i].cumulative = total += fmax(exp(self->components[i].log_evidence - highest), 0);
   }
   for (size_t i = 0; i < self->component_count; i++) {
     self->components[i].cumulative /= total;
@@ -215,9 +227,9 @@ static void store_draw(const sampler* self, const point* at, size_t row, dmd_blo
   size_t order[DMD_MAX_STATES];
   dmd_match_eigenvalues(scope, draws->references, k, values, k, order);
   for (size_t i = 0; i < k; i++) {
+    // Two real eigenvalues may meet and become a pair, and a pair may part.
     const double complex value = values[order[i]];
-    DMD_AT(draws->eigenvalues, row, i) =
-        CMPLX(creal(value), cimag(draws->references[i]) == 0 ? 0 : fabs(cimag(value)));
+    DMD_AT(draws->eigenvalues, row, i) = CMPLX(creal(value), fabs(cimag(value)));
   }
   const double scale = at->squares / 2 / dmd_random_gamma(self->random, self->block->freedom / 2);
   DMD_AT(draws->noise, row, 0) = scale * at->noise[0];

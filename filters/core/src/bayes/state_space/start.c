@@ -7,7 +7,10 @@
 #include "support/decompose.h"
 #include "support/triangular.h"
 
+#include <float.h>
 #include <math.h>
+
+enum { MOST_SEARCHED = 64 };
 
 typedef struct canonical {
   size_t channels, lags;
@@ -15,15 +18,24 @@ typedef struct canonical {
   dmd_matrix covariance; // of the past and the future, `lags` steps each
   dmd_matrix variates;   // past x any: combinations of the past, of variance 1, the most telling first
   size_t significant;
+  size_t certain; // by a wider margin, which allows for trying many lags
 } canonical;
 
 // The largest canonical correlation of unrelated series (Wachter's edge), as an angle, with a margin for its
 // scatter. Few channels at many lags scatter more, like the highest point of a periodogram.
-static double chance_angle(const canonical* analysis, size_t known) {
+static double chance_angle(const canonical* analysis, size_t known, double least_margin) {
   const double count = (double)(analysis->stacks.count - known);
   const double size = (double)(analysis->channels * analysis->lags - known);
-  const double margin = 1.5 + 0.75 * log2((double)analysis->lags) / sqrt((double)analysis->channels);
+  const double margin = least_margin + 0.75 * log2((double)analysis->lags) / sqrt((double)analysis->channels);
   return 2 * asin(sqrt(size / count)) + margin / sqrt(count);
+}
+
+static size_t count_above_chance(const canonical* analysis, const dmd_svd* svd, double margin) {
+  size_t count = 1;
+  while (count < svd->count && asin(fmin(svd->values[count], 1)) > chance_angle(analysis, count, margin)) {
+    count++;
+  }
+  return count;
 }
 
 static canonical analyse(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
@@ -42,11 +54,26 @@ static canonical analyse(dmd_scope* scope, const dmd_channels* channels, const d
   const dmd_svd svd = dmd_singular_decomposition(scope, cross);
   analysis.variates = svd.u;
   dmd_solve_upper(past, 'N', analysis.variates);
-  do {
-    analysis.significant++;
-  } while (analysis.significant < size &&
-           asin(fmin(svd.values[analysis.significant], 1)) > chance_angle(&analysis, analysis.significant));
+  analysis.significant = count_above_chance(&analysis, &svd, 1.5);
+  analysis.certain = count_above_chance(&analysis, &svd, 2);
   return analysis;
+}
+
+// Weak or close tones show only over more lags than are worth their cost in a predictor.
+static canonical look_further(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
+                              canonical best) {
+  const size_t p = best.channels;
+  for (size_t lags = 2 * best.lags;
+       p * lags <= MOST_SEARCHED && dmd_most_channels(scope, channels, timeline, lags) >= p;
+       lags += lags / 2 + lags % 2) {
+    dmd_progress(scope, 0);
+    const canonical longer = analyse(scope, channels, timeline, p, lags);
+    best =
+        longer.certain > best.significant || (longer.certain == best.significant && best.significant > p + 1)
+            ? longer
+            : best;
+  }
+  return best;
 }
 
 // The combinations of the significant variates that foretell the most energy.
@@ -72,8 +99,35 @@ static void list_modes(dmd_scope* scope, const dmd_modal_form* form, dmd_start* 
   }
 }
 
-// The states follow from the steps before each. A run's first steps have none, so the states run back to
-// them.
+static double complex coefficient_at(dmd_matrix parts, size_t step) {
+  return CMPLX(DMD_AT(parts, 0, step), parts.rows == 2 ? DMD_AT(parts, 1, step) : 0);
+}
+
+// Fills a mode's coefficients before step `first` by regressing each on the next. That undoes the eigenvalue
+// for a mode that runs freely, and fades for one that noise drives.
+static void run_back(dmd_matrix parts, size_t first) {
+  const double count = (double)(parts.columns - first - 1);
+  double complex earlier = 0;
+  double complex later = 0;
+  for (size_t j = first; j + 1 < parts.columns; j++) {
+    earlier += coefficient_at(parts, j) / count;
+    later += coefficient_at(parts, j + 1) / count;
+  }
+  double complex cross = 0;
+  double squares = DBL_MIN;
+  for (size_t j = first; j + 1 < parts.columns; j++) {
+    cross += (coefficient_at(parts, j) - earlier) * conj(coefficient_at(parts, j + 1) - later);
+    squares += dmd_squared_magnitude(coefficient_at(parts, j + 1) - later);
+  }
+  const double complex factor = cross / fmax(squares, cabs(cross) * exp(-5 / (double)first));
+  for (size_t j = first; j-- > 0;) {
+    const double complex coefficient = earlier + factor * (coefficient_at(parts, j + 1) - later);
+    DMD_AT(parts, parts.rows - 1, j) = cimag(coefficient);
+    DMD_AT(parts, 0, j) = creal(coefficient);
+  }
+}
+
+// The states follow from the steps before each. A run's first steps have too few of those.
 static void trace_states(dmd_scope* scope, dmd_matrix values, const dmd_timeline* timeline,
                          dmd_matrix from_past, dmd_start* start) {
   const size_t lags = from_past.columns / values.rows;
@@ -90,16 +144,7 @@ static void trace_states(dmd_scope* scope, dmd_matrix values, const dmd_timeline
                dmd_columns(start->states, first + lags, length - lags));
     }
     for (size_t i = 0, row = 0; i < start->count; row += 1 + start->paired[i++]) {
-      const double* known = &DMD_AT(start->states, row, first + lags);
-      const double complex coefficient = CMPLX(known[0], start->paired[i] ? known[1] : 0);
-      // A fast decay would grow out of all bounds.
-      const double complex rate =
-          CMPLX(fmax(creal(start->logarithms[i]), -0.5 / (double)lags), cimag(start->logarithms[i]));
-      for (size_t back = 1; back <= lags; back++) {
-        const double complex earlier = coefficient * cexp(-rate * (double)back);
-        DMD_AT(start->states, row + start->paired[i], first + lags - back) = cimag(earlier);
-        DMD_AT(start->states, row, first + lags - back) = creal(earlier);
-      }
+      run_back(dmd_block(start->states, row, 1 + start->paired[i], first, length), lags);
     }
   }
 }
@@ -167,6 +212,10 @@ dmd_start dmd_identify(dmd_scope* scope, const dmd_channels* channels, const dmd
     return (dmd_start){0};
   }
   canonical analysis = p > 0 ? analyse(scope, channels, timeline, p, lags) : (canonical){0};
+  if (p > 0 && !wanted->fixed_lags) {
+    analysis = look_further(scope, channels, timeline, analysis);
+    lags = analysis.lags;
+  }
   size_t k = wanted->rank > 0 ? wanted->rank : dmd_min(analysis.significant, wanted->most);
   const size_t known = dmd_min(k, analysis.significant);
   const size_t added = k - known + wanted->smooth_states;
