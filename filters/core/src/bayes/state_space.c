@@ -106,7 +106,7 @@ static candidate grow(dmd_scope* scope, const analysis* self, candidate best, dm
     const double gain = steps * log(dmd_prediction_squares(scope, best.system.blocks, lags) /
                                     dmd_prediction_squares(scope, larger.system.blocks, lags));
     // A spurious state widens the ellipses of the others, so the bar rises with their number.
-    if (!(gain > 5 * (double)best.start.states.rows) || larger.system.block_count > 1) {
+    if (!(gain > 6 * (double)best.start.states.rows) || larger.system.block_count > 1) {
       break;
     }
     best = larger;
