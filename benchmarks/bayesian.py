@@ -3,7 +3,6 @@
     /usr/bin/python3 benchmarks/bayesian.py [wide] [per_point] [long]
 """
 import itertools
-import sys
 import time
 from typing import Any
 
@@ -201,9 +200,7 @@ def long() -> None:
 
 
 def main() -> None:
-    for part in (wide, per_point, long):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            part()
+    harness.run_parts(wide, per_point, long)
 
 
 if __name__ == "__main__":

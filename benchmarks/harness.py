@@ -171,6 +171,13 @@ def verdict(label: str, value: float, at_most: float) -> None:
     )
 
 
+def run_parts(*parts: Callable[[], None]) -> None:
+    """Runs the parts named on the command line, or all."""
+    for part in parts:
+        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
+            part()
+
+
 def run(main: Callable[[], None]) -> None:
     if sys.argv[1:2] != ["side"]:
         main()

@@ -2,7 +2,6 @@
 
     /usr/bin/python3 benchmarks/kernel.py [wide] [pairs]
 """
-import sys
 from typing import Any
 
 import numpy as np
@@ -52,9 +51,7 @@ def pairs() -> None:
 
 
 def main() -> None:
-    for part in (wide, pairs):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            part()
+    harness.run_parts(wide, pairs)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
     /usr/bin/python3 benchmarks/linear_dmd.py [peers] [small] [unstructured] [messy] [shapes]
 """
 import importlib.util
-import sys
 from typing import Any
 
 import numpy as np
@@ -29,15 +28,21 @@ def stack(reader: Any) -> NDArray[np.float64]:
     return rows
 
 
+def gram_dmd(rows: NDArray[np.float64]) -> tuple[Any, Any, Any]:
+    """The leading directions as weights on the snapshots, and the eigenvalues and vectors on them."""
+    gram = rows @ rows.T  # numpy sees the transpose, and calls dsyrk
+    squares, vectors = np.linalg.eigh(gram[:-1, :-1])
+    projector = vectors[:, -RANK:] / np.sqrt(squares[-RANK:])
+    eigenvalues, eigenvectors = np.linalg.eig(projector.T @ gram[:-1, 1:] @ projector)
+    return projector, eigenvalues, eigenvectors
+
+
 @side
 def numpy_dsyrk(path: str) -> None:
     reader = harness.open_series(path)
     with timed():
         rows = stack(reader)
-        gram = rows @ rows.T  # numpy sees the transpose, and calls dsyrk
-        squares, vectors = np.linalg.eigh(gram[:-1, :-1])
-        projector = vectors[:, -RANK:] / np.sqrt(squares[-RANK:])
-        eigenvalues, eigenvectors = np.linalg.eig(projector.T @ gram[:-1, 1:] @ projector)
+        projector, eigenvalues, eigenvectors = gram_dmd(rows)
         weights = projector @ eigenvectors[:, eigenvalues.imag >= 0]
         modes = np.hstack([weights.real, weights.imag]).T @ rows[1:]
     harness.record("modes", len(modes) // 2)
@@ -181,9 +186,7 @@ def shapes() -> None:
 
 
 def main() -> None:
-    for part in (peers, small, unstructured, messy, shapes):
-        if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
-            part()
+    harness.run_parts(peers, small, unstructured, messy, shapes)
 
 
 if __name__ == "__main__":

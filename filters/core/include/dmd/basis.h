@@ -40,8 +40,8 @@ typedef struct dmd_piece {
   // One per tuple, in any unit; NULL = all 1. A tuple of weight 0 (a ghost, or outside a mask) is left out
   // of the fit, and still gets mode values.
   const double* weights;
-  // Per tuple, not 0 for a copy of a point that another piece has too. The copies share the point's weight, and
-  // count as one value. NULL = none.
+  // Per tuple, not 0 for a copy of a point that another piece has too. The copies share the point's weight,
+  // and count as one value. NULL = none.
   const unsigned char* repeated;
 } dmd_piece;
 

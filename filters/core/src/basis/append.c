@@ -9,7 +9,7 @@
 
 // Snapshots whose inner products are taken together. Fewer would overlap more reading, but run further from
 // peak.
-enum { LARGEST_BATCH = 80 };
+enum { LARGEST_BATCH = 112 };
 
 static void sum_in_background(dmd_scope* scope, size_t task, void* arguments) {
   dmd_gram_pass* pass = arguments;

@@ -9,7 +9,8 @@
 #include <string.h>
 
 // Up to this many values, an SVD of the snapshots themselves is quick at any number of steps.
-enum { FEW_ROWS = 512, LEAST_SLOTS = 6 };
+enum { FEW_ROWS = 512 };
+enum { LEAST_SLOTS = 6, SCARCE_SLOTS = 32, WORKING_BYTES = 32 << 20 };
 
 typedef struct creation {
   const dmd_layout* layout;
@@ -151,7 +152,9 @@ static size_t affordable_slots(dmd_scope* scope, const dmd_basis* basis) {
       "twenty directions.",
       limit / (1 << 20), ceil((fixed_bytes + LEAST_SLOTS * slot_bytes) / (1 << 20)),
       ceil((fixed_bytes + 24 * slot_bytes) / (1 << 20)));
-  double negated = -fmin(slots, DMD_MAX_STEPS);
+  // Some is left for the tiles, BLAS and the methods, unless every slot is needed for a direction.
+  const double working = slot_bytes > 0 ? ceil(fmin(limit / 5, WORKING_BYTES) / slot_bytes) : 0;
+  double negated = -fmin(fmax(slots - working, fmin(slots, SCARCE_SLOTS)), DMD_MAX_STEPS);
   dmd_ranks_maximum(scope, &negated, 1);
   return (size_t)-negated;
 }
