@@ -51,18 +51,23 @@ double* sample_field(field_function* field, size_t points, size_t steps) {
   return values;
 }
 
-dmd_basis* basis_of_values(const double* values, size_t points, size_t steps, const double* times) {
+dmd_basis* basis_with_settings(const double* values, size_t points, size_t steps, const double* times,
+                               dmd_basis_settings settings) {
   dmd_context context = {0};
   const dmd_array array = {"U", 1, DMD_FLOAT64};
   const dmd_piece piece = {.tuples = points};
   const dmd_layout layout = {.arrays = &array, .array_count = 1, .pieces = &piece, .piece_count = 1};
   dmd_basis* basis = NULL;
-  assert_ok(&context, dmd_basis_create(&context, &layout, &(dmd_basis_settings){0}, &basis));
+  assert_ok(&context, dmd_basis_create(&context, &layout, &settings, &basis));
   for (size_t j = 0; j < steps; j++) {
     const dmd_values snapshot = {.data = values + j * points, .type = DMD_FLOAT64};
     assert_ok(&context, dmd_basis_append(&context, basis, &snapshot, times ? times[j] : 0.1 * (double)j, 0));
   }
   return basis;
+}
+
+dmd_basis* basis_of_values(const double* values, size_t points, size_t steps, const double* times) {
+  return basis_with_settings(values, points, steps, times, (dmd_basis_settings){0});
 }
 
 dmd_basis* basis_of_field(field_function* field, size_t steps) {

@@ -39,6 +39,8 @@ double* sample_field(field_function* field, size_t points, size_t steps);
 
 // A basis of one double array, from snapshots that lie one after another. NULL times are 0, 0.1, ...
 dmd_basis* basis_of_values(const double* values, size_t points, size_t steps, const double* times);
+dmd_basis* basis_with_settings(const double* values, size_t points, size_t steps, const double* times,
+                               dmd_basis_settings settings);
 
 // The same for a field on 64 points.
 dmd_basis* basis_of_field(field_function* field, size_t steps);

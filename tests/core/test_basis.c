@@ -23,8 +23,9 @@ static void check_snapshots_come_back(dmd_scope* scope, void* arguments) {
   double* pointers[] = {fields.data, &DMD_AT(fields, 0, 1), &DMD_AT(fields, 0, 2), &DMD_AT(fields, 0, 3)};
   const size_t step = self->steps / 3;
   const dmd_matrix state = dmd_columns(series->coordinates, step, 1);
-  dmd_basis_lift(scope, self->basis,
-                 &(dmd_lift){kinds, 4, state, dmd_rows(series->coordinates, 0, 0), pointers});
+  dmd_basis_lift(
+      scope, self->basis,
+      &(dmd_lift){kinds, 4, state, .regressors = dmd_rows(series->coordinates, 0, 0), .fields = pointers});
   for (size_t i = 0; i < fields.rows; i += 7) {
     double mean = 0;
     double variance = 0;

@@ -64,6 +64,23 @@ static void test_a_region_lost_for_a_while(void** state) {
   }
 }
 
+static void test_a_region_that_starts_after_a_compression(void** state) {
+  (void)state;
+  enum { POINTS = 600, STEPS = 120 };
+  const stream source = {.points = POINTS, .pairs = 3, .ratio = 0.3, .offset = 5};
+  // The first compression takes 32 steps: it sees enough values of the region, a few, or none.
+  for (size_t start = 10; start <= 90; start += 10) {
+    double* values = calloc((size_t)POINTS * STEPS, sizeof(double));
+    for (size_t k = 0; k < (size_t)POINTS * STEPS; k++) {
+      const bool lost = k % POINTS < POINTS / 4 && k / POINTS < start;
+      values[k] = lost ? NAN : stream_value(&source, k % POINTS, k / POINTS);
+    }
+    check_pairs(basis_with_settings(values, POINTS, STEPS, NULL, (dmd_basis_settings){.directions = 16}), 3,
+                7, 1e-6);
+    free(values);
+  }
+}
+
 static void check_lone_channel(dmd_scope* scope, void* source) {
   dmd_basis* basis = stream_basis(source, (dmd_basis_settings){0}, 400);
   const dmd_series* series = dmd_basis_series(scope, basis, &(dmd_settings){0});
@@ -123,9 +140,12 @@ static void test_fill_values_are_missing_data(void** state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(test_random_gaps_are_filled),       cmocka_unit_test(test_gaps_in_noisy_data),
-      cmocka_unit_test(test_a_region_lost_for_a_while),    cmocka_unit_test(test_fewer_channels_than_modes),
+      cmocka_unit_test(test_random_gaps_are_filled),
+      cmocka_unit_test(test_gaps_in_noisy_data),
+      cmocka_unit_test(test_a_region_lost_for_a_while),
+      cmocka_unit_test(test_fewer_channels_than_modes),
       cmocka_unit_test(test_fill_values_are_missing_data),
+      cmocka_unit_test(test_a_region_that_starts_after_a_compression),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -121,8 +121,9 @@ static void rotate(dmd_scope* scope, dmd_basis* basis, rotation request) {
   sketch->store.directions = request.vt.rows;
   sketch->store.snapshots = 0;
   sketch->gram_columns = 0;
-  sketch->gap_filling = (dmd_matrix){0};
-  sketch->has_gaps = false;
+  if (request.orthonormal) {
+    dmd_gaps_settle(sketch, basis->step_count);
+  }
 }
 
 // Weights the directions by their strength within the window, so that the past fades out of the basis.
@@ -135,6 +136,27 @@ static void forget_before_window(dmd_scope* scope, dmd_basis* basis, dmd_sketch*
   dmd_arena_release(&sketch->history.memory);
   sketch->history = (dmd_history){0};
   dmd_history_append(scope, &sketch->history, svd.vt);
+}
+
+// Collective. Whether the past of some row may have to be filled later.
+static bool has_open_rows(dmd_scope* scope, const dmd_sketch* sketch) {
+  double open = sketch->has_gaps || memchr(sketch->unseen, 1, sketch->store.tile_count) != NULL;
+  dmd_ranks_maximum(scope, &open, 1);
+  return open > 0;
+}
+
+// A row that starts late has its reference at another time than the others, so its past differs from their
+// functions of time by a constant. That takes the place of the last of them.
+static void keep_constant(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix vt) {
+  const dmd_matrix others = dmd_rows(vt, 0, vt.rows - 1);
+  const dmd_matrix constant = dmd_gaps_constant(scope, sketch);
+  for (int pass = 0; pass < 2; pass++) {
+    dmd_gemm(-1, dmd_product(scope, constant, 'N', others, 'T'), 'N', others, 'N', 1, constant);
+  }
+  if (dmd_norm(constant) > 1e-9) {
+    dmd_scale(constant, 1 / dmd_norm(constant));
+    dmd_assign(dmd_rows(vt, vt.rows - 1, 1), constant);
+  }
 }
 
 static void keep_last_snapshots(dmd_store* store, size_t count) {
@@ -181,12 +203,17 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
   for (size_t i = kept; i < spectrum.resolved; i++) {
     sketch->dropped_energy += spectrum.values[i] * spectrum.values[i];
   }
-  dmd_history_append(scope, &sketch->history, dmd_rows(spectrum.vt, 0, kept));
+  if (has_open_rows(scope, sketch) && found.signal < kept && kept < count) {
+    keep_constant(scope, sketch, dmd_rows(spectrum.vt, 0, kept));
+  }
+  // The filling reads the history as it was.
   rotate(scope, basis, (rotation){sketch, dmd_rows(spectrum.vt, 0, kept), true});
+  dmd_history_append(scope, &sketch->history, dmd_rows(spectrum.vt, 0, kept));
   if (settings->window_steps > 0 && sketch->history.steps > settings->window_steps) {
     forget_before_window(scope, basis, sketch);
   }
-  sketch->capacity = dmd_min(room_for_snapshots(store),
-                             settings->directions > 0 ? settings->directions : dmd_max(BATCH, 2 * kept));
+  const size_t batch = settings->directions > 0 ? settings->directions : dmd_max(BATCH, 2 * kept);
+  // Rows that were left open are filled from the next batch alone.
+  sketch->capacity = dmd_min(room_for_snapshots(store), dmd_max(batch, sketch->has_gaps ? BATCH / 2 : 0));
   basis->broken = false;
 }

@@ -11,6 +11,13 @@
 // Replaces the NaNs of `rows`. A row whose reference is NaN has no data at all, and becomes zero.
 void dmd_gaps_fill(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference);
 
+// The constant function of time, as a unit row over the directions and snapshots.
+dmd_matrix dmd_gaps_constant(dmd_scope* scope, const dmd_sketch* sketch);
+
+// Ends the filling once a compression has stored it, after `steps` steps. Rows with too few values to be
+// filled from lose their directions, and stay gaps until later steps decide their past.
+void dmd_gaps_settle(dmd_sketch* sketch, size_t steps);
+
 // Collective. Learns the sketch's filling for this solve, if any rank has gaps.
 void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch);
 

@@ -6,7 +6,7 @@
 #include <cblas.h>
 #include <math.h>
 
-enum { WINDOW_VALUES = 64, MOST_ROUNDS = 40, MOST_WINDOWS = 8192, MOST_ITERATIONS = 60 };
+enum { WINDOW_VALUES = 64, MOST_ROUNDS = 80, MOST_WINDOWS = 8192, MOST_ITERATIONS = 60 };
 
 // Lost steps are put back as gaps, up to this many in a row. More, or a new run, start a new stretch.
 enum { MOST_RESTORED = 8 };
@@ -176,6 +176,7 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeli
   const double size =
       dmd_norm(packed) * sqrt((double)self.gap_count / (double)dmd_max(rows.rows * rows.columns, 1));
   double floor = INFINITY;
+  double* previous = DMD_NEW(scope, double, self.channels* self.delays);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t round = 0; round < MOST_ROUNDS && size > 0; round++) {
     dmd_progress(scope, (double)round / MOST_ROUNDS);
@@ -185,7 +186,13 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeli
     }
     const size_t count = dmd_min(eigen.vectors.rows, self.window_count);
     const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
-    floor = fmax(0.2 * fmin(floor, eigen.values[0]), noise);
+    const double lower = fmax(0.2 * fmin(floor, eigen.values[0]), noise);
+    bool shrinking = false;
+    for (size_t i = 0; i < count; i++) {
+      shrinking = shrinking || (eigen.values[i] > lower && eigen.values[i] < 0.8 * previous[i]);
+      previous[i] = eigen.values[i];
+    }
+    floor = shrinking ? fmax(floor, noise) : lower;
     const penalty weights = penalty_of(scope, &self, eigen, floor);
     const double change = minimise(scope, &self, &weights);
     if (floor == noise && change < 0.01 * size * sqrt(noise / eigen.values[0])) {

@@ -24,7 +24,7 @@ typedef struct learner {
   size_t rows; // of the matrix whose spectrum is at hand
 } learner;
 
-static dmd_matrix constant_of(dmd_scope* scope, const dmd_sketch* sketch) {
+dmd_matrix dmd_gaps_constant(dmd_scope* scope, const dmd_sketch* sketch) {
   const dmd_matrix ones = dmd_zeros(scope, sketch->history.steps + sketch->store.snapshots, 1);
   for (size_t j = 0; j < ones.rows; j++) {
     ones.data[j] = 1;
@@ -161,7 +161,7 @@ void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
     return;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  learner self = {basis, sketch, constant_of(scope, sketch), 0};
+  learner self = {basis, sketch, dmd_gaps_constant(scope, sketch), 0};
   fill_above(scope, &self, &(dmd_spectrum){.values = &(double){0}}, 0);
   if (sketch->few_rows && sketch->weighted_rows <= FEW_CHANNELS) {
     // With the filled rows themselves as the functions of time, loading gives those values back.
