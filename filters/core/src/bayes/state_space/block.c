@@ -12,7 +12,7 @@ static const double SPLIT_DEVIATION = 1.25;
 
 // The prior probabilities that all the noise is in the measurement, and that all is in the dynamics.
 static const double QUIET_PROBABILITY = 0.5;
-static const double DRIVEN_PROBABILITY = 0.25;
+static const double DRIVEN_PROBABILITY = 0.125;
 
 static size_t shape_parameters(size_t size) {
   return size * (size + 1) / 2 - 1;

@@ -25,6 +25,9 @@ static const double WANTED_SHARE = 0.5;
 
 static const double NEGLIGIBLE_LOG_EVIDENCE = 6;
 
+// Of a chain's short steps, those that also try another peak.
+static const double SWITCHING_SHARE = 0.3;
+
 typedef struct component {
   dmd_chart chart;
   double log_evidence;
@@ -121,12 +124,17 @@ static void copy_point(const sampler* self, point* to, const point* from) {
   to->coordinates = coordinates;
 }
 
-static void propose(const sampler* self, point* to) {
+static const component* draw_component(const sampler* self) {
   const double choice = dmd_random_uniform(self->random);
-  to->component = self->components;
-  while (to->component->cumulative < choice) {
-    to->component++;
+  const component* drawn = self->components;
+  while (drawn->cumulative < choice) {
+    drawn++;
   }
+  return drawn;
+}
+
+static void propose(const sampler* self, point* to) {
+  to->component = draw_component(self);
   const double deviation = sqrt(self->tail / 2 / dmd_random_gamma(self->random, self->tail / 2));
   dmd_random_normals(self->random, deviation, to->coordinates, self->dimension);
 }
@@ -136,7 +144,8 @@ static void propose(const sampler* self, point* to) {
 static void propose_near(const sampler* self, const point* from, double stride, point* to) {
   const double variance = (self->tail + squared_length(self, from)) / 2 /
                           dmd_random_gamma(self->random, (self->tail + (double)self->dimension) / 2);
-  to->component = from->component;
+  // The same coordinates about another peak are as likely under the proposal.
+  to->component = dmd_random_uniform(self->random) < SWITCHING_SHARE ? draw_component(self) : from->component;
   dmd_random_normals(self->random, stride * sqrt(variance), to->coordinates, self->dimension);
   for (size_t i = 0; i < self->dimension; i++) {
     to->coordinates[i] += sqrt(1 - stride * stride) * from->coordinates[i];
@@ -281,8 +290,8 @@ typedef struct chains {
 
 static void move_chains(const sampler* self, chains* state, size_t count, bool tuning) {
   for (size_t move = 0; move < count; move++) {
-    // Only a fresh point can change the component.
-    const bool fresh = state->moves++ % 3 == 0;
+
+    const bool fresh = state->moves++ % 4 == 0;
     for (size_t lane = 0; lane < DMD_LANES; lane++) {
       if (fresh) {
         propose(self, &state->candidates[lane]);
