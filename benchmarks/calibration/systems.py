@@ -4,6 +4,7 @@ from typing import Callable, Optional, Sequence
 
 import numpy as np
 from numpy.random import Generator
+from scipy.signal import lfilter
 
 POINTS = 1000
 X = np.arange(POINTS) * 2 * np.pi / POINTS
@@ -104,6 +105,16 @@ def random_system(rng: Generator) -> Sample:
     return Sample(snapshots + 10 ** rng.uniform(-1, 0.7) * rng.normal(size=snapshots.shape), eigenvalues)
 
 
+def in_red_noise(rng: Generator) -> Sample:
+    """One pair beside 300 shapes that are smooth in time, as turbulence is. The pair alone is judged."""
+    value, steps, ranks = 0.995 * np.exp(0.3j), 60, np.arange(1, 301)
+    background = lfilter([1], np.poly([0.8, 0.8]), rng.normal(size=(steps + 100, len(ranks))), axis=0)[100:]
+    shape = (rng.normal(size=(len(ranks), 2)) @ [1, 1j]) / np.sqrt(ranks)
+    pair = (driven(rng, [value], np.arange(steps)) * shape / np.sqrt(np.mean(abs(shape) ** 2) * 150)).real
+    noise = 0.003 * rng.normal(size=pair.shape)
+    return Sample(pair + 0.2 * background / background.std() / ranks**0.7 + noise, [value])
+
+
 TEN_ANGLES = list(0.2 + 0.28 * np.arange(10))
 STANDING = np.sin(X[None, ::5])
 TWO_REAL = np.array([np.sin(X[::5]), np.cos(X[::5]) + np.sin(X[::5]) / 2])
@@ -135,4 +146,5 @@ SYSTEMS: dict[str, System] = {
     "two-driven-tones": field(driven, DAMPED, np.ones((2, 1)), steps=600, white=0.2),
     "autoregression": autoregression,
     "random": random_system,
+    "red-noise": in_red_noise,
 }

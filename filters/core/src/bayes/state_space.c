@@ -4,6 +4,7 @@
 
 #include "bayes/diagnostics.h"
 #include "bayes/state_space/free_run.h"
+#include "bayes/state_space/order_spread.h"
 #include "bayes/state_space/report.h"
 #include "linear/noise.h"
 
@@ -64,8 +65,8 @@ static void warn_of_poor_draws(dmd_scope* scope, const dmd_fit* fit) {
     dmd_warn(
         scope,
         "Within its budget, the sampler did not reach ESS %g and R-hat %g for %zu of %zu modes (at worst "
-        "%.0f and "
-        "%.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or lower Rank.",
+        "%.0f and %.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or "
+        "lower Rank.",
         DMD_TARGET_ESS, DMD_TARGET_R_HAT, poor, fit->count, least_ess, highest_r_hat);
   }
 }
@@ -85,6 +86,8 @@ static dmd_fit sample(dmd_scope* scope, const analysis* self, const candidate* f
                       const dmd_expansion* expansion) {
   dmd_fit fit = dmd_sample_system(scope, &fitted->system, expansion, self->draws, self->settings->seed,
                                   REFINED_PROGRESS);
+  dmd_add_order_spread(scope, &self->channels, &self->series->timeline, &fitted->start, self->settings->seed,
+                       &fit, fit.count - (expansion->mean.data != NULL));
   fit.directions_used = fitted->start.shapes.rows;
   fit.delays = self->settings->common.delays > 0 ? fitted->start.delays : fit.delays;
   if (self->settings->draws == 0) {
