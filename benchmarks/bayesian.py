@@ -67,8 +67,12 @@ def snapshots_of(case: str) -> tuple[Array, int]:
     random = np.random.default_rng(0)
     if case == "limit cycle, 5 x 10,000":
         angles = 0.01 * np.arange(10_000)
-        clean = np.column_stack([np.cos(harmonic * angles - phase) for harmonic, phase in
-                                 ((0, 0), (1, 0), (1, np.pi / 2), (2, 0), (2, np.pi / 2))])
+        clean = np.column_stack(
+            [
+                np.cos(harmonic * angles - phase)
+                for harmonic, phase in ((0, 0), (1, 0), (1, np.pi / 2), (2, 0), (2, np.pi / 2))
+            ]
+        )
         return clean + random.normal(scale=0.01, size=clean.shape), 5
     if case == "damping, 2 x 26":
         clean = np.array([0.9, 0.8]) ** np.arange(26)[:, None] @ np.array([[2, 2], [2, -2]])
@@ -155,15 +159,26 @@ def our_per_point(case: str, draws: int) -> None:
     is_mesh = snapshots.shape[1] > 100
     source = harness.open_series(series(*snapshots.shape[::-1])) if is_mesh else table_source(snapshots)
     decomposition = getattr(simple, FILTER)(
-        Input=source, Rank=rank, Delays=1, Scaling="Unscaled", Weighting="Uniform", Model="Paired",
-        ModePrior="Per Point", PriorRate=HYPERPARAMETER, Draws=draws)
+        Input=source,
+        Rank=rank,
+        Delays=1,
+        Scaling="Unscaled",
+        Weighting="Uniform",
+        Model="Paired",
+        ModePrior="Per Point",
+        PriorRate=HYPERPARAMETER,
+        Draws=draws,
+    )
     start = time.perf_counter()
     decomposition.UpdatePipeline()
     seconds = time.perf_counter() - start
     mode, chain = column(decomposition, 5, "Mode"), column(decomposition, 5, "Chain")
     values = column(decomposition, 5, "Real") + 1j * column(decomposition, 5, "Imag")
-    size = effective_size(np.array([[values[(chain == c) & (mode == m)] for m in np.unique(mode)]
-                                    for c in np.unique(chain)]).transpose(0, 2, 1))
+    size = effective_size(
+        np.array(
+            [[values[(chain == c) & (mode == m)] for m in np.unique(mode)] for c in np.unique(chain)]
+        ).transpose(0, 2, 1)
+    )
     record("seconds", seconds)
     record("ESS", size)
     record("ms per effective draw", 1000 * seconds / size)
@@ -183,8 +198,11 @@ def per_point() -> None:
     series(20_000, 100)
     draw_counts = {"limit cycle, 5 x 10,000": 1000, "damping, 2 x 26": 20_000, "20,000 x 100": 800}
     for case, draws in draw_counts.items():
-        figures = compare(f"Per Point: {case}", {"DynamicModes": ("our_per_point", case, draws),
-                                                 "numpy": ("numpy_per_point", case, draws)}, repeats=1)
+        figures = compare(
+            f"Per Point: {case}",
+            {"DynamicModes": ("our_per_point", case, draws), "numpy": ("numpy_per_point", case, draws)},
+            repeats=1,
+        )
         ours, theirs = (figures[label]["ms per effective draw"] for label in ("DynamicModes", "numpy"))
         verdict("time per effective draw, over numpy's", ours / theirs, 1 / 5)
 
@@ -193,10 +211,15 @@ def long() -> None:
     """The automatic choice takes more delays on a longer series, which is more work for each step."""
     for (label, settings), delays in itertools.product(MODELS.items(), (1, 0)):
         model = {**settings, "Delays": delays}
-        figures = compare(f"{label}, Delays {delays}, 100 channels, Rank 20",
-                          {f"{steps:,} steps": ("from_table", steps, model) for steps in (2500, 10_000)})
-        verdict("time per step at 10,000, over that at 2,500",
-                figures["10,000 steps"]["seconds"] / figures["2,500 steps"]["seconds"] / 4, 1.25)
+        figures = compare(
+            f"{label}, Delays {delays}, 100 channels, Rank 20",
+            {f"{steps:,} steps": ("from_table", steps, model) for steps in (2500, 10_000)},
+        )
+        verdict(
+            "time per step at 10,000, over that at 2,500",
+            figures["10,000 steps"]["seconds"] / figures["2,500 steps"]["seconds"] / 4,
+            1.25,
+        )
 
 
 def main() -> None:

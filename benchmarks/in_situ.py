@@ -21,12 +21,29 @@ TIMED = 100  # three compressions and two solves
 
 def simulate(side: str, diameter: int, ranks: int) -> tuple[float, float]:
     """Mean milliseconds a snapshot, in the solver and in Catalyst. The side "off" never starts ParaView."""
-    command = ["mpirun", "--allow-run-as-root", "-np", str(ranks), str(SOLVER),
-               "-d", str(diameter), "-n", str(WARM_UP + TIMED), *([] if side == "off" else [str(SCRIPT)])]
+    command = [
+        "mpirun",
+        "--allow-run-as-root",
+        "-np",
+        str(ranks),
+        str(SOLVER),
+        "-d",
+        str(diameter),
+        "-n",
+        str(WARM_UP + TIMED),
+        *([] if side == "off" else [str(SCRIPT)]),
+    ]
     variables = {"PV_PLUGIN_PATH": str(BUILD / "bin/plugins"), "DMD_SIDE": side, "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
-        output = subprocess.run(command, cwd=folder, env=os.environ | variables, check=True, text=True,
-                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+        output = subprocess.run(
+            command,
+            cwd=folder,
+            env=os.environ | variables,
+            check=True,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ).stdout
     if "ERR|" in output:
         raise RuntimeError(output)
     solver, catalyst = zip(*re.findall(r"solver (\S+) ms  Catalyst (\S+) ms", output)[WARM_UP:])
@@ -35,8 +52,13 @@ def simulate(side: str, diameter: int, ranks: int) -> tuple[float, float]:
 
 def compare(title: str, sides: list[str], diameter: int, ranks: int) -> dict[str, tuple[float, float]]:
     rounds = [{side: simulate(side, diameter, ranks) for side in sides} for _ in range(REPEATS)]
-    medians = {side: (statistics.median(each[side][0] for each in rounds),
-                      statistics.median(each[side][1] for each in rounds)) for side in sides}
+    medians = {
+        side: (
+            statistics.median(each[side][0] for each in rounds),
+            statistics.median(each[side][1] for each in rounds),
+        )
+        for side in sides
+    }
     print(f"\n{title}: {160 * diameter**2:,} cells of 2 values, {ranks} rank(s) of one thread")
     for side, (solver, catalyst) in medians.items():
         print(f"  {side:<10}  solver {solver:7.2f} ms  Catalyst {catalyst:7.2f} ms")

@@ -68,6 +68,7 @@ if SIDE == "numpy":
             streaming = StreamingDMD(snapshot)
         else:
             streaming.update(snapshot)
+
 else:
     dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], Rank=11, Directions=DIRECTIONS)
     extractor = simple.CreateExtractor("CSV", simple.OutputPort(dmd, 1))

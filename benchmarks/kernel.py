@@ -17,10 +17,14 @@ def apply(path: str, name: str = "KernelDMD", **properties: Any) -> tuple[Any, .
 def wide() -> None:
     path = series(500_000, 200)
     for rank in (0, 20):
-        figures = compare(f"500,000 x 200, Rank {rank}",
-                          {"plain DMD": apply(path, "DynamicModeDecomposition", Rank=rank),
-                           "Gaussian": apply(path, Rank=rank),
-                           "Polynomial": apply(path, Rank=rank, Kernel="Polynomial")})
+        figures = compare(
+            f"500,000 x 200, Rank {rank}",
+            {
+                "plain DMD": apply(path, "DynamicModeDecomposition", Rank=rank),
+                "Gaussian": apply(path, Rank=rank),
+                "Polynomial": apply(path, Rank=rank, Kernel="Polynomial"),
+            },
+        )
         for kernel in ("Gaussian", "Polynomial"):
             ratio = figures[kernel]["seconds"] / figures["plain DMD"]["seconds"]
             verdict(f"{kernel}, over plain DMD", ratio, 1.5)
@@ -44,10 +48,16 @@ def lorenz(points: int, steps: int) -> str:
 
 def pairs() -> None:
     for title, path in (("ten waves", series(1000, 5001)), ("Lorenz", lorenz(1000, 5001))):
-        compare(f"1,000 values x 5,000 pairs, {title}",
-                {"reading": ("reading", path), "plain DMD": apply(path, "DynamicModeDecomposition"),
-                 "Gaussian": apply(path), "Gaussian, Rank 500": apply(path, Rank=500, Delays=1, Bandwidth=2)},
-                repeats=1)
+        compare(
+            f"1,000 values x 5,000 pairs, {title}",
+            {
+                "reading": ("reading", path),
+                "plain DMD": apply(path, "DynamicModeDecomposition"),
+                "Gaussian": apply(path),
+                "Gaussian, Rank 500": apply(path, Rank=500, Delays=1, Bandwidth=2),
+            },
+            repeats=1,
+        )
 
 
 def main() -> None:

@@ -33,7 +33,7 @@ def halves(points: int, steps: int) -> str:
     rows = points // WIDTH
     for step, values in enumerate(harness.ten_pairs(rows * WIDTH, steps)):
         for part, (first, last) in enumerate(((0, rows // 2), (rows // 2, rows - 1))):
-            array = numpy_to_vtk(values[first * WIDTH: (last + 1) * WIDTH])
+            array = numpy_to_vtk(values[first * WIDTH : (last + 1) * WIDTH])
             array.SetName("U")
             image.SetExtent(0, WIDTH - 1, first, last, 0, 0)
             image.GetPointData().SetScalars(array)

@@ -24,8 +24,12 @@ Table = dict[str, np.ndarray]
 
 
 class CTable(ctypes.Structure):
-    _fields_ = [("rows", ctypes.c_size_t), ("columns", ctypes.c_size_t),
-                ("names", ctypes.POINTER(ctypes.c_char_p)), ("values", ctypes.POINTER(ctypes.c_double))]
+    _fields_ = [
+        ("rows", ctypes.c_size_t),
+        ("columns", ctypes.c_size_t),
+        ("names", ctypes.POINTER(ctypes.c_char_p)),
+        ("values", ctypes.POINTER(ctypes.c_double)),
+    ]
 
 
 class Library:
@@ -40,8 +44,9 @@ class Library:
         snapshots = np.ascontiguousarray(sample.snapshots, float)
         times = np.arange(steps, dtype=float) if sample.times is None else sample.times
         runs = (np.zeros(steps) if sample.runs is None else sample.runs).astype(np.uintp)
-        basis = self.c.calibration_basis(snapshots.ctypes, ctypes.c_size_t(points), ctypes.c_size_t(steps),
-                                         times.ctypes, runs.ctypes)
+        basis = self.c.calibration_basis(
+            snapshots.ctypes, ctypes.c_size_t(points), ctypes.c_size_t(steps), times.ctypes, runs.ctypes
+        )
         if not basis:
             raise RuntimeError(self.c.calibration_message().decode())
         return ctypes.c_void_p(basis)
@@ -51,11 +56,16 @@ class Library:
         if not pointer:
             raise RuntimeError(self.c.calibration_message().decode())
         table = pointer.contents
-        columns = {table.names[i].decode(): np.array(table.values[i * table.rows:(i + 1) * table.rows])
-                   for i in range(table.columns)}
+        columns = {
+            table.names[i].decode(): np.array(table.values[i * table.rows : (i + 1) * table.rows])
+            for i in range(table.columns)
+        }
         self.c.dmd_table_destroy(pointer)
         # The mean's row would pass for the estimate of a slow mode.
-        return {name: column[abs(columns["Real"] + 1j * columns["Imag"] - 1) > 1e-12] for name, column in columns.items()}
+        return {
+            name: column[abs(columns["Real"] + 1j * columns["Imag"] - 1) > 1e-12]
+            for name, column in columns.items()
+        }
 
 
 def match(table: Table, truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +88,10 @@ def reach(table: Table, row: int, truth: complex, error: complex) -> float:
         rate = table["GrowthRate"][row]
         end = table["GrowthRateHigh" if abs(truth) > table["Magnitude"][row] else "GrowthRateLow"][row]
         return abs(error) / abs(np.exp(end) - np.exp(rate))
-    covariance = [[table["VarReal"][row], table["CovRealImag"][row]], [table["CovRealImag"][row], table["VarImag"][row]]]
+    covariance = [
+        [table["VarReal"][row], table["CovRealImag"][row]],
+        [table["CovRealImag"][row], table["VarImag"][row]],
+    ]
     offset = np.array([error.real, error.imag])
     return np.sqrt(offset @ np.linalg.solve(covariance, offset) / chi2.ppf(LEVEL, 2))
 
@@ -116,24 +129,28 @@ def calibrate(library: Library, name: str, sets: int, seed: int) -> Result:
             variances.append(table["VarReal"][row] + table["VarImag"][row] if row >= 0 else 0)
         right_rank.append(len(table["Real"]) == len(truths))
         sampled.append(np.all(table["ESS"] >= 400) and np.all(table.get("RHat", np.ones(1)) < 1.01))
-    return Result(count=len(reaches),
-                  coverage=float(np.mean(np.array(reaches) <= 1)),
-                  width=float(1 / np.quantile(np.minimum(reaches, 1e9), LEVEL)),
-                  spread=float(np.sqrt(np.mean(variances) / np.mean(np.square(errors)))),
-                  error=float(np.mean(errors)),
-                  linear_error=float(min(np.mean(values) for values in linear_errors.values())),
-                  right_rank=float(np.mean(right_rank)),
-                  sampled=float(np.mean(sampled)),
-                  seconds=seconds / sets)
+    return Result(
+        count=len(reaches),
+        coverage=float(np.mean(np.array(reaches) <= 1)),
+        width=float(1 / np.quantile(np.minimum(reaches, 1e9), LEVEL)),
+        spread=float(np.sqrt(np.mean(variances) / np.mean(np.square(errors)))),
+        error=float(np.mean(errors)),
+        linear_error=float(min(np.mean(values) for values in linear_errors.values())),
+        right_rank=float(np.mean(right_rank)),
+        sampled=float(np.mean(sampled)),
+        seconds=seconds / sets,
+    )
 
 
 def misses(result: Result, lenient: bool) -> list[str]:
     # A few data sets cannot prove the targets, only show a miss that chance would not explain.
     coverage = binom.ppf(0.001, result.count, LEVEL) / result.count if lenient else LEAST_COVERAGE
     chance = 1 + 2 / np.sqrt(result.count) if lenient else 1
-    checks = {"coverage": result.coverage >= coverage,
-              "width": max(result.width, result.spread) <= MOST_WIDTH * chance,
-              "error": result.error <= MOST_ERROR * chance * result.linear_error}
+    checks = {
+        "coverage": result.coverage >= coverage,
+        "width": max(result.width, result.spread) <= MOST_WIDTH * chance,
+        "error": result.error <= MOST_ERROR * chance * result.linear_error,
+    }
     return [name for name, passed in checks.items() if not passed]
 
 
@@ -145,16 +162,19 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=Path(__file__).parents[2] / "build")
     arguments = parser.parse_args()
     library = Library(arguments.build)
-    print("| System | Coverage | Width | Spread | Error | Linear error | Right rank | Sampled | CPU s | Misses |")
+    print("| System | Coverage | Width | Spread | Error | Linear | Right rank | Sampled | CPU s | Misses |")
     print("|---" * 10 + "|")
     failed = False
     for name in arguments.systems or SYSTEMS:
         result = calibrate(library, name, arguments.sets, arguments.seed)
         missed = misses(result, lenient=arguments.sets < 200)
         failed |= bool(missed)
-        print(f"| {name} | {result.coverage:.3f} | {result.width:.2f} | {result.spread:.2f} | {result.error:.2e} | "
-              f"{result.linear_error:.2e} | {result.right_rank:.2f} | {result.sampled:.2f} | {result.seconds:.3f} | "
-              f"{', '.join(missed)} |", flush=True)
+        print(
+            f"| {name} | {result.coverage:.3f} | {result.width:.2f} | {result.spread:.2f} | "
+            f"{result.error:.2e} | {result.linear_error:.2e} | {result.right_rank:.2f} | "
+            f"{result.sampled:.2f} | {result.seconds:.3f} | {', '.join(missed)} |",
+            flush=True,
+        )
     return int(failed)
 
 

@@ -42,18 +42,31 @@ Coefficients = Callable[[Generator, Sequence[complex], np.ndarray], np.ndarray]
 System = Callable[[Generator], Sample]
 
 
-def field(coefficients: Coefficients, eigenvalues: Sequence[complex], shapes: np.ndarray, steps: int = 101,
-          white: float = 0.0, smooth: float = 0.0, mean: float = 0.0, runs: int = 1,
-          timing: Callable[[Generator, int], np.ndarray] = lambda _, steps: np.arange(steps, dtype=float)) -> System:
+def field(
+    coefficients: Coefficients,
+    eigenvalues: Sequence[complex],
+    shapes: np.ndarray,
+    steps: int = 101,
+    white: float = 0.0,
+    smooth: float = 0.0,
+    mean: float = 0.0,
+    runs: int = 1,
+    timing: Callable[[Generator, int], np.ndarray] = lambda _, steps: np.arange(steps, dtype=float),
+) -> System:
     def sample(rng: Generator) -> Sample:
         times = timing(rng, steps)
-        snapshots = np.vstack([(coefficients(rng, eigenvalues, times) @ shapes).real for _ in range(runs)]) + mean
+        snapshots = (
+            np.vstack([(coefficients(rng, eigenvalues, times) @ shapes).real for _ in range(runs)]) + mean
+        )
         if white:
             snapshots += white * rng.normal(size=snapshots.shape)
         if smooth:
             phases = np.outer(np.arange(1, 16), np.arange(shapes.shape[1]) * 2 * np.pi / shapes.shape[1])
-            snapshots += smooth * rng.normal(size=(len(snapshots), 30)) @ np.vstack([np.cos(phases), np.sin(phases)])
+            snapshots += (
+                smooth * rng.normal(size=(len(snapshots), 30)) @ np.vstack([np.cos(phases), np.sin(phases)])
+            )
         return Sample(snapshots, eigenvalues, np.tile(times, runs), np.repeat(np.arange(runs), len(times)))
+
     return sample
 
 
@@ -88,16 +101,21 @@ def autoregression(rng: Generator) -> Sample:
 
 
 def random_system(rng: Generator) -> Sample:
-    """A new non-normal system each time, with correlated noise in its dynamics and a random signal-to-noise ratio."""
+    """A new non-normal system each time, with correlated noise in its dynamics and any signal to noise."""
     count = rng.integers(1, 4)
     angles = (np.arange(count) + rng.uniform(0.2, 0.8, count)) * 2.5 / count
-    eigenvalues = [*pairs(list(rng.uniform(0.8, 0.98, count)), list(angles)), *rng.uniform(0.6, 0.9, rng.integers(2))]
+    eigenvalues = [
+        *pairs(list(rng.uniform(0.8, 0.98, count)), list(angles)),
+        *rng.uniform(0.6, 0.9, rng.integers(2)),
+    ]
     size = count + len(eigenvalues)
     dynamics = np.diag(np.real([*np.repeat(eigenvalues[:count], 2), *eigenvalues[count:]]))
     for i in range(count):
         dynamics[2 * i + 1, 2 * i] = np.imag(eigenvalues[i])
         dynamics[2 * i, 2 * i + 1] = -np.imag(eigenvalues[i])
-    states = rng.normal(size=(rng.integers(250, 500), size)) @ (np.eye(size) + 0.4 * rng.normal(size=(size, size)))
+    states = rng.normal(size=(rng.integers(250, 500), size)) @ (
+        np.eye(size) + 0.4 * rng.normal(size=(size, size))
+    )
     for j in range(1, len(states)):
         states[j] += dynamics @ states[j - 1]
     shapes = rng.normal(size=(size, 60)) + 0.7 * rng.normal(size=60)
@@ -131,8 +149,12 @@ SYSTEMS: dict[str, System] = {
     "standing-driven": field(driven, pairs([0.95], [0.6]), STANDING, steps=201, white=0.5),
     "real": field(free, [0.95, 0.7], TWO_REAL, white=0.05),
     "real-driven": field(driven, [0.9, 0.5], TWO_REAL, steps=201, white=0.05),
-    "ten-pairs": field(free, pairs(list(np.linspace(1, 0.99, 10)), TEN_ANGLES), waves(10), steps=200, white=0.5),
-    "ten-driven": field(driven, pairs(list(np.linspace(0.97, 0.9, 10)), TEN_ANGLES), waves(10), steps=200, white=0.2),
+    "ten-pairs": field(
+        free, pairs(list(np.linspace(1, 0.99, 10)), TEN_ANGLES), waves(10), steps=200, white=0.5
+    ),
+    "ten-driven": field(
+        driven, pairs(list(np.linspace(0.97, 0.9, 10)), TEN_ANGLES), waves(10), steps=200, white=0.2
+    ),
     "weak-pair": field(driven, DAMPED, waves(2) * [[1], [0.1]], steps=201, white=0.02),
     "clean-and-driven": field(clean_beside_driven, [CLEAN[0], DAMPED[1]], COARSE, steps=201, white=0.3),
     "mean": field(driven, [DAMPED[0], 0.8], COARSE, steps=201, white=0.3, mean=50),
@@ -141,8 +163,13 @@ SYSTEMS: dict[str, System] = {
     "uneven": field(free, CLEAN, COARSE, white=0.5, timing=jittered),
     "uneven-driven": field(driven, DAMPED, COARSE, steps=201, white=0.3, timing=jittered),
     "two-tones": field(free, pairs([1, 0.995], [0.5, 1.3]), np.array([[1], [0.5]]), steps=200, white=0.2),
-    "seven-tones": field(free, pairs([1] * 7, list(0.3 + 0.37 * np.arange(7))), 0.8 ** np.arange(7.0)[:, None],
-                         steps=400, white=0.2),
+    "seven-tones": field(
+        free,
+        pairs([1] * 7, list(0.3 + 0.37 * np.arange(7))),
+        0.8 ** np.arange(7.0)[:, None],
+        steps=400,
+        white=0.2,
+    ),
     "two-driven-tones": field(driven, DAMPED, np.ones((2, 1)), steps=600, white=0.2),
     "autoregression": autoregression,
     "random": random_system,

@@ -8,8 +8,17 @@ from typing import Any, Sequence
 import numpy as np
 from paraview import simple
 
-from paper_support import (AS_IS, DRAWS, PAPER, Array, columns, eigenvalues, print_rows, set_snapshots,
-                           table_source)
+from paper_support import (
+    AS_IS,
+    DRAWS,
+    PAPER,
+    Array,
+    columns,
+    eigenvalues,
+    print_rows,
+    set_snapshots,
+    table_source,
+)
 
 TRUTH = np.array([0.9, 0.8])
 CLEAN = TRUTH ** np.arange(26)[:, None] @ np.array([[2.0, 2.0], [2.0, -2.0]])
@@ -32,8 +41,10 @@ def sorted_medians(decomposition: Any) -> Array:
 def experiment(trials: int, levels: Sequence[float] = NOISE_LEVELS) -> dict[str, Array]:
     """Each method's mean absolute errors, as eigenvalues x noise levels."""
     source = table_source(CLEAN)
-    filters = {method: simple.DynamicModeDecomposition(Input=source, Method=method, Rank=2, **AS_IS)
-               for method in ("Exact", "Total Least Squares")}
+    filters = {
+        method: simple.DynamicModeDecomposition(Input=source, Method=method, Rank=2, **AS_IS)
+        for method in ("Exact", "Total Least Squares")
+    }
     filters["Paired"] = simple.BayesianDMD(Input=source, ModePrior="Per Point", Rank=2, **PAPER)
     errors = {name: np.zeros((2, len(levels))) for name in PUBLISHED}
     random = np.random.default_rng(0)
@@ -50,12 +61,17 @@ def main(trials: str = "100") -> None:
     errors = experiment(int(trials))
     for which, truth in enumerate(TRUTH):
         print(f"Mean absolute error of the eigenvalue {truth} over {trials} trials (and the paper's)")
-        print_rows([f"noise {level}" for level in NOISE_LEVELS],
-                   {name: [f"{ours:.3f} ({theirs:.2f})"
-                           for ours, theirs in zip(errors[name][which], rows[which])]
-                    for name, rows in PUBLISHED.items()})
-    print("Paired comes near the paper's errors when each draw is sorted. With the filter's own labels\n"
-          "they are larger, since the posterior gives most of the signal to one mode between the two.")
+        print_rows(
+            [f"noise {level}" for level in NOISE_LEVELS],
+            {
+                name: [f"{ours:.3f} ({theirs:.2f})" for ours, theirs in zip(errors[name][which], rows[which])]
+                for name, rows in PUBLISHED.items()
+            },
+        )
+    print(
+        "Paired comes near the paper's errors when each draw is sorted. With the filter's own labels\n"
+        "they are larger, since the posterior gives most of the signal to one mode between the two."
+    )
 
 
 if __name__ == "__main__":

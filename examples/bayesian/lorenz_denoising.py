@@ -42,18 +42,24 @@ def experiment(seed: int = 0) -> dict[str, float]:
         return float(np.sqrt(np.mean((estimate - truth) ** 2)))
 
     source = table_source(noisy[:, None])
-    return {"Noisy": error(noisy),
-            "Best moving average": min(error(moving_average(noisy, width)) for width in range(1, 41)),
-            "Paired, Rank 1": error(denoised(source, ModePrior="Per Point", Rank=1, **PAPER)),
-            "State Space": error(denoised(source))}
+    return {
+        "Noisy": error(noisy),
+        "Best moving average": min(error(moving_average(noisy, width)) for width in range(1, 41)),
+        "Paired, Rank 1": error(denoised(source, ModePrior="Per Point", Rank=1, **PAPER)),
+        "State Space": error(denoised(source)),
+    }
 
 
 def main() -> None:
     print("RMS error")
-    print_rows(["ours", "the paper's"],
-               {name: [f"{error:.2f}", PUBLISHED[name]] for name, error in experiment().items()})
-    print("The paper's noisy error of 3.2 does not fit its stated variance of 16.\n"
-          "Paired averages only two samples, and does not beat the best moving average here.")
+    print_rows(
+        ["ours", "the paper's"],
+        {name: [f"{error:.2f}", PUBLISHED[name]] for name, error in experiment().items()},
+    )
+    print(
+        "The paper's noisy error of 3.2 does not fit its stated variance of 16.\n"
+        "Paired averages only two samples, and does not beat the best moving average here."
+    )
 
 
 if __name__ == "__main__":

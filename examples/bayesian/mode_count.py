@@ -32,15 +32,23 @@ def mode_error(modes: list[Array]) -> float:
     """The RMS difference from the truth in the best order, with both scaled to a largest value of 1."""
     padded = np.array(modes + [np.zeros(4)] * (4 - len(modes)))
     scaled, truth = padded / abs(padded).max(), TRUE_MODES / abs(TRUE_MODES).max()
-    return min(float(np.sqrt(np.mean(abs(scaled[list(order)] - truth) ** 2)))
-               for order in itertools.permutations(range(4)))
+    return min(
+        float(np.sqrt(np.mean(abs(scaled[list(order)] - truth) ** 2)))
+        for order in itertools.permutations(range(4))
+    )
 
 
 def experiment(trials: int, pair_counts: Sequence[int] = PAIR_COUNTS) -> dict[str, Array]:
     """For each method, as 3 x pair counts: the mean number of modes, the share with two, the mean error."""
     source = table_source(clean_snapshots(9))
-    filters = {f"SP-DMD, Sparsity {sparsity}" if sparsity else "Exact": simple.DynamicModeDecomposition(
-        Input=source, Method="Exact", Sparsity=sparsity, Rank=4, **AS_IS) for sparsity in (0, *SPARSITIES)}
+    filters = {
+        f"SP-DMD, Sparsity {sparsity}"
+        if sparsity
+        else "Exact": simple.DynamicModeDecomposition(
+            Input=source, Method="Exact", Sparsity=sparsity, Rank=4, **AS_IS
+        )
+        for sparsity in (0, *SPARSITIES)
+    }
     filters["Paired, Sparse"] = simple.BayesianDMD(Input=source, ModePrior="Sparse", Rank=4, **PAPER)
     figures = {name: np.zeros((3, len(pair_counts))) for name in filters}
     random = np.random.default_rng(0)
@@ -58,10 +66,14 @@ def main(trials: str = "100") -> None:
     titles = ("Modes found (the truth is 2)", "Share of the trials with exactly 2", "RMS error of the modes")
     for which, title in enumerate(titles):
         print(title)
-        print_rows([f"{pairs} pairs" for pairs in PAIR_COUNTS],
-                   {name: [f"{value:.3f}" for value in rows[which]] for name, rows in figures.items()})
-    print("The paper gives plots and no numbers: both Sparse and a tuned SP-DMD find the two modes,\n"
-          "and Sparse, with nothing to tune, has the smaller error.")
+        print_rows(
+            [f"{pairs} pairs" for pairs in PAIR_COUNTS],
+            {name: [f"{value:.3f}" for value in rows[which]] for name, rows in figures.items()},
+        )
+    print(
+        "The paper gives plots and no numbers: both Sparse and a tuned SP-DMD find the two modes,\n"
+        "and Sparse, with nothing to tune, has the smaller error."
+    )
 
 
 if __name__ == "__main__":

@@ -44,10 +44,17 @@ def experiment(folder: Path, seed: int = 0) -> dict[str, tuple[bool, Array]]:
     runs = [table_source(frames[::STRIDE]) for frames in recordings.values()]
     dmd = simple.BayesianDMD(Input=runs, ModePrior="Sparse", Rank=32, Draws=400, Seed=seed, **PAPER)
     dynamics = columns(dmd, DYNAMICS)
-    sizes = max((np.hypot(dynamics[f"mode{mode:02.0f}_real"], dynamics[f"mode{mode:02.0f}_imag"])
-                 for mode in columns(dmd)["Mode"]), key=np.sum)
-    return {name: (is_running(frames), sizes[dynamics["Run"] == run])
-            for run, (name, frames) in enumerate(recordings.items(), 1)}
+    sizes = max(
+        (
+            np.hypot(dynamics[f"mode{mode:02.0f}_real"], dynamics[f"mode{mode:02.0f}_imag"])
+            for mode in columns(dmd)["Mode"]
+        ),
+        key=np.sum,
+    )
+    return {
+        name: (is_running(frames), sizes[dynamics["Run"] == run])
+        for run, (name, frames) in enumerate(recordings.items(), 1)
+    }
 
 
 def separation(results: dict[str, tuple[bool, Array]]) -> float:
@@ -61,11 +68,17 @@ def separation(results: dict[str, tuple[bool, Array]]) -> float:
 def main(folder: str) -> None:
     results = experiment(Path(folder))
     print("The size of the strongest mode's latent coefficient")
-    print_rows(["gait", "least", "median", "largest"],
-               {name: ["run" if runs else "walk", *(f"{x:.1f}" for x in np.quantile(sizes, [0, 0.5, 1]))]
-                for name, (runs, sizes) in results.items()})
-    print(f"One threshold tells the gait at {separation(results):.1%} of the steps. The paper gives a plot\n"
-          "and no numbers: walking and running lie apart. It joins the recordings, which are runs here.")
+    print_rows(
+        ["gait", "least", "median", "largest"],
+        {
+            name: ["run" if runs else "walk", *(f"{x:.1f}" for x in np.quantile(sizes, [0, 0.5, 1]))]
+            for name, (runs, sizes) in results.items()
+        },
+    )
+    print(
+        f"One threshold tells the gait at {separation(results):.1%} of the steps. The paper gives a plot\n"
+        "and no numbers: walking and running lie apart. It joins the recordings, which are runs here."
+    )
 
 
 if __name__ == "__main__":

@@ -21,26 +21,34 @@ def snapshots() -> Array:
 def experiment() -> dict[str, dict[str, Array]]:
     """Each method's eigenvalue table, by rising frequency."""
     common = {"Input": table_source(snapshots()), "Rank": 5, "TimeStep": TIME_STEP}
-    filters = {method: simple.DynamicModeDecomposition(Method=method, **common, **AS_IS)
-               for method in ("Exact", "Total Least Squares")}
+    filters = {
+        method: simple.DynamicModeDecomposition(Method=method, **common, **AS_IS)
+        for method in ("Exact", "Total Least Squares")
+    }
     filters["Paired"] = simple.BayesianDMD(ModePrior="Per Point", **common, **PAPER)
     filters["State Space"] = simple.BayesianDMD(**common, **AS_IS)
     tables = {name: columns(each) for name, each in filters.items()}
-    return {name: {column: values[np.argsort(table["Frequency"])] for column, values in table.items()}
-            for name, table in tables.items()}
+    return {
+        name: {column: values[np.argsort(table["Frequency"])] for column, values in table.items()}
+        for name, table in tables.items()
+    }
 
 
 def main() -> None:
     tables = experiment()
-    rows = {name: [f"{g:+.4f}{2 * np.pi * f:+.4f}i" for g, f in zip(table["GrowthRate"], table["Frequency"])]
-            for name, table in tables.items()}
+    rows = {
+        name: [f"{g:+.4f}{2 * np.pi * f:+.4f}i" for g, f in zip(table["GrowthRate"], table["Frequency"])]
+        for name, table in tables.items()
+    }
     for name in ("Paired", "State Space"):
         widths = (tables[name]["GrowthRateHigh"] - tables[name]["GrowthRateLow"]) / 2
         rows[f"{name}, 95% of the real part"] = [f"+-{width:.1e}" for width in widths]
     print("ln(eigenvalue) / time step")
     print_rows(["truth 0", "truth 1i", "truth 2i"], rows)
-    print("The paper gives a plot and no numbers: Exact lies below the imaginary axis, and Total Least\n"
-          "Squares and Paired coincide on it. Noise of variance 1e-4 predicts a bias of -0.01 for Exact.")
+    print(
+        "The paper gives a plot and no numbers: Exact lies below the imaginary axis, and Total Least\n"
+        "Squares and Paired coincide on it. Noise of variance 1e-4 predicts a bias of -0.01 for Exact."
+    )
 
 
 if __name__ == "__main__":

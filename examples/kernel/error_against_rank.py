@@ -61,9 +61,16 @@ def measure(kernel: str, algorithm: str, ranks: tuple[int, ...] = RANKS) -> Arra
     rows = np.column_stack([snapshots, np.repeat(np.arange(len(training)), 3)])
     distances = np.sqrt(np.mean((snapshots[:, None] - snapshots) ** 2, axis=2))
     table = set_rows(simple.TrivialProducer(), rows, [*CHANNELS, "run"])
-    model = simple.KernelDMD(Input=table, RunColumn="run", Scaling="Unscaled", Kernel=kernel,
-                             Algorithm=algorithm, Delays=1, Cut=1e-10,
-                             Bandwidth=np.median(distances[distances > 0]) if kernel == "Gaussian" else 0)
+    model = simple.KernelDMD(
+        Input=table,
+        RunColumn="run",
+        Scaling="Unscaled",
+        Kernel=kernel,
+        Algorithm=algorithm,
+        Delays=1,
+        Cut=1e-10,
+        Bandwidth=np.median(distances[distances > 0]) if kernel == "Gaussian" else 0,
+    )
     start = set_rows(simple.TrivialProducer(), snapshots[:1], CHANNELS)
     forecast = simple.DMDReconstruction(Input=model, InitialCondition=start)
     errors = []

@@ -37,8 +37,9 @@ def forecast_error(model: str, last_fitted: float) -> float:
     held_out = times[times > last_fitted + 0.1][:HORIZON]
     truth = velocities(reader, held_out)
     name, properties = MODELS[model]
-    modes = getattr(simple, name)(Input=reader, PointArrays=["U"], TimeWindow=[times[0], last_fitted],
-                                  **properties)
+    modes = getattr(simple, name)(
+        Input=reader, PointArrays=["U"], TimeWindow=[times[0], last_fitted], **properties
+    )
     forecast = velocities(simple.DMDReconstruction(Input=modes, ForecastSteps=HORIZON), held_out)
     return float(np.linalg.norm(forecast - truth) / np.linalg.norm(truth - truth.mean(axis=0)))
 

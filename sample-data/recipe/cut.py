@@ -82,7 +82,9 @@ def write_series(reader: Any, cut: Callable[[Any], Any], steps: range, folder: P
         entries.append(f'    <DataSet timestep="{time}" file="{folder.name}/{name}"/>\n')
     folder.with_suffix(".pvd").write_text(
         '<?xml version="1.0"?>\n<VTKFile type="Collection" version="0.1">\n  <Collection>\n'
-        + "".join(entries) + "  </Collection>\n</VTKFile>\n")
+        + "".join(entries)
+        + "  </Collection>\n</VTKFile>\n"
+    )
 
 
 def main(run: Path, output: Path) -> None:

@@ -8,8 +8,23 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (DYNAMICS, ROOT, TIMES, X, Series, decompose, eigenvalues, field_data, make_table,
-                     point_arrays, public_data, reconstruct, static, table, wave)
+from support import (
+    DYNAMICS,
+    ROOT,
+    TIMES,
+    X,
+    Series,
+    decompose,
+    eigenvalues,
+    field_data,
+    make_table,
+    point_arrays,
+    public_data,
+    reconstruct,
+    static,
+    table,
+    wave,
+)
 
 PAIR = np.exp(0.1 * (-0.2 + 2j * np.pi * 1.3))
 STEP = np.arange(100)[:, None]
@@ -97,7 +112,9 @@ def test_amplitudes(deviation):
 
 
 @pytest.mark.parametrize("deviation", [0, 0.1])
-@pytest.mark.parametrize("times, frequency", [(TWO_RATES, 1.3), (MONTHS, 1 / 365.25)], ids=["rates", "months"])
+@pytest.mark.parametrize(
+    "times, frequency", [(TWO_RATES, 1.3), (MONTHS, 1 / 365.25)], ids=["rates", "months"]
+)
 def test_uneven_steps(times, frequency, deviation):
     snapshots = wave(1, frequency, 0, times) + noise((len(times), 64), deviation)
     columns = table(bayesian(Series(snapshots, times)))
@@ -167,8 +184,12 @@ def test_a_few_data_sets_of_each_kind_are_calibrated():
     systems = ["white", "smooth", "dynamics", "both", "close", "standing", "real-driven", "ten-driven"]
     build = os.environ.get("DMD_BUILD_DIR", ROOT / "build")
     script = ROOT / "benchmarks" / "calibration" / "calibrate.py"
-    run = subprocess.run([sys.executable, script, "--sets", "20", "--build", build, *systems], text=True,
-                         capture_output=True, env={**os.environ, "OPENBLAS_NUM_THREADS": "1"})
+    run = subprocess.run(
+        [sys.executable, script, "--sets", "20", "--build", build, *systems],
+        text=True,
+        capture_output=True,
+        env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+    )
     assert run.returncode == 0, run.stdout + run.stderr
 
 
@@ -185,7 +206,9 @@ def test_the_halves_of_a_record_agree(path):
     # The ellipses overlap if they do so in every direction.
     angles = np.linspace(0, np.pi, 180)
     directions = np.array([np.cos(angles), np.sin(angles)])
-    reach = sum(np.sqrt(-2 * np.log(0.05) * np.sum(directions * (each @ directions), 0)) for each in covariances)
+    reach = sum(
+        np.sqrt(-2 * np.log(0.05) * np.sum(directions * (each @ directions), 0)) for each in covariances
+    )
     assert np.all(abs(np.subtract(*centers) @ directions) < reach), (centers, covariances)
 
 
