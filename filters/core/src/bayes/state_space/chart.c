@@ -53,10 +53,9 @@ dmd_matrix dmd_chart_axes(dmd_scope* scope, const dmd_chart* chart) {
 // This replaces `change` by the last term.
 static void bend(const dmd_chart* chart, double* change) {
   const size_t k = chart->block->track.states;
-  double x[DMD_MAX_ENTRIES];
+  double x[DMD_MAX_ENTRIES] = {0};
   double rest[DMD_MAX_ENTRIES];
   for (size_t i = 0; i < k * k; i++) {
-    x[i] = 0;
     for (size_t n = 0; n < chart->similarity.columns; n++) {
       x[i] += DMD_AT(chart->similarity, i, n) * change[n];
     }
@@ -84,8 +83,10 @@ static void bend(const dmd_chart* chart, double* change) {
   }
   int pivots[DMD_MAX_STATES];
   (void)LAPACKE_dgesv_work(LAPACK_COL_MAJOR, (int)k, (int)k, transform, (int)k, pivots, bent, (int)k);
-  for (size_t i = 0; i < k * k; i++) {
-    change[i] = bent[i % k * k + i / k];
+  for (size_t j = 0; j < k; j++) {
+    for (size_t i = 0; i < k; i++) {
+      change[i + j * k] = bent[j + i * k];
+    }
   }
 }
 
@@ -99,10 +100,9 @@ void dmd_chart_move(const dmd_chart* chart, const double* step, double length, d
   for (size_t i = 0; i < layout.count; i++) {
     moved->parameters[i] = chart->center.parameters[i] + length * step[i];
   }
-  double change[DMD_MAX_ENTRIES];
-  for (size_t i = 0; i < k * k; i++) {
-    change[i] =
-        layout.dynamics + i < layout.offset ? block->deviation * length * step[layout.dynamics + i] : 0;
+  double change[DMD_MAX_ENTRIES] = {0};
+  for (size_t i = layout.dynamics; i < layout.offset; i++) {
+    change[i - layout.dynamics] = block->deviation * length * step[i];
   }
   if (chart->similarity.data != NULL) {
     bend(chart, change);

@@ -225,7 +225,7 @@ dmd_curvature dmd_measure_curvature(dmd_scope* scope, const dmd_mode_block* bloc
       curvature.slope.data[row] += (block->determinant_share * DMD_AT(total.variances, a, ones) -
                                     precision * DMD_AT(total.variances, a, 0)) /
                                    2;
-    } else {
+    } else if (sources != NULL) {
       DMD_AT(curvature.factor, row, row) = leak_precision(block, sources, a - ones);
     }
     for (size_t b = a; b < total.means.rows; b++) {

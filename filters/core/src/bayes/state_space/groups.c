@@ -20,14 +20,15 @@ static const double INSEPARABLE = 1e-5;
 static void describe(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes, dmd_group* group) {
   const size_t k = group->state_count;
   const dmd_matrix own = dmd_zeros(scope, shapes.rows, k);
-  group->spread = dmd_zeros(scope, k, k);
+  const dmd_matrix spread = dmd_zeros(scope, k, k);
   for (size_t j = 0; j < k; j++) {
     dmd_assign(dmd_columns(own, j, 1), dmd_columns(shapes, group->states[j], 1));
     for (size_t i = 0; i < k; i++) {
-      DMD_AT(group->spread, i, j) = DMD_AT(start->covariance, group->states[i], group->states[j]);
+      DMD_AT(spread, i, j) = DMD_AT(start->covariance, group->states[i], group->states[j]);
     }
   }
-  dmd_cholesky_damped(scope, group->spread);
+  dmd_cholesky_damped(scope, spread);
+  group->spread = spread;
   group->shapes = dmd_product(scope, own, 'N', group->spread, 'T');
   const dmd_svd svd = dmd_singular_decomposition(scope, group->shapes);
   // A standing wave's second direction is only the error of its fitted shape.
