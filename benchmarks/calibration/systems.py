@@ -172,6 +172,7 @@ SYSTEMS: dict[str, System] = {
     ),
     "two-driven-tones": field(driven, DAMPED, np.ones((2, 1)), steps=600, white=0.2),
     "autoregression": autoregression,
+    "compressed": field(clean_beside_driven, [CLEAN[0], DAMPED[1]], waves(2, 3000), steps=500, white=0.5),
     "random": random_system,
     "red-noise": in_red_noise,
 }

@@ -131,6 +131,14 @@ def test_noise_driven_pairs_are_followed():
     assert point_arrays(reconstruct(result), 50.0)["u"] == approx(snapshots[500], abs=0.1)
 
 
+@pytest.mark.parametrize("using", ["BayesianDMD", "DynamicModeDecomposition"])
+@pytest.mark.parametrize("steps, directions", [(500, 0), (150, 32), (150, 8)])
+def test_the_noise_that_a_compression_keeps_gives_no_modes(using, steps, directions):
+    clean = driven_field(steps, 2 * np.pi * np.arange(3000) / 3000)
+    result = decompose(clean + noise(clean.shape, 0.3), using=using, Directions=directions)
+    assert (field_data(result)["Rank"], field_data(result)["Delays"]) == (4, 1)
+
+
 def test_white_noise_has_no_modes(messages):
     assert len(table(bayesian(noise((100, 64), 1)))["Mode"]) == 0
     assert "No dynamics" in messages.warnings[0]

@@ -204,8 +204,9 @@ static dmd_series build_series(dmd_scope* scope, dmd_basis* basis, const dmd_set
   series.first_array = shared_copy(scope, memory, first_array_rows(list, dmd_columns(svd.u, 0, count)));
   series.dropped_count = dmd_max(count, dmd_min(series.value_count, steps)) - count;
   for (size_t q = 0; q < list.count; q++) {
-    series.limited =
-        series.limited || (list.items[q].scale > 0 && basis->sketches[list.items[q].array].limited);
+    const dmd_sketch* sketch = &basis->sketches[list.items[q].array];
+    series.limited = series.limited || (list.items[q].scale > 0 && sketch->limited);
+    series.compressed = series.compressed || (list.items[q].scale > 0 && sketch->history.steps > 0);
   }
   return series;
 }

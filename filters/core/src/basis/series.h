@@ -35,6 +35,8 @@ typedef struct dmd_series {
   // What the coordinates leave out: the sum of squares, and of how many directions.
   double dropped_energy;
   size_t dropped_count;
+  // Directions were dropped on the way. Those of the noise that remain each live in a few batches of steps.
+  bool compressed;
   bool limited; // a memory or size limit dropped more than noise
   // |first_array c| is the RMS magnitude, in its own unit, of the first fitted array of the coordinates c.
   // For a table it is the RMS over the channels.

@@ -30,6 +30,7 @@ typedef struct analysis {
   const dmd_bayesian_settings* settings;
   size_t draws;
   double tolerance;
+  size_t rows; // of the coordinates that may hold dynamics
   dmd_channels channels;
   dmd_predictor predictor;
 } analysis;
@@ -46,7 +47,8 @@ static bool may_be_exact(const analysis* self) {
 }
 
 static bool is_white(dmd_scope* scope, const analysis* self, dmd_matrix residual) {
-  const dmd_channels channels = dmd_principal_channels(scope, residual, self->tolerance);
+  const dmd_channels channels =
+      dmd_principal_channels(scope, dmd_rows(residual, 0, self->rows), self->tolerance);
   return dmd_choose_predictor(scope, &channels, &self->series->timeline, 0).channels == 0;
 }
 
@@ -185,7 +187,9 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
   const dmd_timeline* timeline = &series->timeline;
   analysis self = {series, settings, settings->draws > 0 ? (size_t)settings->draws : DEFAULT_DRAWS,
                    .tolerance = dmd_negligible_level(series)};
-  self.channels = dmd_principal_channels(scope, series->coordinates, self.tolerance);
+  self.rows =
+      dmd_min(dmd_max(dmd_steady_rows(scope, series), (size_t)common->rank), series->coordinates.rows);
+  self.channels = dmd_principal_channels(scope, dmd_rows(series->coordinates, 0, self.rows), self.tolerance);
   // Too few steps to tell the two kinds of noise apart.
   if (dmd_most_channels(scope, &self.channels, timeline, dmd_max((size_t)common->delays, 1)) <
       dmd_max(dmd_min(self.channels.values.rows, 4), 1)) {

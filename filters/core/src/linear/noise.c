@@ -170,10 +170,15 @@ size_t dmd_signal_directions(dmd_scope* scope, const dmd_series* series, double 
   const double persistence = background_persistence(scope, series, sums, rows);
   size_t count = dmd_max(count_before_gap(series, rows, tolerance),
                          count_outliers(scope, series, sums, rows, persistence));
-  if (count < rows && 2 * rows <= series->timeline.pair_count) {
+  if (count < rows && 2 * rows <= series->timeline.pair_count && !series->compressed) {
     count = dmd_max(count, count_predictable(scope, series, rows, persistence));
   }
   dmd_scratch_rewind(scope, mark);
-  // The leading rows of red noise are smooth, and would pass for oscillations.
-  return persistence > 0 ? count : dmd_max(count, few);
+  // The leading rows of red noise are smooth, and would pass for oscillations, as would compressed noise.
+  return persistence > 0 || series->compressed ? count : dmd_max(count, few);
+}
+
+size_t dmd_steady_rows(dmd_scope* scope, const dmd_series* series) {
+  return series->compressed ? dmd_max(dmd_signal_directions(scope, series, dmd_negligible_level(series)), 1)
+                            : series->coordinates.rows;
 }

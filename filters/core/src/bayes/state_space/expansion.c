@@ -95,7 +95,8 @@ dmd_expansion dmd_expand_series(dmd_scope* scope, const dmd_series* series, cons
   // The blocks have tested their own directions. A mean may also lie outside all of them.
   bool has_mean = system->blocks[0].has_offset;
   const double least_variance = pow(dmd_negligible_level(series), 2) / (double)m;
-  for (size_t i = 0; i < mean.rows; i++) {
+  const size_t rows = dmd_steady_rows(scope, series);
+  for (size_t i = 0; i < rows; i++) {
     has_mean |= pow(mean.data[i], 2) > 30 * expansion.mean_variance * (variances[i] + least_variance);
   }
   if (has_mean) {
