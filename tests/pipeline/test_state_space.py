@@ -180,6 +180,17 @@ def test_the_ellipses_belong_to_the_field(points, unit):
     assert ellipses(points, unit) == approx(ellipses(64, 1), rel=0.1)
 
 
+def test_one_channel_with_many_lost_steps(messages):
+    steps = np.flatnonzero(np.random.default_rng(2).random(120) > 0.15).astype(float)
+    angles = np.array([0.3, 0.9, 1.5])
+    source = static(
+        make_table(time=steps, tones=np.cos(np.outer(steps, angles)).sum(1) + noise(len(steps), 0.01))
+    )
+    assert np.sort(table(bayesian(source))["Frequency"]) == approx(angles / (2 * np.pi), abs=1e-4)
+    decompose(source, using="KernelDMD")
+    assert "Lost steps" in messages.take_error()
+
+
 def test_a_long_table_of_one_channel():
     steps = np.arange(20000)
     tone = np.sin(2 * np.pi * steps / 2000) + noise(len(steps), 0.3)

@@ -38,7 +38,7 @@ static dmd_order linear_order(dmd_scope* scope, const dmd_series* series, dmd_se
   }
   // The user's rank counts features, not directions.
   settings.rank = 0;
-  return dmd_choose_order(scope, series, &settings);
+  return dmd_choose_pair_order(scope, series, &settings);
 }
 
 static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const dmd_kernel_settings* given) {

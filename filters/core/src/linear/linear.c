@@ -37,8 +37,43 @@ static void warn_if_cut(dmd_scope* scope, const dmd_settings* settings, size_t r
   }
 }
 
-dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+// The order of exponentials, if lost steps leave too few unbroken windows and those fit at most `ratio` times
+// as badly. They need no steps in a row, but they cannot follow dynamics that noise drives.
+static dmd_order mend_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                            dmd_order order, double ratio) {
+  if (order.denied_delays == 0) {
+    return order;
+  }
+  const dmd_order uneven = choose_order(scope, series, settings, false);
+  return uneven.rank > 0 && uneven.misfit < ratio * order.misfit ? uneven : order;
+}
+
+static dmd_order automatic_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
   const dmd_order order = choose_order(scope, series, settings, dmd_is_nearly_even(&series->timeline));
+  const bool cut_short = order.denied_delays == 2 * order.delays;
+  return mend_order(scope, series, settings, order, cut_short ? 2 : 0.7);
+}
+
+dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  const dmd_order order = automatic_order(scope, series, settings);
+  warn_if_cut(scope, settings, order.rank, order.delays);
+  return order;
+}
+
+static dmd_order order_of_pairs(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  dmd_require_pairs(scope, &series->timeline);
+  const dmd_order order = choose_order(scope, series, settings, true);
+  DMD_REQUIRE(
+      scope, settings->rank > 0 || mend_order(scope, series, settings, order, 0.3).logarithms == NULL,
+      DMD_BAD_INPUT,
+      "Lost steps leave too few runs of %zu steps in a row, which this method needs for this data. Use "
+      "Dynamic Mode Decomposition with Method Optimized, or Bayesian DMD with Model State Space.",
+      order.denied_delays + 1);
+  return order;
+}
+
+dmd_order dmd_choose_pair_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  const dmd_order order = order_of_pairs(scope, series, settings);
   warn_if_cut(scope, settings, order.rank, order.delays);
   return order;
 }
@@ -56,22 +91,11 @@ dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method me
 
 static dmd_order order_for_method(dmd_scope* scope, const dmd_series* series,
                                   const dmd_linear_settings* settings) {
-  const dmd_timeline* timeline = &series->timeline;
   if (settings->method == DMD_METHOD_OPTIMIZED) {
-    return choose_order(scope, series, &settings->common, timeline->even);
+    return choose_order(scope, series, &settings->common, series->timeline.even);
   }
-  if (settings->method != DMD_METHOD_AUTOMATIC) {
-    dmd_require_pairs(scope, timeline);
-    return choose_order(scope, series, &settings->common, true);
-  }
-  const dmd_order order = choose_order(scope, series, &settings->common, dmd_is_nearly_even(timeline));
-  if (order.denied_delays == 0) {
-    return order;
-  }
-  // Exponentials need no steps in a row, but they cannot follow dynamics that noise drives.
-  const dmd_order uneven = choose_order(scope, series, &settings->common, false);
-  const bool cut_short = order.denied_delays == 2 * order.delays;
-  return uneven.rank > 0 && uneven.misfit < (cut_short ? 2 : 0.7) * order.misfit ? uneven : order;
+  return settings->method == DMD_METHOD_AUTOMATIC ? automatic_order(scope, series, &settings->common)
+                                                  : order_of_pairs(scope, series, &settings->common);
 }
 
 static dmd_fit fit_modes(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,

@@ -20,6 +20,9 @@ typedef struct dmd_order {
 // Keeps what the settings fix, cut to what the data holds, and chooses the rest.
 dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
 
+// The same for a method that fits pairs of steps. Fails, naming the others, if the steps do not allow that.
+dmd_order dmd_choose_pair_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+
 // States before and after one time step: `delays` consecutive columns stacked, the oldest on top.
 // No state or pair spans two runs or a lost step.
 typedef struct dmd_pairs {

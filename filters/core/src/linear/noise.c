@@ -31,10 +31,9 @@ double dmd_negligible_level(const dmd_series* series) {
 }
 
 double dmd_level_after(const dmd_series* series, size_t rows) {
-  if (rows < series->coordinates.rows) {
-    return series->singular_values[rows];
-  }
-  return sqrt(series->dropped_energy / (double)dmd_max(series->dropped_count, 1));
+  const double dropped = sqrt(series->dropped_energy / (double)dmd_max(series->dropped_count, 1));
+  // The last rows of a compressed series may be weaker than what was dropped.
+  return rows < series->coordinates.rows ? fmax(series->singular_values[rows], dropped) : dropped;
 }
 
 double dmd_size_after(const dmd_series* series, size_t rows) {
@@ -112,7 +111,7 @@ static double background_persistence(dmd_scope* scope, const dmd_series* series,
 }
 
 static size_t count_before_gap(const dmd_series* series, size_t rows, double tolerance) {
-  if (2 * rows <= full_rank(series) && dmd_level_after(series, rows) <= tolerance) {
+  if (!series->compressed && 2 * rows <= full_rank(series) && dmd_level_after(series, rows) <= tolerance) {
     return rows;
   }
   const size_t longer_side = dmd_max(series->value_count, series->coordinates.columns);

@@ -188,7 +188,7 @@ dmd_fit dmd_paired_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* ser
                        const dmd_bayesian_settings* settings) {
   const bool per_point = settings->prior != DMD_PRIOR_PER_MODE;
   const size_t chain_count = settings->chains > 0 ? (size_t)settings->chains : DEFAULT_CHAINS;
-  dmd_order order = dmd_choose_order(scope, series, &settings->common);
+  dmd_order order = dmd_choose_pair_order(scope, series, &settings->common);
   if (per_point) {
     dmd_ranks_broadcast(scope, &order, sizeof order);
   }
