@@ -6,7 +6,7 @@ the part to be timed in `with timed():`. compare() then runs the sides of one ta
 import contextlib
 import json
 import os
-import resource
+import re
 import statistics
 import subprocess
 import sys
@@ -96,6 +96,11 @@ def timed(name: str = "seconds") -> Iterator[None]:
     record(name, time.perf_counter() - start)
 
 
+def memory_mib(name: str) -> float:
+    """A line of the process's status. Unlike getrusage's peak, it owes nothing to the parent process."""
+    return int(re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text())[0]) / 1024
+
+
 def open_series(path: str) -> Any:
     from paraview import simple
 
@@ -183,5 +188,5 @@ def run(main: Callable[[], None]) -> None:
         main()
         return
     _sides[sys.argv[2]](*json.loads(sys.argv[3]))
-    record("peak MiB", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+    record("peak MiB", memory_mib("VmHWM"))
     print(json.dumps(_figures), flush=True)

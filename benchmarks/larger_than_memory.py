@@ -3,9 +3,7 @@
 /usr/bin/python3 benchmarks/larger_than_memory.py [capped] [huge]
 """
 
-import re
 import resource
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -36,8 +34,7 @@ def limited(path: str, properties: dict[str, Any], allowance: float) -> None:
     reader = harness.open_series(path)
     # A first small run maps the threads' stacks and OpenBLAS's buffers, which count but are mostly untouched.
     simple.DynamicModeDecomposition(Input=harness.open_series(harness.series(20_000, 50))).UpdatePipeline()
-    present = 1024 * int(re.findall(r"VmData:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-    resource.setrlimit(resource.RLIMIT_DATA, (present + int(allowance * MIB),) * 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (int((harness.memory_mib("VmData") + allowance) * MIB),) * 2)
     with timed():
         decomposition = simple.DynamicModeDecomposition(Input=reader, Weighting="Uniform", **properties)
         decomposition.UpdatePipeline()

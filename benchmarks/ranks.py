@@ -12,37 +12,7 @@ import harness
 from harness import Figures, verdict
 
 FILTER = "DynamicModeDecomposition"
-WIDTH = 1000
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
-
-
-def halves(points: int, steps: int) -> str:
-    """harness.ten_pairs() on an image, with each step in two files that share a row of points."""
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-    from vtkmodules.vtkCommonDataModel import vtkImageData
-    from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
-
-    path = harness.DATA / f"{points}x{steps}-halves" / "series.pvd"
-    if path.exists():
-        return str(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image, writer, entries = vtkImageData(), vtkXMLImageDataWriter(), ""
-    writer.SetInputData(image)
-    writer.SetCompressorTypeToNone()
-    writer.EncodeAppendedDataOff()
-    rows = points // WIDTH
-    for step, values in enumerate(harness.ten_pairs(rows * WIDTH, steps)):
-        for part, (first, last) in enumerate(((0, rows // 2), (rows // 2, rows - 1))):
-            array = numpy_to_vtk(values[first * WIDTH : (last + 1) * WIDTH])
-            array.SetName("U")
-            image.SetExtent(0, WIDTH - 1, first, last, 0, 0)
-            image.GetPointData().SetScalars(array)
-            name = f"{step}-{part}.vti"
-            writer.SetFileName(str(path.parent / name))
-            writer.Write()
-            entries += f'<DataSet timestep="{harness.TIME_STEP * step:.12g}" part="{part}" file="{name}"/>\n'
-    path.write_text(f'<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n')
-    return str(path)
 
 
 def apply_on(ranks: int, path: str, options: Sequence[str] = (), **properties: Any) -> Figures:
@@ -67,7 +37,7 @@ def traffic(path: str, steps: int, **properties: Any) -> tuple[int, int]:
 
 def main() -> None:
     points, steps = map(int, sys.argv[1:] or (1_000_000, 200))
-    path = halves(points, steps)
+    path = harness.series(points, steps)
     rounds = [[apply_on(ranks, path)["seconds"] for ranks in (1, 2)] for _ in range(harness.REPEATS)]
     one, two = (statistics.median(each[side] for each in rounds) for side in (0, 1))
     print(f"\n{points:,} x {steps:,}, files to modes: {one:.3g} s on one rank, {two:.3g} s on two")

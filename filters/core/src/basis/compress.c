@@ -42,7 +42,7 @@ void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, s
   store->direction_size =
       affordable_slots >= 3 * (size_t)LEAST_DIRECTIONS ? sizeof(double) : store->value_size;
   store->slot_limit = dmd_min(affordable_slots, 4 * (size_t)DMD_MAX_DIRECTIONS);
-  const size_t least_batch = dmd_max(2, store->slot_limit / 8);
+  const size_t least_batch = dmd_max(2, store->slot_limit / 4);
   const size_t wished = settings->directions > 0
                             ? settings->directions
                             : dmd_max(MOST_DIRECTIONS, settings->expected_rank + SPARE_DIRECTIONS);
@@ -194,7 +194,10 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
     return;
   }
 
-  const size_t kept = dmd_min(pays && settings->directions == 0 ? needed : sketch->most_directions, count);
+  // Where memory is short, a direction of noise is better spent on a longer batch.
+  const size_t frugal = dmd_max(found.signal, settings->expected_rank) + dmd_min(SPARE_DIRECTIONS, count / 8);
+  const size_t wished = settings->directions > 0 || !found.rest_is_noise ? SIZE_MAX : pays ? needed : frugal;
+  const size_t kept = dmd_min(dmd_min(wished, sketch->most_directions), count);
   if (sketch->dropped_by_row == NULL) {
     sketch->dropped_by_row = dmd_arena_allocate(scope, &basis->memory, store->rows, sizeof(double));
   }
