@@ -26,24 +26,10 @@ class Folder:
     def run(self, *command, ranks=1, display=False, status=0):
         launcher = ["xvfb-run", "-a", "-s", "-noreset"] if display else []
         if ranks > 1:
-            launcher += [
-                "mpirun",
-                "--allow-run-as-root",
-                "--oversubscribe",
-                "-np",
-                ranks,
-                "--mca",
-                "mpi_yield_when_idle",
-                1,
-            ]
-        result = subprocess.run(
-            [str(word) for word in (*launcher, *command)],
-            cwd=self.path,
-            text=True,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=600,
-        )
+            launcher += ["mpirun", "--allow-run-as-root", "--oversubscribe", "-np", ranks,
+                         "--mca", "mpi_yield_when_idle", 1]
+        result = subprocess.run([str(word) for word in (*launcher, *command)], cwd=self.path, text=True,
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=600)
         assert status is None or result.returncode == status, result.stdout
         return result.stdout
 

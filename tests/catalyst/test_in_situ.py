@@ -71,9 +71,8 @@ def pipeline(names, every, settings=""):
 
 
 def decompose_files(folder, names, settings):
-    entries = "".join(
-        f'<DataSet timestep="{0.4 * step!r}" file="wake_{step}.pvti"/>' for step in range(1, SNAPSHOTS + 1)
-    )
+    entries = "".join(f'<DataSet timestep="{0.4 * step!r}" file="wake_{step}.pvti"/>'
+                      for step in range(1, SNAPSHOTS + 1))
     folder.script(f'<VTKFile type="Collection"><Collection>{entries}</Collection></VTKFile>', "wake.pvd")
     lines = [f"add('{name}_files', {FILTERS[name].format(settings)})\n" for name in names]
     folder.run("pvbatch", folder.script(READ_FILES + "".join(lines), "files.py"))
@@ -85,12 +84,8 @@ def assert_same_modes(folder, name, other_folder, other_name, tolerance):
     for column in ("Real", "Imag", "Amplitude"):
         np.testing.assert_allclose(table[column], other[column], rtol=0, atol=tolerance)
     for array in ("U_mode01_real", "U_mode01_imag"):
-        np.testing.assert_allclose(
-            folder.field(name + ".pvti", array),
-            other_folder.field(other_name + ".pvti", array),
-            rtol=0,
-            atol=tolerance,
-        )
+        np.testing.assert_allclose(folder.field(name + ".pvti", array),
+                                   other_folder.field(other_name + ".pvti", array), rtol=0, atol=tolerance)
 
 
 def fitted_times(folder, name, step):
@@ -136,9 +131,8 @@ def test_window_fits_only_the_last_steps(folder):
 def test_killed_and_restarted_equals_unbroken(live, folder, ranks):
     # The solver goes back to snapshot 50 and the filter to 60, so ten snapshots arrive twice.
     script = pipeline(["linear"], SNAPSHOTS, "SolveEvery=10, CheckpointFile='dmd.checkpoint'")
-    output = folder.simulate(
-        folder.script(script + KILL), SNAPSHOTS, "-r", "restart", ranks=ranks, status=None
-    )
+    output = folder.simulate(folder.script(script + KILL), SNAPSHOTS, "-r", "restart", ranks=ranks,
+                             status=None)
     assert "snapshot 66 " in output and "snapshot 67 " not in output
 
     output = folder.simulate(folder.script(script), SNAPSHOTS, "-r", "restart", ranks=ranks)

@@ -14,9 +14,8 @@ BUILD = Path(os.environ.get("DMD_BUILD_DIR", SOURCE / "build"))
 
 def run(*command, cwd=None, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PV_PLUGIN_PATH"}
-    result = subprocess.run(
-        [str(word) for word in command], cwd=cwd, env=environment | variables, capture_output=True, text=True
-    )
+    result = subprocess.run([str(word) for word in command], cwd=cwd, env=environment | variables,
+                            capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout
 
@@ -44,16 +43,8 @@ def check_demo(prefix, folder):
 
 
 def test_c_example_builds_through_the_cmake_package(prefix, tmp_path):
-    run(
-        "cmake",
-        "-S",
-        prefix / "share/DynamicModes/examples/libdmd",
-        "-B",
-        tmp_path,
-        "-G",
-        "Ninja",
-        f"-DCMAKE_PREFIX_PATH={prefix}",
-    )
+    run("cmake", "-S", prefix / "share/DynamicModes/examples/libdmd", "-B", tmp_path, "-G", "Ninja",
+        f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path)
     check_two_waves(tmp_path / "two_waves")
 
@@ -70,7 +61,7 @@ def test_installed_plugin_runs_the_demo(prefix, tmp_path):
 
 def test_debian_package_runs_the_demo(tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", cwd=tmp_path)
-    (package,) = tmp_path.glob("*.deb")
+    package, = tmp_path.glob("*.deb")
     assert "paraview (<<" in run("dpkg-deb", "--field", package, "Depends")
     run("dpkg-deb", "--extract", package, tmp_path / "root")
     check_demo(tmp_path / "root/usr", tmp_path)

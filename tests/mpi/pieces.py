@@ -22,7 +22,7 @@ LINE = (2 * np.pi * np.arange(64) / 64, [0.0], [0.0])
 def share(cells):
     """This rank's range of cells. Of five ranks the first has none, and the third has two."""
     cuts = {1: [0, cells], 2: [0, cells // 3, cells], 5: [0, 0, 5, 7, cells - 1, cells]}[SIZE]
-    return cuts[RANK : RANK + 2]
+    return cuts[RANK: RANK + 2]
 
 
 def unstructured(ticks, ghosts):

@@ -45,11 +45,7 @@ def folder(tmp_path_factory):
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
     finished = subprocess.run(
         [*launcher, "-np", "3", "pvbatch", Path(__file__).with_name("reconstruct.py")],
-        cwd=folder,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        timeout=100,
+        cwd=folder, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=100,
     )
     assert finished.returncode == 0, finished.stdout
     (folder / "log").write_text(finished.stdout)

@@ -13,8 +13,7 @@ for threshold in (0.2, 0.59, 0.89):
     algorithm = dmd.GetClientSideObject()
     tag = algorithm.AddObserver(
         "ProgressEvent",
-        lambda *_: aborts and threshold < algorithm.GetProgress() < 1 and algorithm.SetAbortExecute(1),
-    )
+        lambda *_: aborts and threshold < algorithm.GetProgress() < 1 and algorithm.SetAbortExecute(1))
     dmd.Stride = 1
     assert is_empty(dmd), threshold
     algorithm.RemoveObserver(tag)

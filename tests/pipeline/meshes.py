@@ -159,7 +159,7 @@ def part(build, ticks, first, last, ghosts=""):
     parts share belongs to the left one.
     """
     x, layer = ticks[0], int(bool(ghosts))
-    mesh = build((x[max(first - layer, 0) : last + layer + 1], *ticks[1:]))
+    mesh = build((x[max(first - layer, 0): last + layer + 1], *ticks[1:]))
     left, right = (x[first] + 1e-9 if first else -np.inf), x[last] + 1e-9
     for association, word in ((POINT, "points"), (CELL, "cells")):
         if word in ghosts:

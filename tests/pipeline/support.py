@@ -178,9 +178,8 @@ def eigenvalues(proxy, time=None):
 def is_empty(proxy, time=None):
     """Whether no port holds anything."""
     ports = [output(proxy, port, time) for port in range(proxy.SMProxy.GetNumberOfOutputPorts())]
-    return not any(
-        data.GetNumberOfElements(kind) for data in ports for kind in (data.POINT, data.ROW, data.FIELD)
-    )
+    return not any(data.GetNumberOfElements(kind)
+                   for data in ports for kind in (data.POINT, data.ROW, data.FIELD))
 
 
 def public_data(*parts):

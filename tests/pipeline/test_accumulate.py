@@ -93,16 +93,10 @@ bridge.finalize()
 
 def test_catalyst_delivers_every_step_to_an_unchanged_script(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
-    run = subprocess.run(
-        [sys.executable, "-c", SIMULATION],
-        cwd=tmp_path,
-        text=True,
-        capture_output=True,
-        env=child_environment(),
-        timeout=300,
-    )
+    run = subprocess.run([sys.executable, "-c", SIMULATION], cwd=tmp_path, text=True, capture_output=True,
+                         env=child_environment(), timeout=300)
     assert run.returncode == 0 and "ERR" not in run.stderr, run.stderr
     for step in (7, 21):
         rows = np.genfromtxt(tmp_path / "datasets" / f"{step}.csv", delimiter=",", names=True)
-        assert rows["Time"] == approx(TIMES[1 : step + 1])
+        assert rows["Time"] == approx(TIMES[1:step + 1])
     assert run.stdout.count("executed") < 10

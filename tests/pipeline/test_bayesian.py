@@ -3,20 +3,8 @@ import numpy as np
 import pytest
 from paraview import simple
 
-from support import (
-    DRAWS,
-    DYNAMICS,
-    SPECTRUM,
-    Series,
-    X,
-    decompose,
-    field_data,
-    is_empty,
-    line,
-    point_arrays,
-    table,
-    wave,
-)
+from support import (DRAWS, DYNAMICS, SPECTRUM, Series, X, decompose, field_data, is_empty, line,
+                     point_arrays, table, wave)
 
 MODELS = [{}] + [{"Model": "Paired", "ModePrior": prior} for prior in ("Per Mode", "Per Point", "Sparse")]
 each_model = pytest.mark.parametrize("model", MODELS, ids=lambda model: model.get("ModePrior", "State Space"))
@@ -80,9 +68,8 @@ def test_neighbouring_pairs_have_separate_ellipses(model):
 
 
 def test_the_sampler_settings_reach_it(messages):
-    result = bayesian(
-        noisy(wave()), Model="Paired", Chains=3, Draws=60, BurnIn=5, PriorShape=2, PriorRate=1000
-    )
+    result = bayesian(noisy(wave()), Model="Paired", Chains=3, Draws=60, BurnIn=5, PriorShape=2,
+                      PriorRate=1000)
     draws = table(result, DRAWS)
     assert list(np.bincount(draws["Chain"].astype(int))) == [0, 20, 20, 20]
     assert draws["NoiseVariance"].min() > 3 * 0.05**2
@@ -99,9 +86,8 @@ def test_per_point_modes_reconstruct_around_a_mask():
     assert np.all((frame["u_stddev"] > 0) & (frame["u_stddev"] < 0.05))
 
 
-@pytest.mark.parametrize(
-    "name, value", [("Draws", -1), ("Chains", 1000), ("CredibleLevel", 95), ("PriorRate", -1)]
-)
+@pytest.mark.parametrize("name, value",
+                         [("Draws", -1), ("Chains", 1000), ("CredibleLevel", 95), ("PriorRate", -1)])
 def test_a_bad_setting_is_named_and_can_be_mended(name, value, messages):
     result = bayesian(noisy(wave()), Model="Paired")
     good = getattr(result, name)

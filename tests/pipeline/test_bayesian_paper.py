@@ -26,10 +26,8 @@ def test_damped_eigenvalues_have_the_published_errors(example):
     trials = 30
     errors = example("damping_modes").experiment(trials, levels=(0.05, 0.25))
     # The paper's means and standard deviations, which it rounds to 0.01.
-    published = {
-        "Exact": ([[0.01, 0.06], [0.03, 0.38]], [[0.01, 0.02], [0.02, 0.15]]),
-        "Paired, each draw sorted": ([[0.02, 0.02], [0.04, 0.07]], [[0.01, 0.02], [0.02, 0.10]]),
-    }
+    published = {"Exact": ([[0.01, 0.06], [0.03, 0.38]], [[0.01, 0.02], [0.02, 0.15]]),
+                 "Paired, each draw sorted": ([[0.02, 0.02], [0.04, 0.07]], [[0.01, 0.02], [0.02, 0.10]])}
     for name, (means, deviations) in published.items():
         assert np.all(abs(errors[name] - means) < 3 * np.array(deviations) / np.sqrt(trials) + 0.005)
     assert np.all(errors["Paired"][:, 1] < 0.6 * errors["Exact"][:, 1])

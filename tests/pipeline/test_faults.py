@@ -6,36 +6,23 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from support import (
-    TIMES,
-    Series,
-    child_environment,
-    decompose,
-    is_empty,
-    line,
-    static,
-    table,
-    wave,
-    write_series,
-)
+from support import (TIMES, Series, child_environment, decompose, is_empty, line, static, table, wave,
+                     write_series)
 
 
 def replaced(step, data):
     return [data if index == step else row for index, row in enumerate(wave())]
 
 
-@pytest.mark.parametrize(
-    "steps, words",
-    [
-        (np.zeros((20, 64)), ["zero"]),
-        (np.tile(wave()[0], (20, 1)), ["constant"]),
-        (wave()[:1], ["too few", "is 1"]),
-        (wave()[:2], ["too few", "are 2"]),
-        (replaced(7, line(p=wave()[7])), ['"u"', "step 7"]),
-        (replaced(7, line(u=wave()[7, :60])), ["60", "64", "step 7"]),
-        (replaced(7, line(u=np.r_[np.inf, wave()[7, 1:]])), ["inf", "step 7"]),
-    ],
-)
+@pytest.mark.parametrize("steps, words", [
+    (np.zeros((20, 64)), ["zero"]),
+    (np.tile(wave()[0], (20, 1)), ["constant"]),
+    (wave()[:1], ["too few", "is 1"]),
+    (wave()[:2], ["too few", "are 2"]),
+    (replaced(7, line(p=wave()[7])), ['"u"', "step 7"]),
+    (replaced(7, line(u=wave()[7, :60])), ["60", "64", "step 7"]),
+    (replaced(7, line(u=np.r_[np.inf, wave()[7, 1:]])), ["inf", "step 7"]),
+])
 def test_bad_series(messages, steps, words):
     assert is_empty(decompose(steps))
     error = messages.take_error().lower()
@@ -47,22 +34,11 @@ def test_no_time(messages):
     assert "no time steps" in messages.take_error()
 
 
-@pytest.mark.parametrize(
-    "name, bad, good",
-    [
-        ("Rank", -1, 0),
-        ("Rank", 10**9, 0),
-        ("Delays", 10**9, 0),
-        ("Stride", 0, 1),
-        ("TimeStep", -1, 0),
-        ("TimeWindow", [20, 30], [0, 0]),
-        ("TimeWindow", [3, 2], [0, 0]),
-        ("MemoryLimit", -1, 0),
-        ("Directions", 10**9, 0),
-        ("ShownMode", 2, 0),
-        ("ShownMode", -1, 0),
-    ],
-)
+@pytest.mark.parametrize("name, bad, good", [
+    ("Rank", -1, 0), ("Rank", 10**9, 0), ("Delays", 10**9, 0), ("Stride", 0, 1), ("TimeStep", -1, 0),
+    ("TimeWindow", [20, 30], [0, 0]), ("TimeWindow", [3, 2], [0, 0]), ("MemoryLimit", -1, 0),
+    ("Directions", 10**9, 0), ("ShownMode", 2, 0), ("ShownMode", -1, 0),
+])
 def test_bad_setting_after_a_good_result(messages, name, bad, good):
     dmd = decompose(wave(times=TIMES[:20]))
     setattr(dmd, name, bad)
@@ -92,8 +68,7 @@ def test_abort(messages, progress):
     dmd = decompose(series, Stride=2)
     algorithm = dmd.GetClientSideObject()
     tag = algorithm.AddObserver(
-        "ProgressEvent", lambda *_: progress < algorithm.GetProgress() < 1 and algorithm.SetAbortExecute(1)
-    )
+        "ProgressEvent", lambda *_: progress < algorithm.GetProgress() < 1 and algorithm.SetAbortExecute(1))
     dmd.Stride = 1
     assert is_empty(dmd)
     assert "abort" in messages.take_error().lower()
@@ -105,13 +80,8 @@ def test_abort(messages, progress):
 def test_an_abort_on_one_rank_stops_both(tmp_path):
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
     script = [Path(__file__).with_name("abort_one_rank.py"), write_series(tmp_path, wave()[:10])]
-    run = subprocess.run(
-        [*launcher, "-np", "2", "pvbatch", "--symmetric", *script],
-        env=child_environment(),
-        text=True,
-        capture_output=True,
-        timeout=300,
-    )
+    run = subprocess.run([*launcher, "-np", "2", "pvbatch", "--symmetric", *script], env=child_environment(),
+                         text=True, capture_output=True, timeout=300)
     assert run.returncode == 0, run.stderr
     assert run.stdout.count("recovered") == 6 and run.stderr.count("ERR|") == 3
 

@@ -24,14 +24,8 @@ def frames(proxy, times, name="u"):
 def test_only_the_logarithmic_kernel_reads_again():
     series = Series(0.5 * wave())
     dmd = kernel_dmd(series)
-    for name, value in [
-        ("Bandwidth", 2),
-        ("Kernel", "Polynomial"),
-        ("Degree", 3),
-        ("Rank", 10),
-        ("Cut", 1e-9),
-        ("Algorithm", "Williams"),
-    ]:
+    for name, value in [("Bandwidth", 2), ("Kernel", "Polynomial"), ("Degree", 3), ("Rank", 10),
+                        ("Cut", 1e-9), ("Algorithm", "Williams")]:
         setattr(dmd, name, value)
         assert abs(eigenvalues(dmd) - WAVE_EIGENVALUE).min() < 1e-3
         assert field_data(dmd)[name][0] == value
@@ -46,13 +40,8 @@ def test_the_recorded_choices_give_the_same_model_again():
     chosen = kernel_dmd(data)
     record = field_data(chosen)
     assert 0 < record["HeldOutError"][0] < 1
-    fixed = kernel_dmd(
-        data,
-        Rank=int(record["Rank"][0]),
-        Delays=int(record["Delays"][0]),
-        Bandwidth=record["Bandwidth"][0],
-        Cut=record["Cut"][0],
-    )
+    fixed = kernel_dmd(data, Rank=int(record["Rank"][0]), Delays=int(record["Delays"][0]),
+                       Bandwidth=record["Bandwidth"][0], Cut=record["Cut"][0])
     assert np.allclose(eigenvalues(fixed), eigenvalues(chosen), rtol=0, atol=1e-6)
 
 
@@ -137,13 +126,10 @@ def test_half_a_cylinder_wake_forecasts_the_other_half(kernel, algorithm):
     assert np.linalg.norm(forecast - truth) < 0.01 * np.linalg.norm(truth - truth.mean(axis=0))
 
 
-@pytest.mark.parametrize(
-    "kernel, algorithm, expected",
-    [
-        ("Gaussian", "Optimal", [[0.3140, 0.3770], [0.0260, 0.1140]]),
-        ("Polynomial", "Williams", [[0.3406, 0.3845], [0.0590, 0.0958]]),
-    ],
-)
+@pytest.mark.parametrize("kernel, algorithm, expected", [
+    ("Gaussian", "Optimal", [[0.3140, 0.3770], [0.0260, 0.1140]]),
+    ("Polynomial", "Williams", [[0.3406, 0.3845], [0.0590, 0.0958]]),
+])
 def test_the_example_of_error_against_rank(kernel, algorithm, expected):
     example = runpy.run_path(str(EXAMPLES / "error_against_rank.py"))
     assert abs(example["measure"](kernel, algorithm, (4, 20)) - expected).max() < 0.5e-4

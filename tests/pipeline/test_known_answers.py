@@ -4,27 +4,15 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 
-from support import (
-    TIMES,
-    X,
-    Series,
-    decompose,
-    eigenvalues,
-    field_data,
-    make_table,
-    point_arrays,
-    static,
-    table,
-    wave,
-)
+from support import (TIMES, X, Series, decompose, eigenvalues, field_data, make_table, point_arrays,
+                     static, table, wave)
 
 PAIR = np.exp(0.1 * (-0.2 + 2j * np.pi * 1.3))
 STEP = np.arange(100)[:, None]
 
 
-@pytest.mark.parametrize(
-    "method", ["Automatic", "Exact", "Total Least Squares", "Optimal Low Rank", "Optimized"]
-)
+@pytest.mark.parametrize("method",
+                         ["Automatic", "Exact", "Total Least Squares", "Optimal Low Rank", "Optimized"])
 def test_damped_wave(method):
     dmd = decompose(wave(), Method=method)
     assert eigenvalues(dmd) == approx([PAIR], abs=1e-9)

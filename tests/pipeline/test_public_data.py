@@ -60,17 +60,10 @@ def joint_angles(path):
     return np.array(frames)
 
 
-@pytest.mark.parametrize(
-    "trial, slowest, fastest",
-    [
-        ("02_01", 0.8, 1.0),
-        ("02_02", 0.8, 1.0),
-        ("16_15", 0.8, 1.0),
-        ("35_01", 0.8, 1.0),
-        ("02_03", 1.2, 1.4),
-        ("35_17", 1.2, 1.4),
-    ],
-)
+@pytest.mark.parametrize("trial, slowest, fastest", [
+    ("02_01", 0.8, 1.0), ("02_02", 0.8, 1.0), ("16_15", 0.8, 1.0), ("35_01", 0.8, 1.0),
+    ("02_03", 1.2, 1.4), ("35_17", 1.2, 1.4),
+])
 def test_the_leading_oscillation_of_a_gait_is_its_stride(trial, slowest, fastest):
     frames = joint_angles(public_data("cmu-mocap", f"{trial}.amc"))
     channels = static(make_table(**{f"channel{i}": values for i, values in enumerate(frames.T)}))

@@ -233,7 +233,6 @@ def test_saved_modes_reconstruct_the_same_in_a_new_process(tmp_path):
 @pytest.mark.parametrize("name", ["kernel", "bayesian"])
 def test_a_modes_file_of_format_1_still_runs(name):
     """The files hold 20 steps of this wave, saved by version 0.1. Never write them again."""
-
     def expected(phase):
         return wave(growth=0, frequency=1.37, times=[0.55, 3.0], phase=phase)[:, ::8]
 

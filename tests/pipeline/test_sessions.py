@@ -10,9 +10,8 @@ from pytest import approx
 from support import child_environment, eigenvalues, field_data, line, wave, write_series
 
 # None is a default, and the first three each change the eigenvalues.
-SETTINGS = dict(
-    PointArrays=["v"], Stride=2, Method="Exact", Rank=4, TimeWindow=[0.5, 3.5], FillValues=[-999.0]
-)
+SETTINGS = dict(PointArrays=["v"], Stride=2, Method="Exact", Rank=4, TimeWindow=[0.5, 3.5],
+                FillValues=[-999.0])
 
 
 @pytest.fixture
@@ -87,13 +86,8 @@ def test_client_and_server(series):
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if subprocess.run(isolated + ["true"], capture_output=True).returncode:
         pytest.skip("network namespaces are not permitted here")
-    run = subprocess.run(
-        isolated + [sys.executable, "-c", CLIENT, series],
-        env=child_environment(),
-        text=True,
-        capture_output=True,
-        timeout=300,
-    )
+    run = subprocess.run(isolated + [sys.executable, "-c", CLIENT, series], env=child_environment(),
+                         text=True, capture_output=True, timeout=300)
     assert run.returncode == 0, run.stderr
     real, imag, names = json.loads(run.stdout.splitlines()[-1])
     assert [complex(*pair) for pair in zip(real, imag)] == approx(eigenvalues(build(series)), abs=1e-12)

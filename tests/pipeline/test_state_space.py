@@ -8,23 +8,8 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (
-    DYNAMICS,
-    ROOT,
-    TIMES,
-    X,
-    Series,
-    decompose,
-    eigenvalues,
-    field_data,
-    make_table,
-    point_arrays,
-    public_data,
-    reconstruct,
-    static,
-    table,
-    wave,
-)
+from support import (DYNAMICS, ROOT, TIMES, X, Series, decompose, eigenvalues, field_data, make_table,
+                     point_arrays, public_data, reconstruct, static, table, wave)
 
 PAIR = np.exp(0.1 * (-0.2 + 2j * np.pi * 1.3))
 STEP = np.arange(100)[:, None]
@@ -234,6 +219,14 @@ def test_the_halves_of_a_record_agree(path):
 def test_the_simulated_wake_sheds_at_its_known_frequency():
     columns = table(bayesian(simple.OpenDataFile(public_data("cylinder-re100", "cylinder.pvd"))))
     assert columns["Frequency"][:4] == approx(0.16383 * np.arange(1, 5), abs=2e-4)
+
+
+def test_the_interval_of_the_annual_cycle_holds_one_year():
+    reader = simple.NetCDFReader(FileName=[public_data("sst-ostia", "ostia_monthly.nc")])
+    reader.Dimensions = "(latitude, longitude)"
+    columns = table(bayesian(reader))
+    low, high = (365.25 * 24 * columns[name][0] for name in ("FrequencyLow", "FrequencyHigh"))
+    assert 0.9 < low < 1 < high < 1.1
 
 
 def test_hourly_weather_has_daily_cycles():

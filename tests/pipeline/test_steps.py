@@ -4,27 +4,9 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (
-    DYNAMICS,
-    EIGENVALUES,
-    MODES,
-    SPECTRUM,
-    TIMES,
-    Series,
-    add_arrays,
-    blocks,
-    decompose,
-    field_data,
-    line,
-    make_table,
-    output,
-    point_arrays,
-    public_data,
-    static,
-    table,
-    wave,
-    write_series,
-)
+from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, add_arrays, blocks, decompose,
+                     field_data, line, make_table, output, point_arrays, public_data, static, table, wave,
+                     write_series)
 
 TWO_WAVES = 3 * wave() + wave(2, 2.1, 0)
 
@@ -39,9 +21,8 @@ def test_each_step_is_read_once(step_of):
     # As when a view shows the input at another time.
     series.source.UpdatePipeline(4.2)
     series.reads.clear()
-    changes = dict(
-        Rank=2, Method="Exact", Delays=2, Scaling="Unscaled", SubtractMean=1, TimeStep=1, ShownMode=1
-    )
+    changes = dict(Rank=2, Method="Exact", Delays=2, Scaling="Unscaled", SubtractMean=1,
+                   TimeStep=1, ShownMode=1)
     for time, (name, value) in enumerate(changes.items()):
         setattr(dmd, name, value)
         dmd.UpdatePipeline(time)
@@ -72,9 +53,8 @@ def test_old_fields_are_released_before_a_refit():
     field = output(dmd).GetPointData().GetArray("u_mode01_real")
     field.AddObserver("DeleteEvent", lambda *_: events.append("freed"))
     del field
-    algorithm.AddObserver(
-        "ProgressEvent", lambda *_: 0 < algorithm.GetProgress() < 1 and events.append("working")
-    )
+    algorithm.AddObserver("ProgressEvent",
+                          lambda *_: 0 < algorithm.GetProgress() < 1 and events.append("working"))
     dmd.Rank = 2
     dmd.UpdatePipeline()
     assert events[:2] == ["freed", "working"]
@@ -158,16 +138,9 @@ def test_modes_keep_no_trace_of_one_step(tmp_path):
     assert b"TimeValue" not in (tmp_path / "modes.vti").read_bytes()
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "cylinder-re100/cylinder.pvd",
-        "exodus-mug/mug.e",
-        "openfoam-cavity/cavity/case.foam",
-        "ensight-cavity/cavity.case",
-        "xdmf-dolfinx/no_checkpoint.xdmf",
-    ],
-)
+@pytest.mark.parametrize("path", ["cylinder-re100/cylinder.pvd", "exodus-mug/mug.e",
+                                  "openfoam-cavity/cavity/case.foam", "ensight-cavity/cavity.case",
+                                  "xdmf-dolfinx/no_checkpoint.xdmf"])
 def test_real_readers_are_not_run_again(path):
     reader = simple.OpenDataFile(public_data(path))
     dmd = decompose(reader)

@@ -214,7 +214,7 @@ def test_a_split_into_blocks_changes_nothing(build, ticks, ghosts, weighting, as
 def test_hundreds_of_blocks_that_share_all_their_points():
     ticks = (0.1 * np.arange(19), 0.1 * np.arange(17), np.zeros(1))
     parts = [
-        meshes.image((ticks[0][i : i + 2], ticks[1][j : j + 2], [0])) for i in range(18) for j in range(16)
+        meshes.image((ticks[0][i: i + 2], ticks[1][j: j + 2], [0])) for i in range(18) for j in range(16)
     ]
     result = decompose(meshes.series(meshes.composite(parts), times=meshes.TIMES[:8]), Weighting="Uniform")
     assert amplitude(result) == expected(meshes.image(ticks), POINT)
