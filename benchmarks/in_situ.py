@@ -17,9 +17,10 @@ SOLVER = BUILD / "examples/catalyst/wake_solver"
 SCRIPT = Path(__file__).with_name("in_situ_pipeline.py").resolve()
 WARM_UP = 50  # snapshots that start ParaView and fill the directions
 TIMED = 100  # three compressions and two solves
+PLAIN = '["DynamicModeDecomposition", {"Rank": 11}]'  # a filter and its properties
 
 
-def simulate(side: str, diameter: int, ranks: int) -> tuple[float, float]:
+def simulate(side: str, diameter: int, ranks: int, method: str = PLAIN) -> tuple[float, float]:
     """Mean milliseconds a snapshot, in the solver and in Catalyst. The side "off" never starts ParaView."""
     command = [
         "mpirun",
@@ -33,7 +34,12 @@ def simulate(side: str, diameter: int, ranks: int) -> tuple[float, float]:
         str(WARM_UP + TIMED),
         *([] if side == "off" else [str(SCRIPT)]),
     ]
-    variables = {"PV_PLUGIN_PATH": str(BUILD / "bin/plugins"), "DMD_SIDE": side, "OPENBLAS_NUM_THREADS": "1"}
+    variables = {
+        "PV_PLUGIN_PATH": str(BUILD / "bin/plugins"),
+        "DMD_SIDE": side,
+        "DMD_METHOD": method,
+        "OPENBLAS_NUM_THREADS": "1",
+    }
     with tempfile.TemporaryDirectory() as folder:
         output = subprocess.run(
             command,
@@ -72,6 +78,7 @@ def main(diameter: int) -> None:
     times = compare("The solver with DMD on", ["off", "steps", "solves"], diameter, 2)
     for side, label in (("steps", "taking every step"), ("solves", "and a solve at rank 11 every 50")):
         verdict(f"slowdown in %, {label}", 100 * (sum(times[side]) / sum(times["off"]) - 1), 5)
+        print(f"    Catalyst, in % of that run's solver: {100 * times[side][1] / times[side][0]:.2g}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 # script-version: 2.0
-"""The Catalyst script of in_situ.py, which names the side in DMD_SIDE."""
+"""The Catalyst script of in_situ.py, which names the side in DMD_SIDE and the filter in DMD_METHOD."""
+import json
 import os
 from typing import Any, Optional
 
@@ -70,6 +71,7 @@ if SIDE == "numpy":
             streaming.update(snapshot)
 
 else:
-    dmd = simple.DynamicModeDecomposition(Input=wake, CellArrays=["U"], Rank=11, Directions=DIRECTIONS)
+    name, properties = json.loads(os.environ["DMD_METHOD"])
+    dmd = getattr(simple, name)(Input=wake, CellArrays=["U"], Directions=DIRECTIONS, **properties)
     extractor = simple.CreateExtractor("CSV", simple.OutputPort(dmd, 1))
     extractor.Trigger.Frequency = 50 if SIDE == "solves" else 10**9

@@ -174,12 +174,38 @@ def messy() -> None:
         verdict(f"{label}, over clean", figures[label]["seconds"] / figures["clean"]["seconds"], target)
 
 
+def small_blocks(count: int, points: int, steps: int) -> str:
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkImageData, vtkMultiBlockDataSet
+    from vtkmodules.vtkIOXML import vtkXMLMultiBlockDataWriter
+
+    path = harness.DATA / f"blocks-{count}x{points}x{steps}" / "series.pvd"
+    if path.exists():
+        return str(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    composite, writer = vtkMultiBlockDataSet(), vtkXMLMultiBlockDataWriter()
+    writer.SetInputData(composite)
+    for step, values in enumerate(harness.ten_pairs(count * points, steps)):
+        for index, part in enumerate(values.reshape(count, points)):
+            block, array = vtkImageData(), numpy_to_vtk(part, deep=True)
+            array.SetName("U")
+            block.SetExtent(index * points, (index + 1) * points - 1, 0, 0, 0, 0)
+            block.GetPointData().AddArray(array)
+            composite.SetBlock(index, block)
+        writer.SetFileName(str(path.parent / f"{step}.vtm"))
+        writer.Write()
+    harness.write_collection(path, [harness.TIME_STEP * step for step in range(steps)], "vtm")
+    return str(path)
+
+
 def shapes() -> None:
     """Sizes that nothing was tuned for, with every setting left alone or a high rank."""
-    for points, steps in ((100, 3000), (5000, 3000), (150_000, 450), (5_000_000, 100)):
-        path = series(points, steps)
+    sizes = ((100, 3000), (5000, 3000), (150_000, 450), (5_000_000, 100))
+    paths = {f"{points:,} x {steps:,}": series(points, steps) for points, steps in sizes}
+    paths["1,000 blocks of 50 x 50"] = small_blocks(1000, 50, 50)
+    for title, path in paths.items():
         compare(
-            f"{points:,} x {steps:,}",
+            title,
             {"reading": ("reading", path), "defaults": ours(path, Rank=0), "Rank 200": ours(path, Rank=200)},
             repeats=1,
         )
