@@ -171,6 +171,13 @@ SYSTEMS: dict[str, System] = {
         white=0.2,
     ),
     "two-driven-tones": field(driven, DAMPED, np.ones((2, 1)), steps=600, white=0.2),
+    "mixed-channels": field(
+        lambda rng, values, times: np.hstack([free(rng, values[:2], times), driven(rng, values[2:], times)]),
+        [*pairs([1, 1], [0.3, 0.05]), 0.9],
+        np.array([[1j, np.exp(1j), 0], [0, 1, 0], [0, 0, 1]]),
+        steps=1000,
+        white=0.1,
+    ),
     "autoregression": autoregression,
     "compressed": field(clean_beside_driven, [CLEAN[0], DAMPED[1]], waves(2, 3000), steps=500, white=0.5),
     "random": random_system,

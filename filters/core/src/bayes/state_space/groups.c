@@ -33,7 +33,9 @@ static void describe(dmd_scope* scope, const dmd_start* start, dmd_matrix shapes
   const dmd_svd svd = dmd_singular_decomposition(scope, group->shapes);
   // A standing wave's second direction is only the error of its fitted shape.
   const double error = sqrt((4 * (double)shapes.rows + 20) / (double)start->states.columns);
-  const size_t seen = dmd_count_above(svd.values, svd.count, fmin(error, 0.4 * svd.values[0]));
+  // States that are inferred from the past hold some of each other, and so do their shapes.
+  const double margin = shapes.columns > shapes.rows ? 5 : 1;
+  const size_t seen = dmd_count_above(svd.values, svd.count, fmin(margin * error, 0.4 * svd.values[0]));
   group->directions = dmd_columns(svd.u, 0, dmd_max(seen, 1));
 }
 
