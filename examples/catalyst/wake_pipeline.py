@@ -44,7 +44,7 @@ def extract(kind: str, source: Any, file_name: str) -> Any:
     return extractor.Writer
 
 
-extract("VTI", dmd, "modes_{timestep:06d}.pvti")
+extract("VTI", dmd, "modes_{timestep:06d}.pvti").DataMode = "Binary"
 extract("CSV", simple.OutputPort(dmd, 1), "eigenvalues_{timestep:06d}.csv")
 extract("PNG", view, "mode_{timestep:06d}.png").ImageResolution = view.ViewSize
 

@@ -14,8 +14,12 @@ from vtkmodules.vtkIOGeometry import vtkOpenFOAMReader
 from vtkmodules.vtkIOXML import vtkXMLDataSetWriter
 
 TIME_STEP = 0.4
-# Rounding to this step, far below the discretisation error, lets the files compress.
-QUANTUM = 2.0**-15
+# Rounding to these steps, far below the discretisation error, lets the files compress.
+QUANTA = {"U": 2.0**-15, "p": 2.0**-13, "points": 2.0**-11}
+
+
+def rounded(values: Any, quantum: float) -> Any:
+    return (np.round(values / quantum) * quantum + 0.0).astype(np.float32)
 
 
 def near_wake(volume: Any) -> Any:
@@ -31,7 +35,8 @@ def near_wake(volume: Any) -> Any:
     used_points.SetInputConnection(crop.GetOutputPort())
     used_points.Update()
     mesh = used_points.GetOutput()
-    vtk_to_numpy(mesh.GetPoints().GetData())[:, 2] = 0
+    points = vtk_to_numpy(mesh.GetPoints().GetData())
+    points[:] = rounded(points * [1, 1, 0], QUANTA["points"])
     return mesh
 
 
@@ -53,7 +58,7 @@ def keep_rounded_fields(mesh: Any) -> None:
     for attributes in (mesh.GetPointData(), mesh.GetCellData(), mesh.GetFieldData()):
         attributes.Initialize()
     for name, values in fields.items():
-        array = numpy_to_vtk((np.round(values / QUANTUM) * QUANTUM + 0.0).astype(np.float32), deep=True)
+        array = numpy_to_vtk(rounded(values, QUANTA[name]), deep=True)
         array.SetName(name)
         mesh.GetPointData().AddArray(array)
     mesh.GetPointData().SetActiveVectors("U")
@@ -65,7 +70,10 @@ def write_mesh(mesh: Any, path: Path) -> None:
     writer.SetFileName(str(path))
     writer.SetCompressorTypeToLZMA()
     writer.SetBlockSize(1 << 20)
-    writer.EncodeAppendedDataOff()
+    # ParaView 5.11 cannot read appended data with Debian 12's updated Expat.
+    writer.SetDataModeToBinary()
+    writer.SetCompressionLevel(9)
+    writer.SetIdTypeToInt32()
     writer.Write()
 
 

@@ -26,7 +26,7 @@ def extract(kind, source, name, every):
     return extractor.Writer
 
 def add(name, dmd, every):
-    extract("VTI", dmd, name + "_{timestep}.pvti", every)
+    extract("VTI", dmd, name + "_{timestep}.pvti", every).DataMode = "Binary"
     extract("CSV", OutputPort(dmd, 1), name + "_{timestep}.csv", every).Precision = 17
     extract("CSV", OutputPort(dmd, 3), name + "_dynamics_{timestep}.csv", every).Precision = 17
 """
@@ -60,7 +60,7 @@ READ_FILES = """from paraview.simple import *
 wake = PVDReader(registrationName="wake", FileName="wake.pvd")
 
 def add(name, dmd):
-    SaveData(name + ".pvti", dmd)
+    SaveData(name + ".pvti", dmd, DataMode="Binary")
     SaveData(name + ".csv", OutputPort(dmd, 1), Precision=17)
 """
 

@@ -29,7 +29,7 @@ def main():
         write_frame(f"{shape}-fitted", modes)
         start = simple.OpenDataFile(f"{shape}-start/series.pvd")
         write_frame(f"{shape}-started", modes, InitialCondition=start)
-        simple.SaveData(f"{shape}.{suffix}", proxy=modes)
+        simple.SaveData(f"{shape}.{suffix}", proxy=modes, DataMode="Binary")
         write_frame(f"{shape}-saved", simple.OpenDataFile(f"{shape}.{suffix}"))
         write_frame(f"{shape}-serial", simple.OpenDataFile(f"{shape}-serial.{suffix.lstrip('p')}"))
 

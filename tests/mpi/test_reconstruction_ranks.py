@@ -26,10 +26,10 @@ shapes = {
 }
 for name, (suffix, make) in shapes.items():
     series = write(name, [make(u) for u in wave(times=TIMES[:30])])
-    simple.SaveData(f"{name}-serial.{suffix}", proxy=decompose(series))
+    simple.SaveData(f"{name}-serial.{suffix}", proxy=decompose(series), DataMode="Binary")
     write(f"{name}-start", [make(u) for u in wave(times=TIMES[:2], phase=1)])
 write("infinite", [np.where(X < 6, X, np.inf)])
-simple.SaveData("table.vtt", proxy=static(make_table(a=wave()[:30, 0], b=wave()[:30, 9])))
+simple.SaveData("table.vtt", proxy=static(make_table(a=wave()[:30, 0], b=wave()[:30, 9])), DataMode="Binary")
 """
 
 

@@ -204,6 +204,7 @@ def write(folder, writer, steps):
     for path, step in zip(paths, steps):
         writer.SetFileName(path)
         writer.SetInputData(step)
+        writer.SetDataModeToBinary()
         writer.Write()
     return paths
 

@@ -113,6 +113,7 @@ def write_series(folder, steps, times=None):
         name = f"step{index}.{writer.GetDefaultFileExtension()}"
         writer.SetFileName(str(folder / name))
         writer.SetInputData(data)
+        writer.SetDataModeToBinary()  # an updated Debian 12 cannot read appended data
         writer.Write()
         time = 0.1 * index if times is None else times[index]
         entries.append(f'<DataSet timestep="{time}" file="{name}"/>')

@@ -77,6 +77,7 @@ extractor.Trigger.Frequency = 7
 extractor.Writer.FileName = "{timestep}.csv"
 modes = CreateExtractor("VTI", dmd)
 modes.Trigger.Frequency = 21
+modes.Writer.DataMode = "Binary"
 options = catalyst.Options()
 """
 

@@ -94,7 +94,7 @@ def test_a_new_state_runs_forward_nonlinearly_also_from_a_saved_file(tmp_path):
         modes, path = parabola_model(kernel), str(tmp_path / f"{kernel}.vti")
         direct[path] = forecast_parabola(modes)
         assert abs(direct[path] - parabola_run(0.7, -0.4, 10)).max() < tolerance
-        simple.SaveData(path, proxy=modes)
+        simple.SaveData(path, proxy=modes, DataMode="Binary")
     script = (
         "import sys, numpy, test_kernel as test\n"
         "for path in sys.argv[1:]: numpy.save(path, test.forecast_parabola(test.simple.OpenDataFile(path)))"

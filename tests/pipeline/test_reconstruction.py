@@ -214,7 +214,7 @@ def test_saved_modes_reconstruct_the_same_in_a_new_process(tmp_path):
     for (suffix, steps), using in zip(inputs.items(), ["KernelDMD", "BayesianDMD", *2 * FILTERS[:1]]):
         modes = decompose(steps, using=using, Rank=4)
         direct = leaf_arrays(output(reconstruct(modes, ForecastSteps=5), time=4.25))
-        for form in ["Ascii", "Binary", "Appended"]:
+        for form in ["Ascii", "Binary"]:
             path = str(tmp_path / f"{form}.{suffix}")
             simple.SaveData(path, proxy=modes, DataMode=form)
             expected[path] = direct

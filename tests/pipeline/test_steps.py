@@ -134,7 +134,7 @@ def test_modes_keep_no_trace_of_one_step(tmp_path):
     dmd = decompose(reader)
     dmd.Rank = 2
     assert "TimeValue" not in field_data(dmd)
-    simple.SaveData(str(tmp_path / "modes.vti"), dmd)
+    simple.SaveData(str(tmp_path / "modes.vti"), dmd, DataMode="Binary")
     assert b"TimeValue" not in (tmp_path / "modes.vti").read_bytes()
 
 
