@@ -30,7 +30,7 @@ def add(name, dmd, every):
     extract("CSV", OutputPort(dmd, 1), name + "_{timestep}.csv", every).Precision = 17
     extract("CSV", OutputPort(dmd, 3), name + "_dynamics_{timestep}.csv", every).Precision = 17
 """
-SAVE_SNAPSHOTS = 'extract("VTI", wake, "wake_{timestep}.pvti", 1)\n'
+SAVE_SNAPSHOTS = 'extract("VTI", wake, "wake_{timestep}.pvti", 1).DataMode = "Binary"\n'
 KILL = """
 def catalyst_execute(info):
     import os, signal
