@@ -42,8 +42,8 @@ def ten_pairs(points: int, steps: int, noise: float = 0.01) -> Iterator[NDArray[
         yield shapes @ weights + deviation * random.standard_normal(points, dtype=np.float32)
 
 
-def write_image(path: Path, values: NDArray[np.float32], width: int) -> None:
-    extent = f"0 {width - 1} 0 {values.size // width - 1} 0 0"
+def write_image(path: Path, values: NDArray[np.float32], width: int, first_row: int = 0) -> None:
+    extent = f"0 {width - 1} {first_row} {first_row + values.size // width - 1} 0 0"
     with path.open("wb") as file:
         file.write(
             '<VTKFile type="ImageData" version="1.0" byte_order="LittleEndian" header_type="UInt64">'

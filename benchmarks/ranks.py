@@ -12,7 +12,30 @@ import harness
 from harness import Figures, verdict
 
 FILTER = "DynamicModeDecomposition"
+WIDTH = 1000
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
+
+def halves(points: int, steps: int) -> str:
+    """harness.ten_pairs() as a simulation on two ranks writes it: in two pieces that share a row."""
+    path = harness.DATA / f"{points}x{steps}-halves" / "series.pvd"
+    if path.exists():
+        return str(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    rows = points // WIDTH
+    for step, values in enumerate(harness.ten_pairs(rows * WIDTH, steps)):
+        pieces = ""
+        for first, last in ((0, rows // 2), (rows // 2, rows - 1)):
+            name = f"{step}-{first}.vti"
+            harness.write_image(path.parent / name, values[first * WIDTH : (last + 1) * WIDTH], WIDTH, first)
+            pieces += f'<Piece Extent="0 {WIDTH - 1} {first} {last} 0 0" Source="{name}"/>'
+        (path.parent / f"{step}.pvti").write_text(
+            f'<VTKFile type="PImageData"><PImageData WholeExtent="0 {WIDTH - 1} 0 {rows - 1} 0 0">'
+            '<PPointData><PDataArray type="Float32" Name="U"/></PPointData>'
+            f"{pieces}</PImageData></VTKFile>"
+        )
+    harness.write_collection(path, [harness.TIME_STEP * step for step in range(steps)], "pvti")
+    return str(path)
 
 
 def apply_on(ranks: int, path: str, options: Sequence[str] = (), **properties: Any) -> Figures:
@@ -37,12 +60,11 @@ def traffic(path: str, steps: int, **properties: Any) -> tuple[int, int]:
 
 def main() -> None:
     points, steps = map(int, sys.argv[1:] or (1_000_000, 200))
-    path = harness.series(points, steps)
-    rounds = [[apply_on(ranks, path)["seconds"] for ranks in (1, 2)] for _ in range(harness.REPEATS)]
-    one, two = (statistics.median(each[side] for each in rounds) for side in (0, 1))
-    print(f"\n{points:,} x {steps:,}, files to modes: {one:.3g} s on one rank, {two:.3g} s on two")
-    print(f"  two ranks are {one / two:.3g} times as fast")
-    verdict("two ranks' time, over one's", two / one, 1 / 1.7)
+    for form, path in (("one file", harness.series(points, steps)), ("two pieces", halves(points, steps))):
+        rounds = [[apply_on(ranks, path)["seconds"] for ranks in (1, 2)] for _ in range(harness.REPEATS)]
+        one, two = (statistics.median(each[side] for each in rounds) for side in (0, 1))
+        print(f"\n{points:,} x {steps:,}, {form} a step: {one:.3g} s on one rank, {two:.3g} s on two")
+        verdict("two ranks' time, over one's", two / one, 1 / 1.7)
 
     for label, directions in (("all directions", 0), ("32 directions", 32)):
         half, whole = (traffic(path, count, Directions=directions) for count in (steps // 2, steps))
