@@ -17,6 +17,7 @@ RANK = vtkMultiProcessController.GetGlobalController().GetLocalProcessId()
 SIZE = vtkMultiProcessController.GetGlobalController().GetNumberOfProcesses()
 TIMES = 0.1 * np.arange(40)
 LINE = (2 * np.pi * np.arange(64) / 64, [0.0], [0.0])
+LONG_LINE = (2 * np.pi * np.arange(1000) / 1000, [0.0], [0.0])
 
 
 def share(cells):
@@ -73,7 +74,12 @@ def with_land(at, time):
     return np.where(at[:, 1] > 1.5, np.nan, meshes.noisy_flow(at, time))
 
 
+def with_a_late_region(at, time):
+    return np.where((at[:, 0] > 5) & (time < 1.35), np.nan, decaying_wave(at, time))
+
+
 SHAPES = {
+    "late": (lambda: unstructured(LONG_LINE, ""), with_a_late_region),
     "image": (image, meshes.noisy_flow),
     "unstructured": (lambda: unstructured(UNEVEN, ""), meshes.noisy_flow),
     "ghosts": (lambda: unstructured(UNEVEN, "cells and points"), meshes.noisy_flow),

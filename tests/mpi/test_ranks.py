@@ -54,6 +54,8 @@ SAMPLED = {
         for prior in ("Per Mode", "Per Point")
     },
 }
+# The first rank has no gaps, and the first compression sees two values of the region that starts late.
+STREAMED = {"late": job(properties={"Directions": 8}, shape="late")}
 # These come first, so that every other job shows that the ranks are still in step.
 FAULTS = {fault: job(shape="unstructured", fault=fault) for fault in ("absent", "infinite")}
 FILES = {"noh": "noh.exo", "noh-pieces": "noh.exo.3.0"} if DATA else {}
@@ -65,7 +67,7 @@ class Run:
         steps = meshes.series(meshes.amr(), meshes.CELL, meshes.noisy_flow)
         levels = meshes.write(folder, vtkXMLUniformGridAMRWriter(), steps)
         files["amr"] = job(properties={"TimeStep": 0.1}, file=levels, options={"DefaultNumberOfLevels": 0})
-        (folder / "jobs.json").write_text(json.dumps({**FAULTS, **EXACT, **SAMPLED, **files}))
+        (folder / "jobs.json").write_text(json.dumps({**FAULTS, **EXACT, **SAMPLED, **STREAMED, **files}))
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
         finished = subprocess.run(
             [*launcher, "-np", str(ranks), "pvbatch", Path(__file__).with_name("decompose.py")],
@@ -121,6 +123,13 @@ def assert_same(run, name, reference, reference_name):
 def test_results_do_not_depend_on_the_ranks(runs, name, ranks):
     assert abs(runs[1].table(name)["Frequency"] - 1.3).min() < 0.02
     assert_same(runs[ranks], name, runs[1], name)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+def test_gaps_on_some_ranks_leave_all_compressing_together(runs, ranks):
+    table = runs[ranks].table("late")
+    assert table["Frequency"] == pytest.approx([1.3], abs=1e-6)
+    assert table["GrowthRate"] == pytest.approx([-0.2], abs=1e-6)
 
 
 @several_ranks

@@ -140,9 +140,8 @@ static void forget_before_window(dmd_scope* scope, dmd_basis* basis, dmd_sketch*
 
 // Collective. Whether the past of some row may have to be filled later.
 static bool has_open_rows(dmd_scope* scope, const dmd_sketch* sketch) {
-  double open = sketch->has_gaps || memchr(sketch->unseen, 1, sketch->store.tile_count) != NULL;
-  dmd_ranks_maximum(scope, &open, 1);
-  return open > 0;
+  return dmd_ranks_any(scope,
+                       sketch->has_gaps || memchr(sketch->unseen, 1, sketch->store.tile_count) != NULL);
 }
 
 // A row that starts late has its reference at another time than the others, so its past differs from their
@@ -216,7 +215,8 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
     forget_before_window(scope, basis, sketch);
   }
   const size_t batch = settings->directions > 0 ? settings->directions : dmd_max(BATCH, 2 * kept);
-  // Rows that were left open are filled from the next batch alone.
-  sketch->capacity = dmd_min(room_for_snapshots(store), dmd_max(batch, sketch->has_gaps ? BATCH / 2 : 0));
+  // Rows that were left open are filled from the next batch alone. All ranks must end it at the same step.
+  const size_t least_batch = dmd_ranks_any(scope, sketch->has_gaps) ? BATCH / 2 : 0;
+  sketch->capacity = dmd_min(room_for_snapshots(store), dmd_max(batch, least_batch));
   basis->broken = false;
 }

@@ -149,15 +149,12 @@ static bool misses_signal(dmd_scope* scope, dmd_matrix filling, const dmd_spectr
   const dmd_matrix signal =
       dmd_spectrum_rows(scope, spectrum, dmd_count_above(spectrum->values, spectrum->vt.rows, threshold));
   dmd_gemm(-1, dmd_product(scope, signal, 'N', filling, 'T'), 'N', filling, 'N', 1, signal);
-  double missed = dmd_norm(signal) > 0.2 * threshold * sqrt((double)spectrum->vt.rows) + 2 * threshold;
-  dmd_ranks_maximum(scope, &missed, 1);
-  return missed > 0;
+  return dmd_ranks_any(scope,
+                       dmd_norm(signal) > 0.2 * threshold * sqrt((double)spectrum->vt.rows) + 2 * threshold);
 }
 
 void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
-  double anywhere = sketch->has_gaps;
-  dmd_ranks_maximum(scope, &anywhere, 1);
-  if (anywhere == 0) {
+  if (!dmd_ranks_any(scope, sketch->has_gaps)) {
     return;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);

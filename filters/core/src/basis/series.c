@@ -185,13 +185,12 @@ static dmd_series build_series(dmd_scope* scope, dmd_basis* basis, const dmd_set
                                size_t wanted) {
   dmd_arena* memory = &basis->series_memory;
   const size_t steps = dmd_basis_window(basis);
-  double had_gaps = basis->had_gaps;
-  dmd_ranks_maximum(scope, &had_gaps, 1);
+  const bool had_gaps = dmd_ranks_any(scope, basis->had_gaps);
   dmd_series series = {.timeline = dmd_timeline_of(scope, memory, basis->stamps + basis->stamp_count - steps,
                                                    steps, settings->time_step),
                        .mean_subtracted = settings->subtract_mean,
                        .logarithmic = basis->settings.logarithmic,
-                       .has_gaps = had_gaps > 0};
+                       .has_gaps = had_gaps};
   const quantities list = list_quantities(scope, basis, wanted);
   require_variation(scope, basis, list, choose_scales(list, steps, settings->unscaled));
   const dmd_svd svd = dmd_singular_decomposition(scope, stack(scope, list, &series));
@@ -234,9 +233,7 @@ const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd
   require_steps(scope, basis);
   dmd_basis_wait(scope, basis);
   // A failure may have struck the ranks at different points of the last solve.
-  double unfinished = basis->solving;
-  dmd_ranks_maximum(scope, &unfinished, 1);
-  if (unfinished > 0) {
+  if (dmd_ranks_any(scope, basis->solving)) {
     dmd_basis_forget_solve(basis);
   }
   basis->solving = true;

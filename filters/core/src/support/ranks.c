@@ -44,6 +44,12 @@ void dmd_ranks_maximum(dmd_scope* scope, double* values, size_t count) {
   }
 }
 
+bool dmd_ranks_any(dmd_scope* scope, bool condition) {
+  double flag = condition;
+  dmd_ranks_maximum(scope, &flag, 1);
+  return flag > 0;
+}
+
 void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count) {
   if (exchange_needed(scope, count)) {
     scope->context->ranks.broadcast(scope->context->ranks.user, bytes, count, 0);

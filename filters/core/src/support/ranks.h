@@ -13,6 +13,9 @@ void dmd_ranks_check(dmd_scope* scope);
 void dmd_ranks_sum(dmd_scope* scope, double* values, size_t count);
 void dmd_ranks_maximum(dmd_scope* scope, double* values, size_t count);
 
+// Whether it holds on some rank.
+bool dmd_ranks_any(dmd_scope* scope, bool condition);
+
 // From rank 0.
 void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count);
 
