@@ -3,7 +3,6 @@
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
-#include <string.h>
 
 // Each row's gaps, in order: columns[starts[row]] and on.
 typedef struct gap_list {
@@ -115,14 +114,9 @@ void dmd_gaps_settle(dmd_sketch* sketch, size_t steps) {
   sketch->gap_filling = (dmd_matrix){0};
   sketch->has_gaps = false;
   for (size_t row = 0; row < store->rows && enough > 0 && sketch->absences != NULL; row++) {
-    if (steps - sketch->absences[row] >= enough || isnan(store->reference[row])) {
-      continue;
-    }
-    sketch->has_gaps = true;
-    for (size_t j = 0; j < store->directions; j++) {
-      char* slot =
-          dmd_store_slot(store, row / store->tile_rows, j * store->direction_size / store->value_size);
-      memset(slot + row % store->tile_rows * store->direction_size, 0, store->direction_size);
+    if (steps - sketch->absences[row] < enough && !isnan(store->reference[row])) {
+      sketch->has_gaps = true;
+      dmd_store_clear_directions(store, row);
     }
   }
 }

@@ -54,6 +54,10 @@ void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot) {
          (tile * slots_in_panel(store, panel) + slot % store->panel_slots) * slot_bytes(store);
 }
 
+static char* direction_slot(const dmd_store* store, size_t tile, size_t direction) {
+  return dmd_store_slot(store, tile, direction * store->direction_size / store->value_size);
+}
+
 DMD_VECTORIZED static void widen(double* restrict to, const void* restrict from, size_t size, size_t count,
                                  const double* restrict offset, const double* restrict scale) {
   if (size == sizeof(float)) {
@@ -99,7 +103,7 @@ void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool kee
   widen(block.data, reference, sizeof(double), block.rows, no_offset, scale);
   zero_nans(block.data, block.rows);
   for (size_t j = 0; j < store->directions; j++) {
-    const void* slot = dmd_store_slot(store, tile, j * store->direction_size / store->value_size);
+    const void* slot = direction_slot(store, tile, j);
     widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale);
   }
   const dmd_matrix snapshots =
@@ -129,8 +133,15 @@ DMD_VECTORIZED void dmd_narrow(void* to, size_t size, const double* from, size_t
 
 void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions) {
   for (size_t j = 0; j < directions.columns; j++) {
-    dmd_narrow(dmd_store_slot(store, tile, j * store->direction_size / store->value_size),
-               store->direction_size, &DMD_AT(directions, 0, j), directions.rows);
+    dmd_narrow(direction_slot(store, tile, j), store->direction_size, &DMD_AT(directions, 0, j),
+               directions.rows);
+  }
+}
+
+void dmd_store_clear_directions(const dmd_store* store, size_t row) {
+  for (size_t j = 0; j < store->directions; j++) {
+    char* slot = direction_slot(store, row / store->tile_rows, j);
+    memset(slot + row % store->tile_rows * store->direction_size, 0, store->direction_size);
   }
 }
 

@@ -55,6 +55,8 @@ void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool kee
 // Overwrites a tile's leading slots.
 void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions);
 
+void dmd_store_clear_directions(const dmd_store* store, size_t row);
+
 // Writes doubles in the given precision.
 void dmd_narrow(void* to, size_t size, const double* from, size_t count);
 

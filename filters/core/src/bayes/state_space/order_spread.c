@@ -10,7 +10,7 @@
 
 #include <math.h>
 
-enum { MOST_ORDERS = 13, MOST_STACKED = 128 };
+enum { MOST_ORDERS = 12, MOST_STACKED = 128 };
 
 // A mode is missing from a model whose channels hold less than this share of its energy.
 static const double LEAST_SHARE = 0.9;
@@ -18,7 +18,7 @@ static const double LEAST_SHARE = 0.9;
 typedef struct comparison {
   dmd_matrix covariance; // of the stacks of all the channels compared
   size_t lags;
-  size_t orders[MOST_ORDERS]; // numbers of channels, the start's first
+  size_t orders[MOST_ORDERS]; // numbers of channels, other than the start's
   size_t count;
   dmd_cmatrix eigenvalues; // a column for each order
 } comparison;
@@ -96,7 +96,7 @@ static void widen(dmd_cmatrix draws, const double complex* moves, size_t count, 
 void dmd_add_order_spread(dmd_scope* scope, const dmd_channels* channels, const dmd_timeline* timeline,
                           const dmd_start* start, uint64_t seed, dmd_fit* fit, size_t count) {
   const size_t p = start->shapes.rows;
-  comparison self = {.lags = dmd_max(start->delays, 1), .orders = {p}, .count = 1};
+  comparison self = {.lags = dmd_max(start->delays, 1)};
   const dmd_stacks stacks = dmd_list_stacks(scope, timeline, self.lags + 1);
   const size_t most = dmd_min(dmd_min(dmd_max(2 * p, p + 4), channels->values.rows),
                               dmd_min(stacks.count * 3 / 4, MOST_STACKED) / self.lags);
@@ -105,10 +105,10 @@ void dmd_add_order_spread(dmd_scope* scope, const dmd_channels* channels, const 
     return;
   }
   self.covariance = dmd_stack_covariance(scope, dmd_rows(channels->values, 0, most), &stacks);
-  for (size_t i = 0; i + 1 < MOST_ORDERS; i++) {
+  for (size_t i = 0; i < MOST_ORDERS; i++) {
     const double least = (double)p / 2;
-    const size_t order = (size_t)round(least * pow((double)most / least, (double)i / (MOST_ORDERS - 2)));
-    if (order != p && order != self.orders[self.count - 1]) {
+    const size_t order = (size_t)round(least * pow((double)most / least, (double)i / (MOST_ORDERS - 1)));
+    if (order != p && (self.count == 0 || order != self.orders[self.count - 1])) {
       self.orders[self.count++] = order;
     }
   }
@@ -121,7 +121,7 @@ void dmd_add_order_spread(dmd_scope* scope, const dmd_channels* channels, const 
     const size_t needed = channels_needed(channels, &DMD_AT(own.vectors, 0, index), p);
     double complex moves[MOST_ORDERS];
     size_t move_count = 0;
-    for (size_t i = 1; i < self.count; i++) {
+    for (size_t i = 0; i < self.count; i++) {
       const double complex* values = &DMD_AT(self.eigenvalues, 0, i);
       if (self.orders[i] >= needed) {
         moves[move_count++] =
