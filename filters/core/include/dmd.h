@@ -5,6 +5,7 @@
 #ifndef DMD_H
 #define DMD_H
 
+#include "dmd/analysis.h"
 #include "dmd/basis.h"
 #include "dmd/bayesian.h"
 #include "dmd/context.h"
