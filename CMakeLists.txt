@@ -30,7 +30,7 @@ set(CMAKE_INSTALL_LIBDIR lib)
 set(CMAKE_INSTALL_INCLUDEDIR include)
 set(CMAKE_INSTALL_DATADIR share)
 set(CMAKE_INSTALL_DATAROOTDIR share)
-find_package(PkgConfig REQUIRED)
+include(cmake/Numerics.cmake)
 
 add_subdirectory(filters/core)
 if(DMD_BUILD_PLUGIN)

@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cxx)
 file(GLOB headers CONFIGURE_DEPENDS vtk*.h)
 
 vtk_module_add_module(DynamicModes::Filters FORCE_STATIC SOURCES ${sources} HEADERS ${headers})
-vtk_module_link(DynamicModes::Filters PUBLIC dmd PRIVATE PkgConfig::DMD_DEPENDENCIES)
+vtk_module_link(DynamicModes::Filters PUBLIC dmd_embedded PRIVATE dmd_system_libraries)
 
 # Two functions are needed of Python Catalyst. Linking its target would demand the development packages of
 # all of ParaView, so its library is linked alone, unless ParaView was built as kits and has none.

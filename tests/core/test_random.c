@@ -147,9 +147,19 @@ static void generalised_inverse_gaussian_has_its_density(void** state) {
   }
 }
 
+// The first word that Philox 4x64-10 gives for a key and a counter of zeros, as its authors publish it.
+static void the_generator_is_philox(void** state) {
+  (void)state;
+  dmd_random random = dmd_random_stream(0, 0, 0);
+  (void)dmd_random_uniform(&random);
+  assert_int_equal(random.ready[1], 0x16554d9e);
+  assert_int_equal(random.ready[0], 0xca36314c);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(streams_depend_on_seed_and_labels_alone),
+      cmocka_unit_test(the_generator_is_philox),
       cmocka_unit_test(uniform_is_flat),
       cmocka_unit_test(normal_has_its_density),
       cmocka_unit_test(normal_has_its_tails),

@@ -5,6 +5,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// Marks what the shared library exports.
+#if !defined(_WIN32)
+#define DMD_API __attribute__((visibility("default")))
+#elif defined(DMD_EXPORTING)
+#define DMD_API __declspec(dllexport)
+#else
+#define DMD_API
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -37,7 +46,7 @@ enum { DMD_MESSAGE_SIZE = 1024 };
 // A call marked "collective" must be made on every rank, and returns the same status and message on each.
 typedef struct dmd_context {
   dmd_ranks ranks;
-  int threads; // 0 = as many as OpenBLAS uses
+  int threads; // 0 = one for each core, or OPENBLAS_NUM_THREADS
   void* user;
   bool (*progress)(void* user, double fraction); // false aborts the call
   void (*warn)(void* user, const char* message);
@@ -46,9 +55,12 @@ typedef struct dmd_context {
 
 // Collective. Gives every rank the worst of their statuses and its message, so that a fault which the host
 // found on one rank stops them all.
-dmd_status dmd_context_agree(dmd_context* context, dmd_status status);
+DMD_API dmd_status dmd_context_agree(dmd_context* context, dmd_status status);
 
-const char* dmd_version(void);
+// Releases bytes that the library returned. NULL is ignored.
+DMD_API void dmd_free(void* memory);
+
+DMD_API const char* dmd_version(void);
 
 #ifdef __cplusplus
 }

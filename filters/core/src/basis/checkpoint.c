@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { FORMAT_VERSION = 1 };
 
@@ -180,11 +179,11 @@ static const char* own_path(dmd_scope* scope, const char* path, const char* suff
 
 static void transfer(dmd_scope* scope, checkpoint* self, const char* path, bool reading) {
   const char* description = dmd_format(scope, &scope->scratch, "The checkpoint '%s'", path);
-  FILE* file = fopen(path, reading ? "rb" : "wb");
+  FILE* file = dmd_open_file(path, reading ? "rb" : "wb");
   DMD_REQUIRE(scope, file != NULL, DMD_BAD_FILE, "%s cannot be opened: %s.", description, strerror(errno));
   self->archive = (dmd_archive){.file = file, .reading = reading, .description = description};
   const dmd_status status = dmd_run(scope->context, describe, self);
-  const bool flushed = reading || (fflush(file) == 0 && fsync(fileno(file)) == 0);
+  const bool flushed = reading || dmd_flush_file(file);
   const bool closed = fclose(file) == 0;
   DMD_REQUIRE(scope, status == DMD_OK, status, "%s", scope->context->message);
   DMD_REQUIRE(scope, flushed && closed, DMD_BAD_FILE, "%s could not be written: %s.", description,
@@ -192,8 +191,8 @@ static void transfer(dmd_scope* scope, checkpoint* self, const char* path, bool 
 }
 
 static void move(dmd_scope* scope, const char* from, const char* to) {
-  DMD_REQUIRE(scope, rename(from, to) == 0, DMD_BAD_FILE, "The checkpoint '%s' could not be written: %s.", to,
-              strerror(errno));
+  DMD_REQUIRE(scope, dmd_replace_file(from, to), DMD_BAD_FILE,
+              "The checkpoint '%s' could not be written: %s.", to, strerror(errno));
 }
 
 // Several files cannot be replaced at once. So rank 0's replacement is the moment at which the checkpoint
@@ -212,10 +211,6 @@ static void save(dmd_scope* scope, void* arguments) {
   }
 }
 
-static bool exists(const char* path) {
-  return access(path, F_OK) == 0;
-}
-
 static void restore(dmd_scope* scope, void* arguments) {
   checkpoint* self = arguments;
   dmd_basis* basis = self->basis;
@@ -224,14 +219,14 @@ static void restore(dmd_scope* scope, void* arguments) {
               "Only a new basis can be restored from a checkpoint.");
   const char* unfinished = own_path(scope, self->path, ".new");
   const char* path = own_path(scope, self->path, "");
-  bool state[] = {exists(path), exists(unfinished)};
+  bool state[] = {dmd_file_exists(path), dmd_file_exists(unfinished)};
   dmd_ranks_broadcast(scope, state, sizeof state);
-  if (exists(unfinished) && state[0] && !state[1]) {
+  if (dmd_file_exists(unfinished) && state[0] && !state[1]) {
     move(scope, unfinished, path);
   }
   if (!state[0]) {
     const char* other = path_of(scope, self->path, ranks->size > 1 ? -1 : 0, "");
-    DMD_REQUIRE(scope, !exists(other), DMD_BAD_FILE,
+    DMD_REQUIRE(scope, !dmd_file_exists(other), DMD_BAD_FILE,
                 "The checkpoint '%s' does not match this run: it was written on another number of ranks. "
                 "Restore that, or use another CheckpointFile.",
                 other);

@@ -1,6 +1,5 @@
 #include "bayes/random.h"
 
-#include <Random123/philox.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -34,14 +33,23 @@ dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel) {
   return (dmd_random){.key = {seed, label}, .counter = {0, sublabel}};
 }
 
-// Several blocks at a time, whose multiplications can overlap.
+// Philox 4x64-10 of Salmon, Moraes, Dror and Shaw (2011), on several blocks whose multiplications can
+// overlap.
 static void refill(dmd_random* random) {
-  enum { BLOCKS = sizeof random->ready / sizeof(philox4x64_ctr_t) };
-  const philox4x64_key_t key = {{random->key[0], random->key[1]}};
-  philox4x64_ctr_t blocks[BLOCKS];
+  enum { BLOCKS = sizeof random->ready / sizeof(uint64_t[4]), ROUNDS = 10 };
+  uint64_t blocks[BLOCKS][4];
   for (size_t i = 0; i < BLOCKS; i++) {
-    const philox4x64_ctr_t counter = {{random->counter[0]++, random->counter[1]}};
-    blocks[i] = philox4x64(counter, key);
+    uint64_t x[4] = {random->counter[0]++, random->counter[1]};
+#pragma GCC unroll 10
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+      const __uint128_t first = (__uint128_t)0xD2E7470EE14C6C93U * x[0];
+      const __uint128_t second = (__uint128_t)0xCA5A826395121157U * x[2];
+      x[0] = (uint64_t)(second >> 64U) ^ x[1] ^ (random->key[0] + round * 0x9E3779B97F4A7C15U);
+      x[1] = (uint64_t)second;
+      x[2] = (uint64_t)(first >> 64U) ^ x[3] ^ (random->key[1] + round * 0xBB67AE8584CAA73BU);
+      x[3] = (uint64_t)first;
+    }
+    memcpy(blocks[i], x, sizeof x);
   }
   memcpy(random->ready, blocks, sizeof random->ready);
   random->ready_count = sizeof random->ready / sizeof *random->ready;

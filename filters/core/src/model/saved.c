@@ -159,19 +159,19 @@ static void transfer_extras(dmd_archive* archive, dmd_model* model) {
 }
 
 // Returns the number of bytes written.
-static size_t transfer_model(dmd_scope* scope, FILE* file, bool reading, dmd_model* model) {
-  dmd_archive archive = {.scope = scope, .file = file, .reading = reading, .description = "The saved model"};
+static size_t transfer_model(dmd_scope* scope, dmd_archive archive, dmd_model* model) {
+  archive.scope = scope;
+  archive.description = "The saved model";
   dmd_archive_begin(&archive, "DMDMODEL", FORMAT_VERSION);
   transfer_series(&archive, model);
   transfer_modes(&archive, model);
   transfer_extras(&archive, model);
   dmd_archive_end(&archive);
-  dmd_archive_expect(&archive, !reading || dmd_model_is_sound(model));
+  dmd_archive_expect(&archive, !archive.reading || dmd_model_is_sound(model));
   return archive.written;
 }
 
 typedef struct transfer_call {
-  FILE* file;
   dmd_model* model;
   void* bytes;
   size_t size;
@@ -180,24 +180,19 @@ typedef struct transfer_call {
 static void save(dmd_scope* scope, void* arguments) {
   transfer_call* call = arguments;
   // Measured first, since a growing buffer would copy a long series' coefficients several times.
-  call->size = transfer_model(scope, NULL, false, call->model);
+  call->size = transfer_model(scope, (dmd_archive){0}, call->model);
   call->bytes = malloc(call->size);
-  call->file = call->bytes != NULL ? fmemopen(call->bytes, call->size, "r+") : NULL;
-  DMD_REQUIRE(scope, call->file != NULL, DMD_NO_MEMORY,
+  DMD_REQUIRE(scope, call->bytes != NULL, DMD_NO_MEMORY,
               "There is no memory for the %zu bytes of the saved model. Lower Rank, or use fewer steps.",
               call->size);
   dmd_prefer_huge_pages(call->bytes, call->size);
-  (void)setvbuf(call->file, NULL, _IONBF, 0);
-  transfer_model(scope, call->file, false, call->model);
+  transfer_model(scope, (dmd_archive){.memory = call->bytes}, call->model);
 }
 
 dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size) {
   dmd_model unchanged = *model; // one function serves both directions, and assigns as it goes
   transfer_call call = {.model = &unchanged};
   const dmd_status status = dmd_run(context, save, &call);
-  if (call.file != NULL) {
-    (void)fclose(call.file);
-  }
   if (status != DMD_OK) {
     free(call.bytes);
     call = (transfer_call){0};
@@ -209,17 +204,15 @@ dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** b
 
 static void load(dmd_scope* scope, void* arguments) {
   transfer_call* call = arguments;
-  DMD_REQUIRE(scope, call->file != NULL, DMD_BAD_FILE, "The saved model is empty or could not be read.");
-  transfer_model(scope, call->file, true, dmd_model_create(scope, &call->model));
+  DMD_REQUIRE(scope, call->size > 0, DMD_BAD_FILE, "The saved model is empty or could not be read.");
+  const dmd_archive archive = {.memory = call->bytes, .reading = true, .remaining = call->size};
+  transfer_model(scope, archive, dmd_model_create(scope, &call->model));
   dmd_model_list_fields(scope, call->model);
 }
 
 dmd_status dmd_model_load(dmd_context* context, const void* bytes, size_t size, dmd_model** model) {
-  transfer_call call = {.file = size > 0 ? fmemopen((void*)bytes, size, "r") : NULL};
+  transfer_call call = {.bytes = (void*)bytes, .size = size};
   const dmd_status status = dmd_run(context, load, &call);
-  if (call.file != NULL) {
-    (void)fclose(call.file);
-  }
   if (status != DMD_OK) {
     dmd_model_destroy(call.model);
     call.model = NULL;

@@ -17,33 +17,41 @@ void dmd_archive_bytes(dmd_archive* archive, void* bytes, size_t count) {
     return;
   }
   if (archive->reading) {
-    dmd_archive_expect(archive,
-                       count <= archive->remaining && fread(bytes, 1, count, archive->file) == count);
+    dmd_archive_expect(archive, count <= archive->remaining);
+    if (archive->memory != NULL) {
+      memcpy(bytes, archive->memory + archive->read, count);
+    } else {
+      dmd_archive_expect(archive, fread(bytes, 1, count, archive->file) == count);
+    }
+    archive->read += count;
     archive->remaining -= count;
     return;
   }
-  archive->written += count;
-  if (archive->file != NULL) {
+  if (archive->memory != NULL) {
+    memcpy(archive->memory + archive->written, bytes, count);
+  } else if (archive->file != NULL) {
     DMD_REQUIRE(archive->scope, fwrite(bytes, 1, count, archive->file) == count, DMD_BAD_FILE,
                 "%s could not be written: %s.", archive->description, strerror(errno));
+  }
+  if (archive->memory != NULL || archive->file != NULL) {
     archive->checksum = (uint32_t)crc32_z(archive->checksum, bytes, count);
   }
+  archive->written += count;
 }
 
 // Reads to the end and comes back, so that no damaged value is ever acted on.
 static void verify_checksum(dmd_archive* archive, uint32_t checksum) {
-  const long start = ftell(archive->file);
-  const size_t remaining = archive->remaining;
+  dmd_archive ahead = *archive;
   unsigned char buffer[1 << 14];
-  while (archive->remaining > sizeof checksum) {
-    const size_t count = dmd_min(sizeof buffer, archive->remaining - sizeof checksum);
-    dmd_archive_bytes(archive, buffer, count);
+  while (ahead.remaining > sizeof checksum) {
+    const size_t count = dmd_min(sizeof buffer, ahead.remaining - sizeof checksum);
+    dmd_archive_bytes(&ahead, buffer, count);
     checksum = (uint32_t)crc32_z(checksum, buffer, count);
   }
   uint32_t stored = 0;
-  dmd_archive_bytes(archive, &stored, sizeof stored);
-  dmd_archive_expect(archive, stored == checksum && fseek(archive->file, start, SEEK_SET) == 0);
-  archive->remaining = remaining;
+  dmd_archive_bytes(&ahead, &stored, sizeof stored);
+  dmd_archive_expect(archive, stored == checksum);
+  dmd_archive_expect(archive, archive->file == NULL || dmd_seek_file(archive->file, (int64_t)archive->read));
 }
 
 void dmd_archive_begin(dmd_archive* archive, const char tag[8], uint32_t version) {
@@ -52,9 +60,9 @@ void dmd_archive_begin(dmd_archive* archive, const char tag[8], uint32_t version
     uint32_t version;
   } header = {.version = version};
   memcpy(header.tag, tag, TAG_SIZE);
-  if (archive->reading) {
-    const long size = fseek(archive->file, 0, SEEK_END) == 0 ? ftell(archive->file) : -1;
-    dmd_archive_expect(archive, size >= 0 && fseek(archive->file, 0, SEEK_SET) == 0);
+  if (archive->reading && archive->file != NULL) {
+    const int64_t size = dmd_file_size(archive->file);
+    dmd_archive_expect(archive, size >= 0 && dmd_seek_file(archive->file, 0));
     archive->remaining = (size_t)size;
   }
   dmd_archive_bytes(archive, &header, sizeof header);

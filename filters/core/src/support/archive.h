@@ -9,12 +9,14 @@
 
 typedef struct dmd_archive {
   dmd_scope* scope;
-  // A real file or fmemopen's, which the caller closes outside the scope. Writing to NULL only counts.
+  // One of the two, which the caller releases outside the scope. Writing to neither only counts.
   FILE* file;
+  unsigned char* memory; // for reading, set `remaining` to its size
   bool reading;
   const char* description; // for messages: "The checkpoint 'a.dmd'"
   size_t remaining;        // bytes left to read
   size_t written;
+  size_t read;
   uint32_t version;
   uint32_t checksum;
 } dmd_archive;

@@ -8,6 +8,11 @@
 
 #include <complex.h>
 
+// Missing from MinGW's header, and from glibc's under Clang.
+#ifndef CMPLX
+#define CMPLX(real, imag) __builtin_complex((double)(real), (double)(imag))
+#endif
+
 typedef struct dmd_matrix {
   double* data;
   size_t rows, columns, stride;

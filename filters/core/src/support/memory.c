@@ -5,9 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-enum { CACHE_LINE = 64, PAGE = 4 << 10, HUGE_PAGE = 2 << 20 };
+enum { CACHE_LINE = 64 };
 
 struct dmd_block {
   void* start; // of what malloc gave
@@ -16,30 +15,9 @@ struct dmd_block {
   alignas(CACHE_LINE) char bytes[];
 };
 
-#ifdef __linux__
-// In steps, because the kernel stops other threads from mapping memory while it works.
-static void advise(char* memory, size_t bytes, size_t step, int advice) {
-  for (size_t done = -(uintptr_t)memory % PAGE; done < bytes; done += step) {
-    (void)madvise(memory + done, step < bytes - done ? step : bytes - done, advice);
-  }
-}
-#else
-#define advise(memory, bytes, step, advice) ((void)(memory), (void)(bytes))
-#endif
-
-void dmd_prefer_huge_pages(void* memory, size_t bytes) {
-  if (bytes >= HUGE_PAGE) {
-    advise(memory, bytes, bytes, MADV_HUGEPAGE);
-  }
-}
-
-void dmd_prefault(void* memory, size_t bytes) {
-  advise(memory, bytes, HUGE_PAGE, MADV_POPULATE_WRITE);
-}
-
 static struct dmd_block* map_block(size_t bytes) {
-  struct dmd_block* block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) {
+  struct dmd_block* block = dmd_map_memory(bytes);
+  if (block == NULL) {
     return NULL;
   }
   dmd_prefer_huge_pages(block, bytes);
@@ -61,7 +39,7 @@ static struct dmd_block* heap_block(size_t bytes) {
 
 static void free_block(struct dmd_block* block) {
   if (block->mapped_bytes > 0) {
-    (void)munmap(block, block->mapped_bytes);
+    dmd_unmap_memory(block, block->mapped_bytes);
   } else {
     free(block->start);
   }

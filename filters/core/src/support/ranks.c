@@ -1,20 +1,7 @@
 #include "support/ranks.h"
 
-dmd_status dmd_context_agree(dmd_context* context, dmd_status status) {
-  const dmd_ranks* ranks = &context->ranks;
-  if (ranks->size <= 1) {
-    return status;
-  }
-  // One number carries the worst status and the first rank that has it.
-  double worst = (double)status * ranks->size + (ranks->size - 1 - ranks->rank);
-  ranks->maximum(ranks->user, &worst, 1);
-  const dmd_status agreed = (dmd_status)((long)worst / ranks->size);
-  if (agreed != DMD_OK) {
-    const int root = ranks->size - 1 - (int)((long)worst % ranks->size);
-    ranks->broadcast(ranks->user, context->message, DMD_MESSAGE_SIZE, root);
-  }
-  return agreed;
-}
+#include "support/blas.h"
+#include "support/matrix.h"
 
 void dmd_ranks_check(dmd_scope* scope) {
   const dmd_status status = dmd_context_agree(scope->context, DMD_OK);
@@ -54,4 +41,23 @@ void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count) {
   if (exchange_needed(scope, count)) {
     scope->context->ranks.broadcast(scope->context->ranks.user, bytes, count, 0);
   }
+}
+
+dmd_node_share dmd_share_node(dmd_scope* scope) {
+  const size_t size = dmd_max((size_t)scope->context->ranks.size, 1);
+  const dmd_placement own = dmd_find_placement();
+  double* nodes = DMD_NEW(scope, double, 2 * size);
+  double* core_sets = nodes + size;
+  nodes[scope->context->ranks.rank] = own.node;
+  core_sets[scope->context->ranks.rank] = own.core_set;
+  dmd_ranks_sum(scope, nodes, 2 * size);
+  double neighbours = 0;
+  size_t rivals = 0;
+  for (size_t rank = 0; rank < size; rank++) {
+    neighbours += nodes[rank] == own.node;
+    rivals += nodes[rank] == own.node && core_sets[rank] == own.core_set;
+  }
+  dmd_ranks_maximum(scope, &neighbours, 1);
+  const size_t cores = dmd_max((size_t)own.cores / dmd_max(rivals, 1), 1);
+  return (dmd_node_share){(int)neighbours, (int)dmd_min(cores, (size_t)dmd_default_threads())};
 }

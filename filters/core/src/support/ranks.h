@@ -19,4 +19,11 @@ bool dmd_ranks_any(dmd_scope* scope, bool condition);
 // From rank 0.
 void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count);
 
+typedef struct dmd_node_share {
+  int ranks;   // on the fullest node
+  int threads; // for this rank, so that those which have the same cores do not compete for them
+} dmd_node_share;
+
+dmd_node_share dmd_share_node(dmd_scope* scope);
+
 #endif

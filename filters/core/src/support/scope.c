@@ -1,14 +1,9 @@
 #include "support/scope.h"
 
-#include "support/ranks.h"
-#include "support/threads.h"
+#include "support/blas.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-const char* dmd_version(void) {
-  return DMD_VERSION;
-}
 
 // Apart from its caller, because the locals of a function that calls setjmp do not survive the jump.
 static void run_body(dmd_scope* scope, dmd_body* body, void* arguments) {
@@ -18,11 +13,13 @@ static void run_body(dmd_scope* scope, dmd_body* body, void* arguments) {
 }
 
 static dmd_status run(dmd_context* context, dmd_body* body, void* arguments, bool collective) {
-  const int blas_threads = dmd_blas_claim();
-  dmd_scope scope = {.context = context, .threads = context->threads > 0 ? context->threads : blas_threads};
+  const int threads = dmd_default_threads();
+  dmd_scope scope = {.context = context, .threads = context->threads > 0 ? context->threads : threads};
   run_body(&scope, body, arguments);
   dmd_arena_release(&scope.scratch);
-  dmd_blas_yield();
+  if (scope.blas_threaded) {
+    dmd_set_blas_threads(1);
+  }
   return collective && !scope.failure_agreed ? dmd_context_agree(context, scope.status) : scope.status;
 }
 

@@ -6,6 +6,7 @@
 #define DMD_SUPPORT_SCOPE_H
 
 #include "dmd/context.h"
+#include "support/platform.h"
 
 #include <setjmp.h>
 
@@ -18,6 +19,7 @@ typedef struct dmd_scope {
   dmd_context* context;
   dmd_arena scratch;
   int threads;
+  bool blas_threaded;
   bool failure_agreed;
   dmd_status status;
   jmp_buf exit;
@@ -31,13 +33,12 @@ dmd_status dmd_run(dmd_context* context, dmd_body* body, void* arguments);
 // The same for a body that talks to other ranks: all of them return the same status.
 dmd_status dmd_run_collective(dmd_context* context, dmd_body* body, void* arguments);
 
-_Noreturn void dmd_fail(dmd_scope* scope, dmd_status status, const char* format, ...)
-    __attribute__((format(printf, 3, 4)));
+_Noreturn void dmd_fail(dmd_scope* scope, dmd_status status, const char* format, ...) DMD_PRINTF(3, 4);
 
 #define DMD_REQUIRE(scope, condition, status, ...)                                                           \
   ((condition) ? (void)0 : dmd_fail(scope, status, __VA_ARGS__))
 
-void dmd_warn(dmd_scope* scope, const char* format, ...) __attribute__((format(printf, 2, 3)));
+void dmd_warn(dmd_scope* scope, const char* format, ...) DMD_PRINTF(2, 3);
 
 // Reports progress, and fails with DMD_ABORTED if the user asked to stop.
 void dmd_progress(dmd_scope* scope, double fraction);
@@ -51,8 +52,7 @@ void* dmd_allocate(dmd_scope* scope, size_t count, size_t size);
 void* dmd_arena_reserve(dmd_scope* scope, dmd_arena* arena, size_t count, size_t size);
 
 void* dmd_arena_copy(dmd_scope* scope, dmd_arena* arena, const void* source, size_t count, size_t size);
-char* dmd_format(dmd_scope* scope, dmd_arena* arena, const char* format, ...)
-    __attribute__((format(printf, 3, 4)));
+char* dmd_format(dmd_scope* scope, dmd_arena* arena, const char* format, ...) DMD_PRINTF(3, 4);
 
 // Moves a list to a block with twice the room.
 void* dmd_arena_grow(dmd_scope* scope, dmd_arena* arena, void* items, size_t* room, size_t size);
@@ -60,10 +60,6 @@ void* dmd_arena_grow(dmd_scope* scope, dmd_arena* arena, void* items, size_t* ro
 // A block this large is mapped by itself: huge pages cost a fraction of the faults, and unmapping gives the
 // memory back at once.
 enum { DMD_LEAST_MAPPED = 4 << 20 };
-
-// Hints for memory that is about to be written whole: use huge pages, and also take the page faults now.
-void dmd_prefer_huge_pages(void* memory, size_t bytes);
-void dmd_prefault(void* memory, size_t bytes);
 
 // Releases one block ahead of the rest. NULL is ignored.
 void dmd_arena_free(dmd_arena* arena, void* memory);

@@ -1,33 +1,12 @@
 #include "support/threads.h"
 
-#include <cblas.h>
+#include "support/blas.h"
+
 #include <string.h>
 
-static pthread_mutex_t blas_lock = PTHREAD_MUTEX_INITIALIZER;
-static int blas_claims;
-static int host_blas_threads;
-
-int dmd_blas_claim(void) {
-  pthread_mutex_lock(&blas_lock);
-  if (blas_claims++ == 0) {
-    host_blas_threads = openblas_get_num_threads();
-    openblas_set_num_threads(1);
-  }
-  const int threads = host_blas_threads;
-  pthread_mutex_unlock(&blas_lock);
-  return threads;
-}
-
-void dmd_blas_yield(void) {
-  pthread_mutex_lock(&blas_lock);
-  if (--blas_claims == 0) {
-    openblas_set_num_threads(host_blas_threads);
-  }
-  pthread_mutex_unlock(&blas_lock);
-}
-
-void dmd_blas_use_threads(const dmd_scope* scope, bool enabled) {
-  openblas_set_num_threads(enabled ? scope->threads : 1);
+void dmd_blas_use_threads(dmd_scope* scope, bool enabled) {
+  scope->blas_threaded = enabled;
+  dmd_set_blas_threads(enabled ? scope->threads : 1);
 }
 
 typedef struct worker {
@@ -73,10 +52,6 @@ void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task,
   job->count = count;
   job->next = 0;
   job->status = DMD_OK;
-  // Held between calls too, or a task could start on many BLAS threads.
-  if (count > 0) {
-    dmd_blas_claim();
-  }
   // A thread that cannot start leaves its share to dmd_job_finish.
   while (job->worker_count + 1 < (size_t)scope->threads && job->worker_count < DMD_MAX_THREADS &&
          job->worker_count + 1 < count &&
@@ -88,9 +63,6 @@ void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task,
 static void join(dmd_job* job) {
   while (job->worker_count > 0) {
     pthread_join(job->workers[--job->worker_count], NULL);
-  }
-  if (job->count > 0) {
-    dmd_blas_yield();
   }
   job->count = 0;
 }

@@ -1,5 +1,4 @@
-// The library's threads. While it works, OpenBLAS is held to one thread, because two pools of spinning
-// threads are several times slower than one.
+// The library's threads.
 #ifndef DMD_SUPPORT_THREADS_H
 #define DMD_SUPPORT_THREADS_H
 
@@ -38,12 +37,7 @@ void dmd_job_finish(dmd_scope* scope, dmd_job* job);
 // Drops the tasks that are left.
 void dmd_job_cancel(dmd_job* job);
 
-// Lets OpenBLAS use the scope's threads for large serial algebra, until turned off or the outermost scope
-// ends.
-void dmd_blas_use_threads(const dmd_scope* scope, bool enabled);
-
-// Holds OpenBLAS to one thread until the matching yield. Returns the number that the host had set.
-int dmd_blas_claim(void);
-void dmd_blas_yield(void);
+// Lets OpenBLAS use the scope's threads for large serial algebra, until turned off or the scope ends.
+void dmd_blas_use_threads(dmd_scope* scope, bool enabled);
 
 #endif
