@@ -37,6 +37,7 @@ static inline dmd_fit fit_known(dmd_scope* scope, dmd_basis* basis, const dmd_se
                  .paired = DMD_NEW(scope, bool, known->count),
                  .modes = dmd_czeros(scope, series->coordinates.rows, known->count),
                  .delays = known->delays,
+                 .parallel_modes = known->continuous,
                  .directions_used = series->coordinates.rows};
   const dmd_matrix powers = dmd_zeros(scope, steps, 2 * known->count);
   for (size_t i = 0; i < known->count; i++) {

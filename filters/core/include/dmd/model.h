@@ -7,8 +7,8 @@
 extern "C" {
 #endif
 
-// The result of any method, the same on every rank. It holds nothing of the mesh's size, but for the modes
-// of the per-point priors.
+// The result of any method: named tables, described fields, and some of the parts below. It is the same on
+// every rank, and holds nothing of the mesh's size but for the modes of the per-point priors.
 typedef struct dmd_model dmd_model;
 
 enum { DMD_MAX_RANK = 2000, DMD_MAX_DELAYS = 2000 };
@@ -24,7 +24,17 @@ typedef struct dmd_settings {
 
 void dmd_model_destroy(dmd_model* model);
 
-// Real eigenvalues and conjugate pairs. 0 when no dynamics were found.
+typedef enum dmd_part {
+  DMD_PART_EXPANSION, // modes with their coefficients at each step, from which it can be reconstructed
+  DMD_PART_DYNAMICS,  // an eigenvalue for each of those modes
+  DMD_PART_POSTERIOR, // draws of the eigenvalues, and deviations
+  DMD_PART_KERNEL,    // the functions that take a state to the coefficients
+  DMD_PART_FORECAST   // the errors of its forecasts, measured on the record at each lead
+} dmd_part;
+
+bool dmd_model_has(const dmd_model* model, dmd_part part);
+
+// The modes of the expansion; a conjugate pair is one. 0 when no dynamics were found.
 size_t dmd_model_mode_count(const dmd_model* model);
 
 // The mode to show unless the user picks one, from 1: the first with a whole cycle in the fitted window, else
@@ -67,7 +77,8 @@ typedef enum dmd_table_kind {
   DMD_TABLE_DYNAMICS,
   DMD_TABLE_SINGULAR_VALUES,
   DMD_TABLE_DRAWS,
-  DMD_TABLE_SUMMARY // one row: the rank and delays used, noise levels and the like
+  DMD_TABLE_SUMMARY, // one row: the rank and delays used, noise levels and the like
+  DMD_TABLE_POWER_SPECTRUM
 } dmd_table_kind;
 
 // How a model is shown; none of it needs a new fit. All zeros gives the defaults.
@@ -78,6 +89,15 @@ typedef struct dmd_view {
   bool continuous_plane;
 } dmd_view;
 
+// The tables that this model has, by name: "Eigenvalues", "Singular Values", "Summary" and so on.
+size_t dmd_model_table_count(const dmd_model* model);
+const char* dmd_model_table_name(const dmd_model* model, size_t index);
+
+// The caller destroys the table. `view` may be NULL.
+dmd_status dmd_model_table(dmd_context* context, const dmd_model* model, const char* name,
+                           const dmd_view* view, dmd_table** table);
+
+// The same for the tables of a dynamic mode decomposition, by kind.
 dmd_status dmd_model_tabulate(dmd_context* context, const dmd_model* model, dmd_table_kind kind,
                               const dmd_view* view, dmd_table** table);
 void dmd_table_destroy(dmd_table* table);
@@ -85,14 +105,38 @@ void dmd_table_destroy(dmd_table* table);
 // The column of that name, or NULL.
 const double* dmd_table_column(const dmd_table* table, const char* name);
 
-// The fields that a model gives for each array: "mode01_real", "mode01_imag", from a Bayesian fit
-// "mode01_stddev", and so on; then "weight" and, where they apply, "mean", "valid_fraction" and
-// "direction01" and so on.
+typedef enum dmd_field_role {
+  DMD_ROLE_MODE,
+  DMD_ROLE_WEIGHT, // of each value in the inner product
+  DMD_ROLE_MEAN,
+  DMD_ROLE_VALID_FRACTION,
+  DMD_ROLE_DIRECTION, // one of those that a kernel's states are made of
+  DMD_ROLE_FORECAST,  // what a forecast and its deviation need beside the modes
+  DMD_ROLE_RESPONSE   // to a known forcing
+} dmd_field_role;
+
+typedef enum dmd_field_part { DMD_WHOLE, DMD_REAL, DMD_IMAG, DMD_STDDEV } dmd_field_part;
+
+// "", "real", "imag" or "stddev".
+const char* dmd_field_part_name(dmd_field_part part);
+
+// A field that the model gives for each of its arrays.
+typedef struct dmd_field {
+  const char* name;  // the label and the part: "mode01_real". For an array U, hosts call it "U_mode01_real"
+  const char* label; // "mode01", "mean"
+  dmd_field_role role;
+  dmd_field_part part;
+  size_t number; // of the mode, direction or forcing, from 1; else 0
+  size_t group;  // the window or frequency that it belongs to, from 1; else 0
+} dmd_field;
+
+// Each is NULL past the last field, and lasts as long as the model.
 size_t dmd_model_field_count(const dmd_model* model);
+const dmd_field* dmd_model_field(const dmd_model* model, size_t field);
 const char* dmd_model_field_name(const dmd_model* model, size_t field);
 
 // Collective. Fills fields[piece * field_count + field], tuples x components doubles each, from the basis
-// that the model was last fitted on.
+// that the model was last fitted on. A NULL entry is skipped, and a field that no piece wants costs nothing.
 dmd_status dmd_model_lift(dmd_context* context, const dmd_model* model, dmd_basis* basis,
                           double* const* fields);
 

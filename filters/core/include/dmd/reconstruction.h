@@ -60,8 +60,24 @@ dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* re
 size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction);
 double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t index);
 
-// Snapshots at any times; one before the first offered gives the first. Fills values[piece] with one snapshot
-// after another. For a Bayesian model `deviations`, unless NULL, gets their posterior deviations likewise.
+typedef enum dmd_output {
+  DMD_OUTPUT_VALUE,
+  DMD_OUTPUT_STDDEV,       // of the input's value about the reconstructed one, noise and all
+  DMD_OUTPUT_MODEL_STDDEV, // the posterior deviation of the reconstructed value
+  DMD_OUTPUT_COUNT
+} dmd_output;
+
+// What follows an array's name in that output's: "", "_stddev" or "_model_stddev". NULL if the model does not
+// give it.
+const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, dmd_output output);
+
+// Snapshots at any times; one before the first offered gives the first. Fills outputs[output][piece] with one
+// snapshot after another. A deviation that is NULL, or that the model does not give, is skipped.
+dmd_status dmd_reconstruct_outputs(dmd_context* context, const dmd_reconstruction* reconstruction,
+                                   const double* times, size_t time_count,
+                                   double* const* const outputs[DMD_OUTPUT_COUNT]);
+
+// The same for the values and, as `deviations`, DMD_OUTPUT_MODEL_STDDEV.
 dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
                            const double* times, size_t time_count, double* const* values,
                            double* const* deviations);

@@ -2,14 +2,11 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <string.h>
 
 // Of the largest diagonal entry: below it, the Cholesky residual is rounding error.
 static const double ROUNDING = 1e-14;
 // How far below the cut the factorisation goes, so that the directions kept do not feel its end.
 static const double CUT_MARGIN = 1e-4;
-
-enum { SAVED_KERNEL, SAVED_DEGREE, SAVED_LENGTH, SAVED_NOISE, SAVED_COUNT };
 
 static double lead(dmd_kernel_function function, double squared_norm) {
   return function.kernel == DMD_KERNEL_GAUSSIAN ? exp(-squared_norm / 2) : 1;
@@ -124,44 +121,9 @@ void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions)
   }
 }
 
-void dmd_attach_kernel(dmd_scope* scope, dmd_kernel_function function, const dmd_features* features,
-                       double noise, dmd_attachment* attachments) {
-  const dmd_matrix saved = dmd_zeros(scope, SAVED_COUNT, 1);
-  saved.data[SAVED_KERNEL] = function.kernel;
-  saved.data[SAVED_DEGREE] = function.degree;
-  saved.data[SAVED_LENGTH] = function.length;
-  saved.data[SAVED_NOISE] = noise;
-  attachments[0] = (dmd_attachment){"Kernel", saved};
-  if (dmd_kernel_is_nonlinear(function.kernel)) {
-    attachments[1] = (dmd_attachment){"Landmarks", features->landmarks};
-  }
-}
-
-static void expect_sound(dmd_scope* scope, bool condition) {
-  DMD_REQUIRE(scope, condition, DMD_BAD_FILE, "The saved model's kernel is damaged. Apply Kernel DMD again.");
-}
-
-static dmd_matrix attached(dmd_scope* scope, const dmd_attachment* attachments, const char* name,
-                           size_t rows) {
-  size_t i = 0;
-  while (i < DMD_MAX_ATTACHMENTS && attachments[i].name != NULL && strcmp(attachments[i].name, name) != 0) {
-    i++;
-  }
-  expect_sound(scope,
-               i < DMD_MAX_ATTACHMENTS && attachments[i].name != NULL && attachments[i].value.rows == rows);
-  return attachments[i].value;
-}
-
-dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_attachment* attachments, dmd_matrix projections,
+dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_kernel_part* kernel, dmd_matrix projections,
                                const double* squared_norms) {
-  const dmd_matrix settings = attached(scope, attachments, "Kernel", SAVED_COUNT);
-  expect_sound(scope, settings.columns == 1);
-  const double* saved = settings.data;
-  expect_sound(scope, saved[SAVED_KERNEL] >= 0 && saved[SAVED_KERNEL] <= DMD_KERNEL_LINEAR &&
-                          saved[SAVED_DEGREE] >= 1 && saved[SAVED_DEGREE] <= DMD_MAX_DEGREE &&
-                          saved[SAVED_LENGTH] > 0);
-  const dmd_kernel_function function = {(dmd_kernel)saved[SAVED_KERNEL], (int)saved[SAVED_DEGREE],
-                                        saved[SAVED_LENGTH]};
+  const dmd_kernel_function function = kernel->function;
   const dmd_matrix state =
       dmd_matrix_view(dmd_copy(scope, projections).data, projections.rows * projections.columns, 1);
   if (!dmd_kernel_is_nonlinear(function.kernel)) {
@@ -171,11 +133,10 @@ dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_attachment* attachmen
   const double* projected = squared_column_norms(scope, projections);
   double norm = 0;
   for (size_t j = 0; j < projections.columns; j++) {
-    norm +=
-        fmax(projected[j], squared_norms[j] - pow(saved[SAVED_NOISE], 2)) / function.length / function.length;
+    norm += fmax(projected[j], squared_norms[j] - pow(kernel->noise, 2)) / function.length / function.length;
   }
   dmd_scale(state, 1 / function.length);
-  const dmd_matrix landmarks = attached(scope, attachments, "Landmarks", state.rows);
+  const dmd_matrix landmarks = kernel->landmarks;
   const dmd_matrix features = dmd_zeros(scope, 1 + landmarks.columns, 1);
   features.data[0] = lead(function, norm);
   fill_rest(function, landmarks, squared_column_norms(scope, landmarks), state.data, norm, features.data + 1);

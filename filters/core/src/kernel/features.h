@@ -7,19 +7,7 @@
 #ifndef DMD_KERNEL_FEATURES_H
 #define DMD_KERNEL_FEATURES_H
 
-#include "dmd/kernel.h"
-#include "model/fit.h"
-
-typedef struct dmd_kernel_function {
-  dmd_kernel kernel;
-  int degree;
-  double length; // states are divided by it
-} dmd_kernel_function;
-
-// Nonlinear kernels work on states less their mean.
-static inline bool dmd_kernel_is_nonlinear(dmd_kernel kernel) {
-  return kernel == DMD_KERNEL_GAUSSIAN || kernel == DMD_KERNEL_POLYNOMIAL;
-}
+#include "model/model.h"
 
 typedef struct dmd_features {
   dmd_matrix values;    // features x states
@@ -35,14 +23,9 @@ dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, d
 // Rewrites linear functions of the features, one in each row, as functions of dmd_kernel_features.
 void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions);
 
-// Saves what dmd_kernel_features needs. A snapshot's distance from the directions counts only beyond
-// `noise`.
-void dmd_attach_kernel(dmd_scope* scope, dmd_kernel_function function, const dmd_features* features,
-                       double noise, dmd_attachment* attachments);
-
 // One column: the kernel between a new state and the landmarks. The state's snapshots, oldest first, are
 // given by their projections on the directions (directions x delays) and their squared norms.
-dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_attachment* attachments, dmd_matrix projections,
+dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_kernel_part* kernel, dmd_matrix projections,
                                const double* squared_norms);
 
 #endif

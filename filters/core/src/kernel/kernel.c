@@ -101,8 +101,9 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
   dmd_assign(fit.nonlinear.directions, dmd_identity(scope, choice.directions));
   const dmd_matrix noise =
       dmd_rows(problem->coordinates, choice.directions, problem->coordinates.rows - choice.directions);
-  dmd_attach_kernel(scope, embedding.function, &embedding.features, dmd_largest_column_norm(noise),
-                    fit.attachments);
+  fit.nonlinear.function = embedding.function;
+  fit.nonlinear.landmarks = embedding.features.landmarks;
+  fit.nonlinear.noise = dmd_largest_column_norm(noise);
 
   const double weakest = pow(map.linear.before.values[kept - 1] / map.linear.before.values[0], 2);
   dmd_fact* fact = fit.facts;

@@ -107,8 +107,9 @@ dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
   fit.residuals = mode_residuals(scope, &fit, map, rotation, vectors.right);
 
   const dmd_matrix encoded = dmd_product(scope, reduced.encode, 'N', embedding->features.values, 'N');
-  fit.function_residuals =
-      function_residuals(scope, &fit, &embedding->states, times_real(scope, vectors.left, encoded));
+  fit.columns[0] =
+      (dmd_mode_column){"FunctionResidual", function_residuals(scope, &fit, &embedding->states,
+                                                               times_real(scope, vectors.left, encoded))};
   const dmd_trace trace = dmd_trace_steps(scope, problem, &embedding->states, reduced, encoded);
   *loses_snapshots = trace.loses_snapshots;
   fit.coefficients = times_real(scope, vectors.left, trace.steps);

@@ -163,6 +163,7 @@ dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, dmd_order 
                        .paired = DMD_NEW(scope, bool, exponents.count),
                        .modes = modes_of(scope, series, exponents),
                        .delays = order.delays,
+                       .parallel_modes = true,
                        .directions_used = fitted_rows(series, 0, order.directions, series->rounding)};
   for (size_t i = 0; i < fit.count; i++) {
     fit.logarithms[i] = exponents.values[i];

@@ -21,16 +21,15 @@ static dmd_model outline(dmd_scope* scope, const dmd_series* series, const dmd_f
                            .run_starts = (size_t*)timeline->run_starts,
                            .time_step = timeline->time_step,
                            .on_grid = timeline->on_grid,
-                           .count = fit->count,
-                           .modes = DMD_NEW(scope, dmd_mode, fit->count),
-                           .shapes = fit->modes,
-                           .amplitudes = dmd_czeros(scope, fit->count, timeline->run_count)};
+                           .expansion = {.count = fit->count, .shapes = fit->modes},
+                           .dynamics = {.modes = DMD_NEW(scope, dmd_mode, fit->count),
+                                        .amplitudes = dmd_czeros(scope, fit->count, timeline->run_count)}};
   for (size_t i = 0; i < fit->count; i++) {
     const double complex logarithm = fit->logarithms != NULL ? fit->logarithms[i] : clog(fit->eigenvalues[i]);
-    model.modes[i] = (dmd_mode){.eigenvalue = fit->eigenvalues[i],
-                                .logarithm = logarithm,
-                                .paired = fit->paired[i],
-                                .anchored_at_end = creal(logarithm) > 0};
+    model.dynamics.modes[i] = (dmd_mode){.eigenvalue = fit->eigenvalues[i],
+                                         .logarithm = logarithm,
+                                         .paired = fit->paired[i],
+                                         .anchored_at_end = creal(logarithm) > 0};
   }
   return model;
 }
@@ -39,13 +38,13 @@ static lasso set_up(dmd_scope* scope, const dmd_series* series, const dmd_fit* f
   const dmd_model model = outline(scope, series, fit);
   const dmd_span span = dmd_project_on_modes(scope, &model, series);
   const lasso problem = {DMD_NEW(scope, dmd_symmetric_eigen, model.run_count),
-                         dmd_zeros(scope, 2 * model.count, model.run_count),
+                         dmd_zeros(scope, 2 * fit->count, model.run_count),
                          sparsity * sqrt(span.fluctuation)};
-  double* scales = DMD_NEW(scope, double, model.count);
+  double* scales = DMD_NEW(scope, double, fit->count);
   for (size_t run = 0; run < model.run_count; run++) {
     const dmd_equations equations = dmd_amplitude_equations(scope, &model, &span, run);
     const dmd_matrix a = equations.matrix;
-    for (size_t i = 0; i < model.count; i++) {
+    for (size_t i = 0; i < fit->count; i++) {
       const double squares =
           (DMD_AT(a, 2 * i, 2 * i) + DMD_AT(a, 2 * i + 1, 2 * i + 1)) / (1 + fit->paired[i]);
       scales[i] = squares > 0 ? 1 / sqrt(squares) : 0;

@@ -10,8 +10,8 @@ static void fill_powers(const dmd_model* model, size_t run, size_t first, dmd_cm
   for (size_t j = 0; j < powers.columns; j++) {
     const size_t step = first + j;
     const bool chained = j % longest_chain != 0 && dmd_model_steps_between(model, step - 1, step) == 1;
-    for (size_t i = 0; i < model->count; i++) {
-      const dmd_mode* mode = &model->modes[i];
+    for (size_t i = 0; i < model->expansion.count; i++) {
+      const dmd_mode* mode = &model->dynamics.modes[i];
       if (chained && (DMD_AT(powers, i, j - 1) != 0 || !mode->anchored_at_end)) {
         DMD_AT(powers, i, j) = DMD_AT(powers, i, j - 1) * mode->eigenvalue;
       } else {
@@ -24,8 +24,8 @@ static void fill_powers(const dmd_model* model, size_t run, size_t first, dmd_cm
 
 static void apply_amplitudes(const dmd_model* model, size_t run, dmd_cmatrix powers) {
   for (size_t j = 0; j < powers.columns; j++) {
-    for (size_t i = 0; i < model->count; i++) {
-      const double complex amplitude = DMD_AT(model->amplitudes, i, run);
+    for (size_t i = 0; i < model->expansion.count; i++) {
+      const double complex amplitude = DMD_AT(model->dynamics.amplitudes, i, run);
       DMD_AT(powers, i, j) = amplitude == 0 ? 0 : amplitude * DMD_AT(powers, i, j);
     }
   }
@@ -40,11 +40,12 @@ void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatri
 // adds the powers' inner products to `products` if it has data.
 static dmd_matrix descent(dmd_scope* scope, const dmd_model* model, const dmd_span* span, size_t run,
                           dmd_matrix products) {
-  const dmd_cmatrix sums = dmd_czeros(scope, model->count, 1);
+  const dmd_cmatrix sums = dmd_czeros(scope, model->expansion.count, 1);
   const size_t end = model->run_starts[run + 1];
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t first = model->run_starts[run]; first < end; first += DMD_STEP_BLOCK) {
-    const dmd_cmatrix powers = dmd_czeros(scope, model->count, dmd_min(DMD_STEP_BLOCK, end - first));
+    const dmd_cmatrix powers =
+        dmd_czeros(scope, model->expansion.count, dmd_min(DMD_STEP_BLOCK, end - first));
     fill_powers(model, run, first, powers);
     if (products.data != NULL) {
       dmd_add(products, 1, dmd_gram(scope, dmd_interleaved(powers), 'N'));
@@ -55,7 +56,7 @@ static dmd_matrix descent(dmd_scope* scope, const dmd_model* model, const dmd_sp
     dmd_gemm(-1, span->modes, 'N', dmd_interleaved(work), 'N', 1, rest);
     dmd_gemm(1, span->modes, 'T', rest, 'N', 0, dmd_interleaved(work));
     for (size_t j = 0; j < powers.columns; j++) {
-      for (size_t i = 0; i < model->count; i++) {
+      for (size_t i = 0; i < model->expansion.count; i++) {
         sums.data[i] += conj(DMD_AT(powers, i, j)) * DMD_AT(work, i, j);
       }
     }
@@ -107,19 +108,19 @@ dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products) {
 
 dmd_equations dmd_amplitude_equations(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
                                       size_t run) {
-  const dmd_matrix in_time = dmd_zeros(scope, 2 * model->count, 2 * model->count);
+  const dmd_matrix in_time = dmd_zeros(scope, 2 * model->expansion.count, 2 * model->expansion.count);
   const dmd_matrix side = descent(scope, model, span, run, in_time);
   return (dmd_equations){normal_matrix(scope, dmd_gram(scope, span->modes, 'T'), in_time), side};
 }
 
 void dmd_fit_amplitudes(dmd_scope* scope, dmd_model* model, const dmd_span* span) {
-  for (size_t i = 0; i < model->count; i++) {
-    model->modes[i].anchored_at_end = creal(model->modes[i].logarithm) > 0;
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    model->dynamics.modes[i].anchored_at_end = creal(model->dynamics.modes[i].logarithm) > 0;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t run = 0; run < model->run_count; run++) {
     dmd_progress(scope, 1);
-    const dmd_matrix amplitudes = dmd_interleaved(dmd_ccolumns(model->amplitudes, run, 1));
+    const dmd_matrix amplitudes = dmd_interleaved(dmd_ccolumns(model->dynamics.amplitudes, run, 1));
     const dmd_equations equations = dmd_amplitude_equations(scope, model, span, run);
     const dmd_matrix root = dmd_inverse_root(scope, equations.matrix);
     // Normal equations lose twice the digits that they need to; solving again for the rest wins them back.

@@ -8,40 +8,44 @@ static void scale_rows(const dmd_model* model, dmd_cmatrix a, const double compl
   for (size_t j = 0; j < a.columns; j++) {
     for (size_t i = 0; i < a.rows; i++) {
       const double complex value = DMD_AT(a, i, j) * factors[i];
-      DMD_AT(a, i, j) = model->modes[i].paired ? value : creal(value);
+      DMD_AT(a, i, j) = model->dynamics.modes[i].paired ? value : creal(value);
     }
   }
 }
 
 // Divides mode i by sizes[i], and multiplies its coefficients by sizes[i] `unit`.
 static void rescale(dmd_scope* scope, dmd_model* model, const double complex* sizes, double unit) {
-  double complex* factors = DMD_NEW(scope, double complex, model->count);
-  for (size_t i = 0; i < model->count; i++) {
-    dmd_mode* mode = &model->modes[i];
+  double complex* factors = DMD_NEW(scope, double complex, model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    dmd_mode* mode = &model->dynamics.modes[i];
     factors[i] = sizes[i] * unit;
-    for (size_t row = 0; row < model->shapes.rows; row++) {
-      const double complex value = DMD_AT(model->shapes, row, i) / sizes[i];
-      DMD_AT(model->shapes, row, i) = mode->paired ? value : creal(value);
+    for (size_t row = 0; row < model->expansion.shapes.rows; row++) {
+      const double complex value = DMD_AT(model->expansion.shapes, row, i) / sizes[i];
+      DMD_AT(model->expansion.shapes, row, i) = mode->paired ? value : creal(value);
     }
-    mode->divisor /= factors[i];
-    mode->field_deviation /= cabs(sizes[i]);
-    mode->process_deviation *= cabs(factors[i]);
-    dmd_scale(dmd_rows(model->coefficient_deviations, i, 1), cabs(factors[i]));
+    if (model->kernel.divisors.columns > 0) {
+      model->kernel.divisors.data[i] /= factors[i];
+    }
+    if (dmd_model_has(model, DMD_PART_POSTERIOR)) {
+      model->posterior.field_deviations.data[i] /= cabs(sizes[i]);
+      model->posterior.process_deviations.data[i] *= cabs(factors[i]);
+      dmd_scale(dmd_rows(model->posterior.coefficient_deviations, i, 1), cabs(factors[i]));
+    }
   }
-  scale_rows(model, model->amplitudes, factors);
-  scale_rows(model, model->coefficients, factors);
-  scale_rows(model, model->eigenfunctions, factors);
+  scale_rows(model, model->dynamics.amplitudes, factors);
+  scale_rows(model, model->expansion.coefficients, factors);
+  scale_rows(model, model->kernel.eigenfunctions, factors);
 }
 
 // What to divide each mode by, for norm 1 and for an unpaired mode to be as nearly real as it can.
 static double complex* unit_sizes(dmd_scope* scope, const dmd_model* model) {
-  double complex* sizes = DMD_NEW(scope, double complex, model->count);
-  for (size_t i = 0; i < model->count; i++) {
-    const double norm = dmd_cnorm(dmd_ccolumns(model->shapes, i, 1));
+  double complex* sizes = DMD_NEW(scope, double complex, model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    const double norm = dmd_cnorm(dmd_ccolumns(model->expansion.shapes, i, 1));
     sizes[i] = isnormal(norm) ? norm : 1;
     double complex squares = 0;
-    for (size_t row = 0; row < model->shapes.rows && !model->modes[i].paired; row++) {
-      const double complex value = DMD_AT(model->shapes, row, i) / creal(sizes[i]);
+    for (size_t row = 0; row < model->expansion.shapes.rows && !model->dynamics.modes[i].paired; row++) {
+      const double complex value = DMD_AT(model->expansion.shapes, row, i) / creal(sizes[i]);
       squares += value * value;
     }
     if (cimag(squares) != 0 || creal(squares) < 0) {
@@ -53,14 +57,15 @@ static double complex* unit_sizes(dmd_scope* scope, const dmd_model* model) {
 
 // The phase of a mode's free run at the first step of the first run that holds it.
 static double complex starting_phase(const dmd_model* model, size_t index) {
-  const double all_runs = dmd_cnorm(dmd_crows(model->amplitudes, index, 1));
+  const double all_runs = dmd_cnorm(dmd_crows(model->dynamics.amplitudes, index, 1));
   for (size_t run = 0; run < model->run_count; run++) {
-    const double complex amplitude = DMD_AT(model->amplitudes, index, run);
+    const double complex amplitude = DMD_AT(model->dynamics.amplitudes, index, run);
     if (cabs(amplitude) > 1e-6 * all_runs) {
       const double steps =
           dmd_model_steps_between(model, dmd_model_anchor(model, index, run), model->run_starts[run]);
-      const double complex phase = cexp(I * (carg(amplitude) + cimag(model->modes[index].logarithm) * steps));
-      return model->modes[index].paired ? phase : copysign(1, creal(phase));
+      const double complex phase =
+          cexp(I * (carg(amplitude) + cimag(model->dynamics.modes[index].logarithm) * steps));
+      return model->dynamics.modes[index].paired ? phase : copysign(1, creal(phase));
     }
   }
   return 1;
@@ -69,21 +74,21 @@ static double complex starting_phase(const dmd_model* model, size_t index) {
 // What to divide each mode of norm 1 by, for RMS magnitude 1 in the first array and a positive amplitude.
 static double complex* shown_sizes(dmd_scope* scope, const dmd_model* model, const dmd_series* series,
                                    const dmd_fit* fit, const dmd_span* span, const double complex* earlier) {
-  const dmd_cmatrix in_first = dmd_czeros(scope, model->count, series->first_array.rows);
-  const dmd_cmatrix shapes = dmd_czeros(scope, model->count, model->shapes.rows);
-  for (size_t i = 0; i < model->count; i++) {
-    for (size_t row = 0; row < model->shapes.rows; row++) {
-      DMD_AT(shapes, i, row) = DMD_AT(model->shapes, row, i);
+  const dmd_cmatrix in_first = dmd_czeros(scope, model->expansion.count, series->first_array.rows);
+  const dmd_cmatrix shapes = dmd_czeros(scope, model->expansion.count, model->expansion.shapes.rows);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    for (size_t row = 0; row < model->expansion.shapes.rows; row++) {
+      DMD_AT(shapes, i, row) = DMD_AT(model->expansion.shapes, row, i);
     }
   }
   dmd_gemm(1, dmd_interleaved(shapes), 'N', series->first_array, 'T', 1, dmd_interleaved(in_first));
-  const double typical = dmd_norm(series->first_array) / sqrt((double)model->shapes.rows);
-  double complex* sizes = DMD_NEW(scope, double complex, model->count);
-  for (size_t i = 0; i < model->count; i++) {
+  const double typical = dmd_norm(series->first_array) / sqrt((double)model->expansion.shapes.rows);
+  double complex* sizes = DMD_NEW(scope, double complex, model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
     const double size = fit->mesh.norms != NULL ? fit->mesh.norms[i] / cabs(earlier[i])
                                                 : dmd_cnorm(dmd_crows(in_first, i, 1));
     // A mode of the other arrays alone has only rounding errors in the first.
-    const double blur = span->rounding / dmd_cnorm(dmd_crows(model->coefficients, i, 1));
+    const double blur = span->rounding / dmd_cnorm(dmd_crows(model->expansion.coefficients, i, 1));
     sizes[i] =
         (size > fmin(fmax(blur, 1e-10), 1e-6) * typical ? size : typical) * conj(starting_phase(model, i));
   }
@@ -112,30 +117,36 @@ static void permute_columns(dmd_scope* scope, dmd_cmatrix a, const size_t* order
 
 static void sort_modes(dmd_scope* scope, dmd_model* model, const size_t* order) {
   const dmd_mode* modes =
-      dmd_arena_copy(scope, &scope->scratch, model->modes, model->count, sizeof(dmd_mode));
-  for (size_t i = 0; i < model->count; i++) {
-    model->modes[i] = modes[order[i]];
+      dmd_arena_copy(scope, &scope->scratch, model->dynamics.modes, model->expansion.count, sizeof(dmd_mode));
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    model->dynamics.modes[i] = modes[order[i]];
   }
-  permute_columns(scope, model->shapes, order);
-  permute_columns(scope, model->draws, order);
-  permute_rows(scope, dmd_interleaved(model->amplitudes), 2, order);
-  permute_rows(scope, dmd_interleaved(model->coefficients), 2, order);
-  permute_rows(scope, dmd_interleaved(model->eigenfunctions), 2, order);
-  permute_rows(scope, model->coefficient_deviations, 1, order);
+  permute_columns(scope, model->expansion.shapes, order);
+  permute_columns(scope, model->posterior.draws, order);
+  const dmd_cmatrix complex_rows[] = {model->expansion.coefficients, model->dynamics.amplitudes,
+                                      model->kernel.eigenfunctions, model->kernel.divisors};
+  for (size_t k = 0; k < sizeof complex_rows / sizeof *complex_rows; k++) {
+    permute_rows(scope, dmd_interleaved(complex_rows[k]), 2, order);
+  }
+  const dmd_posterior_part* posterior = &model->posterior;
+  const dmd_matrix real_rows[] = {model->dynamics.columns.values, posterior->diagnostics.values,
+                                  posterior->field_deviations, posterior->process_deviations,
+                                  posterior->coefficient_deviations};
+  for (size_t k = 0; k < sizeof real_rows / sizeof *real_rows; k++) {
+    permute_rows(scope, real_rows[k], 1, order);
+  }
 }
 
-void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_layout* layout,
-                        const dmd_series* series, const dmd_fit* fit) {
-  dmd_model_copy_fit(scope, model, layout, series, fit);
+void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_fit* fit) {
+  dmd_model_copy_fit(scope, model, fit);
   double complex* sizes = unit_sizes(scope, model);
   rescale(scope, model, sizes, 1 / series->singular_values[0]);
   const dmd_span span = dmd_project_on_modes(scope, model, series);
-  if (model->count > 0 && fit->amplitudes.data == NULL) {
+  if (model->expansion.count > 0 && fit->amplitudes.data == NULL) {
     dmd_fit_amplitudes(scope, model, &span);
   }
-  if (model->count > 0 && fit->coefficients.data == NULL) {
-    // Only a method that fits in continuous time can tell parallel modes apart without delays.
-    dmd_fit_coefficients(scope, model, &span, series->timeline.follows, fit->logarithms != NULL);
+  if (model->expansion.count > 0 && fit->coefficients.data == NULL) {
+    dmd_fit_coefficients(scope, model, &span, series->timeline.follows, fit->parallel_modes);
   }
   if (fit->residuals == NULL) {
     dmd_measure_residuals(model, series->timeline.follows);
@@ -147,12 +158,9 @@ void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_layout* la
   rescale(scope, model, shown, span.unit);
   sort_modes(scope, model, order);
   if (fit->mesh.norms != NULL) {
-    for (size_t i = 0; i < model->count; i++) {
+    for (size_t i = 0; i < model->expansion.count; i++) {
       sizes[i] *= shown[i];
     }
     dmd_model_copy_mesh_modes(scope, model, &fit->mesh, order, sizes);
   }
-  DMD_REQUIRE(scope, dmd_model_is_sound(model), DMD_NUMERICAL_FAILURE,
-              "The fitted modes overflow on this data. Try a lower Rank or another method.");
-  dmd_model_list_fields(scope, model);
 }

@@ -5,12 +5,13 @@
 #include <math.h>
 
 dmd_cmatrix dmd_window_powers(dmd_scope* scope, const dmd_model* model, const double* lags, size_t length) {
-  const dmd_cmatrix powers = dmd_czeros(scope, model->count, length);
-  for (size_t i = 0; i < model->count; i++) {
-    const size_t largest = creal(model->modes[i].logarithm) > 0 ? length - 1 : 0;
+  const dmd_cmatrix powers = dmd_czeros(scope, model->expansion.count, length);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    const size_t largest = creal(model->dynamics.modes[i].logarithm) > 0 ? length - 1 : 0;
     for (size_t lag = 0; lag < length; lag++) {
-      DMD_AT(powers, i, lag) = dmd_mode_power(&model->modes[i], lags != NULL ? lags[lag] - lags[largest]
-                                                                             : (double)lag - (double)largest);
+      DMD_AT(powers, i, lag) =
+          dmd_mode_power(&model->dynamics.modes[i],
+                         lags != NULL ? lags[lag] - lags[largest] : (double)lag - (double)largest);
     }
   }
   return powers;
@@ -79,7 +80,7 @@ static void correct(dmd_scope* scope, const window* window, dmd_matrix rest, dmd
 
 static void measure_rest(const dmd_model* model, const dmd_span* span, dmd_matrix rest) {
   dmd_assign(rest, span->snapshots);
-  dmd_gemm(-1, span->modes, 'N', dmd_interleaved(model->coefficients), 'N', 1, rest);
+  dmd_gemm(-1, span->modes, 'N', dmd_interleaved(model->expansion.coefficients), 'N', 1, rest);
 }
 
 // A window that breaks the model, as at an impulsive start, misses its first snapshot by far more than noise
@@ -102,27 +103,30 @@ void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* sp
   for (size_t run = 0; run < model->run_count; run++) {
     const size_t first = model->run_starts[run];
     dmd_run_freely(model, run, first,
-                   dmd_ccolumns(model->coefficients, first, model->run_starts[run + 1] - first));
+                   dmd_ccolumns(model->expansion.coefficients, first, model->run_starts[run + 1] - first));
   }
   const dmd_matrix rest = dmd_zeros(scope, span->snapshots.rows, model->step_count);
   measure_rest(model, span, rest);
 
   // One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
   const double damping = 0.03;
-  const window single = make_window(scope, model, span, 1, cautious || model->delays > 1 ? damping : 0);
-  const window whole =
-      model->delays > 1 ? make_window(scope, model, span, model->delays, cautious ? damping : 0) : single;
+  const window single =
+      make_window(scope, model, span, 1, cautious || model->dynamics.delays > 1 ? damping : 0);
+  const window whole = model->dynamics.delays > 1
+                           ? make_window(scope, model, span, model->dynamics.delays, cautious ? damping : 0)
+                           : single;
   for (size_t first = 0, end = 1; first < model->step_count; first = end++) {
-    while (end < model->step_count && (follows[end - 1] || model->delays == 1 || !model->on_grid)) {
+    while (end < model->step_count && (follows[end - 1] || model->dynamics.delays == 1 || !model->on_grid)) {
       end++;
     }
-    correct(scope, model->on_grid && end - first >= model->delays ? &whole : &single,
-            dmd_columns(rest, first, end - first), dmd_ccolumns(model->coefficients, first, end - first));
+    correct(scope, model->on_grid && end - first >= model->dynamics.delays ? &whole : &single,
+            dmd_columns(rest, first, end - first),
+            dmd_ccolumns(model->expansion.coefficients, first, end - first));
   }
-  if (model->delays > 1 && model->on_grid) {
+  if (model->dynamics.delays > 1 && model->on_grid) {
     measure_rest(model, span, rest);
     keep_outliers(scope, rest);
-    correct(scope, &single, rest, model->coefficients);
+    correct(scope, &single, rest, model->expansion.coefficients);
   }
   dmd_scratch_rewind(scope, mark);
 }

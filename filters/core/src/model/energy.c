@@ -12,9 +12,9 @@ typedef struct overlaps {
 } overlaps;
 
 static overlaps measure_overlaps(dmd_scope* scope, const dmd_model* model, const dmd_span* span) {
-  const overlaps result = {dmd_zeros(scope, model->count, model->count),
-                           DMD_NEW(scope, double, model->count)};
-  const dmd_matrix coefficients = dmd_interleaved(model->coefficients);
+  const overlaps result = {dmd_zeros(scope, model->expansion.count, model->expansion.count),
+                           DMD_NEW(scope, double, model->expansion.count)};
+  const dmd_matrix coefficients = dmd_interleaved(model->expansion.coefficients);
   const dmd_matrix mean_coefficients = dmd_time_mean(scope, coefficients);
   const dmd_matrix mean_snapshot = dmd_time_mean(scope, span->snapshots);
   const dmd_matrix in_space = dmd_gram(scope, span->modes, 'T');
@@ -49,14 +49,14 @@ static bool wins_tie(const dmd_mode* mode, const dmd_mode* other) {
 // Moves the strongest of order[place...] to `place`. Energies that differ by rounding alone are a tie.
 static size_t promote_strongest(const dmd_model* model, size_t* order, size_t place) {
   double most = 0;
-  for (size_t k = place; k < model->count; k++) {
-    most = fmax(most, model->modes[order[k]].energy);
+  for (size_t k = place; k < model->expansion.count; k++) {
+    most = fmax(most, model->dynamics.modes[order[k]].energy);
   }
   size_t best = SIZE_MAX;
-  for (size_t k = place; k < model->count; k++) {
-    const dmd_mode* mode = &model->modes[order[k]];
+  for (size_t k = place; k < model->expansion.count; k++) {
+    const dmd_mode* mode = &model->dynamics.modes[order[k]];
     if (!(mode->energy < most * (1 - 1e-6)) &&
-        (best == SIZE_MAX || wins_tie(mode, &model->modes[order[best]]))) {
+        (best == SIZE_MAX || wins_tie(mode, &model->dynamics.modes[order[best]]))) {
       best = k;
     }
   }
@@ -77,7 +77,7 @@ static void eliminate(overlaps left, size_t chosen, const size_t* others, size_t
 }
 
 size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* span) {
-  const size_t count = model->count;
+  const size_t count = model->expansion.count;
   const overlaps left = measure_overlaps(scope, model, span);
   size_t* order = DMD_NEW(scope, size_t, count);
   double* own_squares = DMD_NEW(scope, double, count);
@@ -95,10 +95,10 @@ size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* s
       // A faint mode whose coefficient echoes a strong one must not be scaled up to take its credit.
       const double drop =
           resolved ? fmin(left.with_data[i] * left.with_data[i] / squares, 4 * own_squares[i]) : 0;
-      model->modes[i].energy = fmin(drop / span->fluctuation, 1);
+      model->dynamics.modes[i].energy = fmin(drop / span->fluctuation, 1);
     }
     const size_t chosen = promote_strongest(model, order, place);
-    dmd_mode* mode = &model->modes[chosen];
+    dmd_mode* mode = &model->dynamics.modes[chosen];
     if (mode->energy > 0) {
       eliminate(left, chosen, order + place + 1, count - place - 1);
     }
@@ -109,8 +109,8 @@ size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* s
   // Rounding must not push the sum past 1, nor let the shares of a tie rise down the table.
   const double total = fmax(1 - unexplained + 1e-15 * (double)count, 1);
   for (size_t place = 0; place < count; place++) {
-    dmd_mode* mode = &model->modes[promote_strongest(model, order, place)];
-    mode->energy = fmin(mode->energy / total, place > 0 ? model->modes[order[place - 1]].energy : 1);
+    dmd_mode* mode = &model->dynamics.modes[promote_strongest(model, order, place)];
+    mode->energy = fmin(mode->energy / total, place > 0 ? model->dynamics.modes[order[place - 1]].energy : 1);
   }
   return order;
 }

@@ -1,14 +1,9 @@
-// What a method hands over to become a model, and the driver that every method runs under.
+// What a method that finds eigenvalues hands over to become a model.
 #ifndef DMD_MODEL_FIT_H
 #define DMD_MODEL_FIT_H
 
 #include "basis/series.h"
-
-// A named matrix that a method wants saved with the model.
-typedef struct dmd_attachment {
-  const char* name;
-  dmd_matrix value;
-} dmd_attachment;
+#include "dmd/kernel.h"
 
 // A named number for the summary, such as "NoiseVariance".
 typedef struct dmd_fact {
@@ -16,7 +11,13 @@ typedef struct dmd_fact {
   double value;
 } dmd_fact;
 
-enum { DMD_MAX_FACTS = 16, DMD_MAX_ATTACHMENTS = 16 };
+// A method's own column of the Eigenvalues table: a number for each mode.
+typedef struct dmd_mode_column {
+  const char* name;
+  double* values;
+} dmd_mode_column;
+
+enum { DMD_MAX_FACTS = 16, DMD_MAX_MODE_COLUMNS = 8 };
 
 // Equally weighted draws, with their labels matched to the modes.
 typedef struct dmd_posterior {
@@ -43,6 +44,17 @@ typedef struct dmd_mesh_modes {
   double* norms;         // count: RMS magnitude in the first array, on all ranks; NULL = no mesh modes
 } dmd_mesh_modes;
 
+typedef struct dmd_kernel_function {
+  dmd_kernel kernel;
+  int degree;
+  double length; // states are divided by it
+} dmd_kernel_function;
+
+// Nonlinear kernels work on states less their mean.
+static inline bool dmd_kernel_is_nonlinear(dmd_kernel kernel) {
+  return kernel == DMD_KERNEL_GAUSSIAN || kernel == DMD_KERNEL_POLYNOMIAL;
+}
+
 // What a kernel model needs beside its modes. All zeros for a linear one.
 typedef struct dmd_nonlinearity {
   // The modes add up to a snapshot less the time mean of the series.
@@ -53,8 +65,10 @@ typedef struct dmd_nonlinearity {
   // r x any: coordinates of the fields "direction01" and so on, that an initial condition is projected on.
   dmd_matrix directions;
   // count x features. Times dmd_kernel_features of a state, the coefficients at the state's first snapshot.
-  // No data = an initial condition is fitted to the modes by least squares.
   dmd_cmatrix eigenfunctions;
+  dmd_kernel_function function;
+  dmd_matrix landmarks; // the states, over the kernel's length, that the features refer to
+  double noise;         // a snapshot's distance from the directions counts only beyond it
 } dmd_nonlinearity;
 
 // One entry per real eigenvalue or conjugate pair, in any order and at any scale. All is in scratch memory.
@@ -66,27 +80,32 @@ typedef struct dmd_fit {
   bool* paired;
   dmd_cmatrix modes; // r x count coordinates; with delays, the first block
   size_t delays;
-  size_t directions_used;     // leading rows of the coordinates that were kept
-  double* residuals;          // count; NULL = how far the coefficients are from following the eigenvalue
-  double* function_residuals; // count; NULL but for kernels
-  dmd_cmatrix amplitudes;     // count x runs, at each run's first step; no data = least squares on all steps
-  dmd_cmatrix coefficients;   // count x m; no data = least squares at each step, on `delays` snapshots
-  dmd_posterior posterior;    // with draws, the model's eigenvalues are their medians
-  dmd_mesh_modes mesh;        // only from a distributed fitter
+  size_t directions_used; // leading rows of the coordinates that were kept
+  double* residuals;      // count; NULL = how far the coefficients are from following the eigenvalue
+  double* driven;         // count, or NULL: from 0, it runs freely, to 1, noise sustains it
+  double* drift;          // count, or NULL: its movement between parts of the record, in its own deviations
+  dmd_mode_column columns[DMD_MAX_MODE_COLUMNS]; // up to the first without a name
+  bool parallel_modes;      // some may be parallel in space, so that one snapshot does not tell them apart
+  dmd_cmatrix amplitudes;   // count x runs, at each run's first step; no data = least squares on all steps
+  dmd_cmatrix coefficients; // count x m; no data = least squares at each step, on `delays` snapshots
+  dmd_posterior posterior;  // with draws, the model's eigenvalues are their medians
+  dmd_mesh_modes mesh;      // only from a distributed fitter
   dmd_nonlinearity nonlinear;
   dmd_fact facts[DMD_MAX_FACTS]; // up to the first without a name
-  dmd_attachment attachments[DMD_MAX_ATTACHMENTS];
 } dmd_fit;
 
+typedef dmd_fit dmd_fit_function(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
+                                 const void* settings);
+
 typedef struct dmd_fitter {
-  dmd_fit (*fit)(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* settings);
+  dmd_fit_function* fit;
   const void* settings;
   const dmd_settings* common;
   // Runs on every rank and may talk to them. Otherwise rank 0 fits, and the others get its model.
   bool distributed;
 } dmd_fitter;
 
-// Collective. Checks the common settings, takes the series, fits, and assembles the model.
+// Collective. Fits under dmd_model_build, and assembles the model.
 dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitter* fitter, dmd_model** model);
 
 #endif

@@ -3,37 +3,92 @@
 #define DMD_MODEL_MODEL_H
 
 #include "model/fit.h"
+#include "model/table.h"
+
+// Columns of numbers with a name each.
+typedef struct dmd_named_columns {
+  const char** names;
+  dmd_matrix values;
+} dmd_named_columns;
+
+// The snapshot at step j is about Re(shapes coefficients[:, j]).
+typedef struct dmd_expansion_part {
+  size_t count;
+  dmd_cmatrix shapes;       // singular_count x count: the modes' coordinates, by falling energy
+  dmd_cmatrix coefficients; // count x steps
+  dmd_matrix errors;        // 1 x steps, over the RMS fluctuation
+} dmd_expansion_part;
 
 typedef struct dmd_mode {
   double complex eigenvalue;
   double complex logarithm; // finite even for the eigenvalue 0
-  double complex divisor;   // see dmd_nonlinearity
   bool paired;              // otherwise the eigenvalue, the field and the coefficients are real
   bool anchored_at_end; // its amplitudes are those at each run's last step, so that growth cannot overflow
   double energy;
   double residual;
-  double function_residual;
-  double ess;
-  double r_hat;
-  double field_deviation;   // see dmd_posterior.mode_deviations
-  double process_deviation; // of the coefficient, from one time step
 } dmd_mode;
 
-// Where each kind of field is in the list; SIZE_MAX if the model has none.
+typedef struct dmd_dynamics_part {
+  dmd_mode* modes;
+  size_t delays;
+  dmd_cmatrix amplitudes;    // count x runs
+  dmd_matrix errors;         // 1 x steps: of the free run
+  dmd_named_columns columns; // count x any: the method's own, for the Eigenvalues table
+} dmd_dynamics_part;
+
+typedef struct dmd_posterior_part {
+  size_t chain_count;
+  dmd_cmatrix draws;                 // draws x count
+  dmd_named_columns noise;           // draws x any
+  dmd_named_columns diagnostics;     // count x any
+  dmd_matrix field_deviations;       // count x 1: see dmd_posterior.mode_deviations
+  dmd_matrix process_deviations;     // count x 1: of the coefficient, from one time step
+  dmd_matrix coefficient_deviations; // count x steps
+} dmd_posterior_part;
+
+// See dmd_nonlinearity.
+typedef struct dmd_kernel_part {
+  dmd_kernel_function function;
+  dmd_matrix landmarks;
+  double noise;
+  dmd_matrix directions;
+  dmd_cmatrix eigenfunctions;
+  dmd_cmatrix divisors; // count x 1, or no columns
+} dmd_kernel_part;
+
+// A table that a method made, and that no view changes.
+typedef struct dmd_stored_table {
+  const char* name;
+  dmd_sheet* sheet;
+} dmd_stored_table;
+
+// A field, and how the basis makes it.
+typedef struct dmd_field_source {
+  dmd_field field;
+  dmd_field_kind kind;
+  const double* coordinates; // of a combination: singular_count, `step` apart
+  size_t step;
+} dmd_field_source;
+
+// The fields that follow from the parts, and then the method's own. An index is SIZE_MAX if there is no such
+// field.
 typedef struct dmd_field_list {
   size_t count;
-  const char** names;
-  size_t per_mode; // the modes come first: real, imaginary and, with draws, deviation
+  dmd_field_source* sources;
+  size_t
+      per_mode; // the expansion's come first: real, with dynamics imaginary, and with a posterior deviation
   size_t weight, mean, valid_fraction, first_direction;
 } dmd_field_list;
+
+enum { DMD_MAX_STORED_TABLES = 8, DMD_MAX_MODEL_FACTS = 2 * DMD_MAX_FACTS };
 
 struct dmd_model {
   dmd_arena arena;
 
+  // The series that it came from.
   size_t array_count;
   const char** array_names;
   bool has_channels;
-
   size_t step_count;
   double* times;
   double* stamps; // as users know the times: these are shown, and asked for
@@ -43,64 +98,66 @@ struct dmd_model {
   double time_step;
   bool on_grid;
   bool retimed; // the settings replaced the data's own times
-
   size_t singular_count;
   double* singular_values;
   double dropped_share; // of the sum of squares
   size_t directions_used;
-  size_t delays;
-  bool centered; // the modes add up to a snapshot less the time mean
+  bool centered; // the fields add up to a snapshot less the time mean
   bool logarithmic;
   bool has_gaps;
 
-  size_t count;
-  dmd_mode* modes;          // by falling energy
-  dmd_cmatrix shapes;       // singular_count x count: the modes' coordinates
-  dmd_cmatrix amplitudes;   // count x runs
-  dmd_cmatrix coefficients; // count x steps
-  // 2 x steps, over the RMS fluctuation: the error of the fitted coefficients, and of the free run.
-  dmd_matrix errors;
-
-  size_t chain_count;
-  dmd_cmatrix draws; // draws x count; no rows for a point estimate
-  dmd_matrix noise;  // draws x noise names
-  const char** noise_names;
-  dmd_matrix coefficient_deviations; // count x steps with draws, else no columns
-  bool has_r_hat;
-
-  bool has_function_residuals;
-  bool has_divisors;
-  dmd_matrix directions;
-  dmd_cmatrix eigenfunctions; // no columns for a linear model
-
+  // What the method adds by name.
   size_t fact_count;
-  dmd_fact facts[DMD_MAX_FACTS];
-  size_t attachment_count;
-  dmd_attachment attachments[DMD_MAX_ATTACHMENTS + 1]; // ends with one that has no name
+  dmd_fact facts[DMD_MAX_MODEL_FACTS];
+  size_t table_count;
+  dmd_stored_table tables[DMD_MAX_STORED_TABLES];
+  size_t own_field_count, own_field_room;
+  dmd_field_source* own_fields;
+
+  size_t parts; // a bit for each dmd_part. One that the model lacks is all zeros
+  dmd_expansion_part expansion;
+  dmd_dynamics_part dynamics;
+  dmd_posterior_part posterior;
+  dmd_kernel_part kernel;
 
   // Not saved.
   dmd_field_list fields;
   bool liftable;
-  bool has_mesh_modes;
-  dmd_cmatrix mesh_means;
-  dmd_matrix mesh_deviations;
+  dmd_mesh_modes mesh; // in the modes' final order and size
 };
+
+static inline void dmd_model_add_part(dmd_model* model, dmd_part part) {
+  model->parts |= (size_t)1 << part;
+}
 
 // Stores the new, empty model before anything else can fail, so that the caller can destroy it.
 dmd_model* dmd_model_create(dmd_scope* scope, dmd_model** owner);
 
-// Fills an empty model from a method's fit.
-void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_layout* layout,
-                        const dmd_series* series, const dmd_fit* fit);
+// A matrix in the model's arena: a copy of `source` if that has data, or else zeros.
+dmd_matrix dmd_model_keep(dmd_scope* scope, dmd_model* model, dmd_matrix source, size_t rows, size_t columns);
+dmd_cmatrix dmd_model_ckeep(dmd_scope* scope, dmd_model* model, dmd_cmatrix source, size_t rows,
+                            size_t columns);
+
+// Copies the columns that have values, each of `rows`.
+dmd_named_columns dmd_model_keep_columns(dmd_scope* scope, dmd_model* model, const dmd_mode_column* columns,
+                                         size_t count, size_t rows);
+
+// Fills in the times and singular values.
+void dmd_model_describe_series(dmd_scope* scope, dmd_model* model, const dmd_series* series);
+
+// Adds the parts that a method's fit has to a model that describes the series.
+void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_fit* fit);
 
 // Its first and its last step: the fit as it is, and the fit's mesh modes in their final order, each divided
 // by its size.
-void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_layout* layout,
-                        const dmd_series* series, const dmd_fit* fit);
+void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit);
 void dmd_model_copy_mesh_modes(dmd_scope* scope, dmd_model* model, const dmd_mesh_modes* mesh,
                                const size_t* order, const double complex* sizes);
 
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model);
+
+// Gives a field its label's own copy, and its name.
+dmd_field dmd_name_field(dmd_scope* scope, dmd_model* model, dmd_field field);
 
 // Whether the parts agree in size, the times rise, and every number that a result depends on is finite.
 bool dmd_model_is_sound(const dmd_model* model);

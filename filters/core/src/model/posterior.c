@@ -13,12 +13,13 @@ double complex dmd_rates(const dmd_model* model, double complex logarithm) {
 }
 
 static dmd_cloud copy_draws(dmd_scope* scope, const dmd_model* model, size_t mode) {
-  return (dmd_cloud){dmd_ccopy(scope, dmd_ccolumns(model->draws, mode, 1)).data, model->draws.rows};
+  return (dmd_cloud){dmd_ccopy(scope, dmd_ccolumns(model->posterior.draws, mode, 1)).data,
+                     model->posterior.draws.rows};
 }
 
 dmd_cloud dmd_eigenvalue_draws(dmd_scope* scope, const dmd_model* model, size_t mode) {
   const dmd_cloud cloud = copy_draws(scope, model, mode);
-  for (size_t k = 0; k < cloud.count && cimag(model->modes[mode].eigenvalue) < 0; k++) {
+  for (size_t k = 0; k < cloud.count && cimag(model->dynamics.modes[mode].eigenvalue) < 0; k++) {
     cloud.points[k] = conj(cloud.points[k]);
   }
   return cloud;
@@ -28,9 +29,9 @@ dmd_cloud dmd_logarithm_draws(dmd_scope* scope, const dmd_model* model, size_t m
   const dmd_cloud cloud = copy_draws(scope, model, mode);
   for (size_t k = 0; k < cloud.count; k++) {
     const double complex draw = cloud.points[k];
-    const double complex logarithm = dmd_logarithm_near(draw, model->modes[mode].logarithm);
+    const double complex logarithm = dmd_logarithm_near(draw, model->dynamics.modes[mode].logarithm);
     // A real draw is as near on one branch as on the other, and a frequency is not negative.
-    cloud.points[k] = cimag(draw) == 0 && !model->modes[mode].paired
+    cloud.points[k] = cimag(draw) == 0 && !model->dynamics.modes[mode].paired
                           ? CMPLX(creal(logarithm), creal(draw) < 0 ? M_PI : 0)
                           : logarithm;
   }

@@ -38,4 +38,7 @@ typedef struct dmd_moments {
 
 dmd_moments dmd_cloud_moments(dmd_cloud cloud);
 
+// The Spectrum table. The view has its credible level set.
+void dmd_tabulate_spectrum(dmd_scope* scope, const dmd_model* model, const dmd_view* view, dmd_sheet* sheet);
+
 #endif

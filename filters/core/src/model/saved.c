@@ -1,160 +1,160 @@
 // The saved form of a model. docs/reconstruction.md describes it; a change needs a new version.
-#include "model/model.h"
-#include "support/archive.h"
+#include "model/build.h"
+#include "model/transfer.h"
+#include "model/version1.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum { FORMAT_VERSION = 1, MOST_TEXT = 1 << 20, MOST_ENTRIES = 1 << 30 };
-
-// A count of things that take at least a byte each, so that a damaged one allocates little.
-static void transfer_count(dmd_archive* archive, size_t* count, size_t most) {
-  dmd_archive_size(archive, count, dmd_min(most, archive->remaining));
-}
-
-static void transfer_flag(dmd_archive* archive, bool* flag) {
-  size_t value = *flag;
-  dmd_archive_size(archive, &value, 1);
-  *flag = value != 0;
-}
-
-static void transfer_number(dmd_archive* archive, double* number) {
-  dmd_archive_bytes(archive, number, sizeof *number);
-}
-
-// Memory for items that are transferred one by one.
-static void* room(dmd_archive* archive, dmd_arena* arena, void* items, size_t count, size_t size) {
-  return archive->reading ? dmd_arena_allocate(archive->scope, arena, count, size) : items;
-}
-
-static const char* transfer_text(dmd_archive* archive, dmd_arena* arena, const char* text) {
-  size_t size = archive->reading ? 0 : strlen(text) + 1;
-  dmd_archive_size(archive, &size, MOST_TEXT);
-  text = dmd_archive_items(archive, arena, (void*)text, size, 1);
-  dmd_archive_expect(archive, size > 0 && text[size - 1] == '\0');
-  return text;
-}
-
-static const char** transfer_texts(dmd_archive* archive, dmd_arena* arena, const char** texts, size_t count) {
-  dmd_archive_expect(archive, !archive->reading || count <= archive->remaining);
-  texts = room(archive, arena, texts, count, sizeof *texts);
-  for (size_t i = 0; i < count; i++) {
-    const char* text = transfer_text(archive, arena, texts[i]);
-    if (archive->reading) {
-      texts[i] = text;
-    }
-  }
-  return texts;
-}
-
-static size_t* transfer_sizes(dmd_archive* archive, dmd_arena* arena, size_t* sizes, size_t count) {
-  sizes = room(archive, arena, sizes, count, sizeof *sizes);
-  for (size_t i = 0; i < count; i++) {
-    dmd_archive_size(archive, &sizes[i], SIZE_MAX);
-  }
-  return sizes;
-}
-
-// A model's matrices are contiguous. One without rows takes no bytes, so its columns have a bound of their
-// own.
-static void* transfer_entries(dmd_archive* archive, dmd_arena* arena, void* data, size_t* rows,
-                              size_t* columns, size_t size) {
-  dmd_archive_size(archive, rows, MOST_ENTRIES);
-  dmd_archive_size(archive, columns, *rows > 0 ? MOST_ENTRIES : DMD_MAX_STEPS);
-  return dmd_archive_items(archive, arena, data, *rows * *columns, size);
-}
-
-static dmd_matrix transfer_matrix(dmd_archive* archive, dmd_arena* arena, dmd_matrix a) {
-  double* data = transfer_entries(archive, arena, a.data, &a.rows, &a.columns, sizeof *data);
-  return dmd_matrix_view(data, a.rows, a.columns);
-}
-
-static dmd_cmatrix transfer_cmatrix(dmd_archive* archive, dmd_arena* arena, dmd_cmatrix a) {
-  double complex* data = transfer_entries(archive, arena, a.data, &a.rows, &a.columns, sizeof *data);
-  return dmd_cmatrix_view(data, a.rows, a.columns);
-}
+enum { FORMAT_VERSION = 2 };
 
 static void transfer_series(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
-  transfer_count(archive, &model->array_count, SIZE_MAX);
-  model->array_names = transfer_texts(archive, arena, model->array_names, model->array_count);
-  transfer_flag(archive, &model->has_channels);
-  transfer_count(archive, &model->step_count, DMD_MAX_STEPS);
+  dmd_transfer_count(archive, &model->array_count, SIZE_MAX);
+  model->array_names = dmd_transfer_texts(archive, arena, model->array_names, model->array_count);
+  dmd_transfer_flag(archive, &model->has_channels);
+  dmd_transfer_count(archive, &model->step_count, DMD_MAX_STEPS);
   model->times = dmd_archive_items(archive, arena, model->times, model->step_count, sizeof(double));
   model->stamps = dmd_archive_items(archive, arena, model->stamps, model->step_count, sizeof(double));
-  transfer_count(archive, &model->run_count, model->step_count);
-  model->run_starts = transfer_sizes(archive, arena, model->run_starts, model->run_count + 1);
-  model->run_labels = transfer_sizes(archive, arena, model->run_labels, model->run_count);
-  transfer_number(archive, &model->time_step);
-  transfer_flag(archive, &model->on_grid);
-  transfer_flag(archive, &model->retimed);
-  transfer_count(archive, &model->singular_count, SIZE_MAX);
+  dmd_transfer_count(archive, &model->run_count, model->step_count);
+  model->run_starts = dmd_transfer_sizes(archive, arena, model->run_starts, model->run_count + 1);
+  model->run_labels = dmd_transfer_sizes(archive, arena, model->run_labels, model->run_count);
+  dmd_transfer_number(archive, &model->time_step);
+  dmd_transfer_flag(archive, &model->on_grid);
+  dmd_transfer_flag(archive, &model->retimed);
+  dmd_transfer_count(archive, &model->singular_count, SIZE_MAX);
   model->singular_values =
       dmd_archive_items(archive, arena, model->singular_values, model->singular_count, sizeof(double));
-  transfer_number(archive, &model->dropped_share);
+  dmd_transfer_number(archive, &model->dropped_share);
   dmd_archive_size(archive, &model->directions_used, model->singular_count);
-  dmd_archive_size(archive, &model->delays, DMD_MAX_DELAYS);
-  transfer_flag(archive, &model->centered);
-  transfer_flag(archive, &model->logarithmic);
-  transfer_flag(archive, &model->has_gaps);
+  if (archive->version == 1) {
+    dmd_archive_size(archive, &model->dynamics.delays, DMD_MAX_DELAYS);
+  }
+  dmd_transfer_flag(archive, &model->centered);
+  dmd_transfer_flag(archive, &model->logarithmic);
+  dmd_transfer_flag(archive, &model->has_gaps);
 }
 
-static dmd_mode transfer_mode(dmd_archive* archive, dmd_mode mode) {
-  dmd_archive_bytes(archive, &mode.eigenvalue, sizeof mode.eigenvalue);
-  dmd_archive_bytes(archive, &mode.logarithm, sizeof mode.logarithm);
-  dmd_archive_bytes(archive, &mode.divisor, sizeof mode.divisor);
-  transfer_flag(archive, &mode.paired);
-  transfer_flag(archive, &mode.anchored_at_end);
-  transfer_number(archive, &mode.energy);
-  transfer_number(archive, &mode.residual);
-  transfer_number(archive, &mode.function_residual);
-  transfer_number(archive, &mode.ess);
-  transfer_number(archive, &mode.r_hat);
-  transfer_number(archive, &mode.field_deviation);
-  transfer_number(archive, &mode.process_deviation);
-  return mode;
+static dmd_named_columns transfer_columns(dmd_archive* archive, dmd_arena* arena, dmd_named_columns columns) {
+  columns.values = dmd_transfer_matrix(archive, arena, columns.values);
+  columns.names = dmd_transfer_texts(archive, arena, columns.names, columns.values.columns);
+  return columns;
 }
 
-static void transfer_modes(dmd_archive* archive, dmd_model* model) {
+static void transfer_facts(dmd_archive* archive, dmd_model* model) {
+  dmd_transfer_count(archive, &model->fact_count, DMD_MAX_MODEL_FACTS);
+  for (dmd_fact* fact = model->facts; fact < model->facts + model->fact_count; fact++) {
+    fact->name = dmd_transfer_text(archive, &model->arena, fact->name);
+    dmd_transfer_number(archive, &fact->value);
+  }
+}
+
+static void transfer_tables(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
-  transfer_count(archive, &model->count, SIZE_MAX);
-  model->modes = room(archive, arena, model->modes, model->count, sizeof(dmd_mode));
-  for (size_t i = 0; i < model->count; i++) {
-    const dmd_mode mode = transfer_mode(archive, model->modes[i]);
+  dmd_transfer_count(archive, &model->table_count, DMD_MAX_STORED_TABLES);
+  for (dmd_stored_table* table = model->tables; table < model->tables + model->table_count; table++) {
+    table->name = dmd_transfer_text(archive, arena, table->name);
+    dmd_sheet* sheet = table->sheet = dmd_transfer_room(archive, arena, table->sheet, 1, sizeof *sheet);
+    const dmd_named_columns columns = transfer_columns(
+        archive, arena,
+        (dmd_named_columns){
+            sheet->names, dmd_matrix_view(sheet->values, sheet->table.row_count, sheet->table.column_count)});
     if (archive->reading) {
-      model->modes[i] = mode;
+      const dmd_matrix values = columns.values;
+      *sheet = (dmd_sheet){
+          {values.rows, values.columns, columns.names, values.data}, arena, columns.names, values.data};
     }
   }
-  model->shapes = transfer_cmatrix(archive, arena, model->shapes);
-  model->amplitudes = transfer_cmatrix(archive, arena, model->amplitudes);
-  model->coefficients = transfer_cmatrix(archive, arena, model->coefficients);
-  model->errors = transfer_matrix(archive, arena, model->errors);
 }
 
-static void transfer_extras(dmd_archive* archive, dmd_model* model) {
+static size_t transfer_choice(dmd_archive* archive, size_t choice, size_t last) {
+  dmd_archive_size(archive, &choice, last);
+  return choice;
+}
+
+static void transfer_own_fields(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
-  dmd_archive_size(archive, &model->chain_count, MOST_ENTRIES);
-  transfer_flag(archive, &model->has_r_hat);
-  model->draws = transfer_cmatrix(archive, arena, model->draws);
-  model->noise = transfer_matrix(archive, arena, model->noise);
-  model->noise_names = transfer_texts(archive, arena, model->noise_names, model->noise.columns);
-  model->coefficient_deviations = transfer_matrix(archive, arena, model->coefficient_deviations);
-
-  transfer_flag(archive, &model->has_function_residuals);
-  transfer_flag(archive, &model->has_divisors);
-  model->directions = transfer_matrix(archive, arena, model->directions);
-  model->eigenfunctions = transfer_cmatrix(archive, arena, model->eigenfunctions);
-
-  transfer_count(archive, &model->fact_count, DMD_MAX_FACTS);
-  for (dmd_fact* fact = model->facts; fact < model->facts + model->fact_count; fact++) {
-    fact->name = transfer_text(archive, arena, fact->name);
-    transfer_number(archive, &fact->value);
+  size_t count = model->own_field_count;
+  dmd_transfer_count(archive, &count, SIZE_MAX);
+  for (size_t i = 0; i < count; i++) {
+    const dmd_field_source source = archive->reading ? (dmd_field_source){0} : model->own_fields[i];
+    dmd_field field = source.field;
+    field.label = dmd_transfer_text(archive, arena, field.label);
+    field.role = (dmd_field_role)transfer_choice(archive, field.role, DMD_ROLE_RESPONSE);
+    field.part = (dmd_field_part)transfer_choice(archive, field.part, DMD_STDDEV);
+    dmd_archive_size(archive, &field.number, SIZE_MAX);
+    dmd_archive_size(archive, &field.group, SIZE_MAX);
+    double* coordinates =
+        dmd_archive_items(archive, arena, (double*)source.coordinates, model->singular_count, sizeof(double));
+    if (archive->reading) {
+      dmd_model_add_field(archive->scope, model, field,
+                          dmd_matrix_view(coordinates, model->singular_count, 1));
+    }
   }
-  transfer_count(archive, &model->attachment_count, DMD_MAX_ATTACHMENTS);
-  for (dmd_attachment* item = model->attachments; item < model->attachments + model->attachment_count;
-       item++) {
-    item->name = transfer_text(archive, arena, item->name);
-    item->value = transfer_matrix(archive, arena, item->value);
+}
+
+static void transfer_expansion(dmd_archive* archive, dmd_arena* arena, dmd_expansion_part* part) {
+  dmd_transfer_count(archive, &part->count, SIZE_MAX);
+  part->shapes = dmd_transfer_cmatrix(archive, arena, part->shapes);
+  part->coefficients = dmd_transfer_cmatrix(archive, arena, part->coefficients);
+  part->errors = dmd_transfer_matrix(archive, arena, part->errors);
+}
+
+static void transfer_dynamics(dmd_archive* archive, dmd_arena* arena, size_t count, dmd_dynamics_part* part) {
+  part->modes = dmd_transfer_room(archive, arena, part->modes, count, sizeof(dmd_mode));
+  for (size_t i = 0; i < count; i++) {
+    dmd_mode mode = part->modes[i];
+    dmd_archive_bytes(archive, &mode.eigenvalue, sizeof mode.eigenvalue);
+    dmd_archive_bytes(archive, &mode.logarithm, sizeof mode.logarithm);
+    dmd_transfer_flag(archive, &mode.paired);
+    dmd_transfer_flag(archive, &mode.anchored_at_end);
+    dmd_transfer_number(archive, &mode.energy);
+    dmd_transfer_number(archive, &mode.residual);
+    if (archive->reading) {
+      part->modes[i] = mode;
+    }
+  }
+  dmd_archive_size(archive, &part->delays, DMD_MAX_DELAYS);
+  part->amplitudes = dmd_transfer_cmatrix(archive, arena, part->amplitudes);
+  part->errors = dmd_transfer_matrix(archive, arena, part->errors);
+  part->columns = transfer_columns(archive, arena, part->columns);
+}
+
+static void transfer_posterior(dmd_archive* archive, dmd_arena* arena, dmd_posterior_part* part) {
+  dmd_archive_size(archive, &part->chain_count, SIZE_MAX);
+  part->draws = dmd_transfer_cmatrix(archive, arena, part->draws);
+  part->noise = transfer_columns(archive, arena, part->noise);
+  part->diagnostics = transfer_columns(archive, arena, part->diagnostics);
+  part->field_deviations = dmd_transfer_matrix(archive, arena, part->field_deviations);
+  part->process_deviations = dmd_transfer_matrix(archive, arena, part->process_deviations);
+  part->coefficient_deviations = dmd_transfer_matrix(archive, arena, part->coefficient_deviations);
+}
+
+static void transfer_kernel(dmd_archive* archive, dmd_arena* arena, dmd_kernel_part* part) {
+  dmd_kernel_function* function = &part->function;
+  function->kernel = (dmd_kernel)transfer_choice(archive, function->kernel, DMD_KERNEL_LINEAR);
+  function->degree = (int)transfer_choice(archive, (size_t)function->degree, DMD_MAX_DEGREE);
+  dmd_transfer_number(archive, &function->length);
+  dmd_transfer_number(archive, &part->noise);
+  part->landmarks = dmd_transfer_matrix(archive, arena, part->landmarks);
+  part->directions = dmd_transfer_matrix(archive, arena, part->directions);
+  part->eigenfunctions = dmd_transfer_cmatrix(archive, arena, part->eigenfunctions);
+  part->divisors = dmd_transfer_cmatrix(archive, arena, part->divisors);
+}
+
+static void transfer_parts(dmd_archive* archive, dmd_model* model) {
+  dmd_arena* arena = &model->arena;
+  dmd_archive_size(archive, &model->parts, ((size_t)2 << DMD_PART_KERNEL) - 1);
+  if (dmd_model_has(model, DMD_PART_EXPANSION)) {
+    transfer_expansion(archive, arena, &model->expansion);
+  }
+  if (dmd_model_has(model, DMD_PART_DYNAMICS)) {
+    transfer_dynamics(archive, arena, model->expansion.count, &model->dynamics);
+  }
+  if (dmd_model_has(model, DMD_PART_POSTERIOR)) {
+    transfer_posterior(archive, arena, &model->posterior);
+  }
+  if (dmd_model_has(model, DMD_PART_KERNEL)) {
+    transfer_kernel(archive, arena, &model->kernel);
   }
 }
 
@@ -164,8 +164,14 @@ static size_t transfer_model(dmd_scope* scope, dmd_archive archive, dmd_model* m
   archive.description = "The saved model";
   dmd_archive_begin(&archive, "DMDMODEL", FORMAT_VERSION);
   transfer_series(&archive, model);
-  transfer_modes(&archive, model);
-  transfer_extras(&archive, model);
+  if (archive.version == 1) {
+    dmd_read_version1(&archive, model);
+  } else {
+    transfer_facts(&archive, model);
+    transfer_tables(&archive, model);
+    transfer_own_fields(&archive, model);
+    transfer_parts(&archive, model);
+  }
   dmd_archive_end(&archive);
   dmd_archive_expect(&archive, !archive.reading || dmd_model_is_sound(model));
   return archive.written;

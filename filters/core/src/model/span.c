@@ -34,11 +34,11 @@ static double column_squares(dmd_matrix a, size_t column) {
 dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
   const dmd_matrix coordinates = series->coordinates;
   const size_t steps = coordinates.columns;
-  const dmd_matrix modes = dmd_zeros(scope, coordinates.rows, 2 * model->count);
-  for (size_t i = 0; i < model->count; i++) {
+  const dmd_matrix modes = dmd_zeros(scope, coordinates.rows, 2 * model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
     for (size_t row = 0; row < modes.rows; row++) {
-      DMD_AT(modes, row, 2 * i) = creal(DMD_AT(model->shapes, row, i));
-      DMD_AT(modes, row, 2 * i + 1) = -cimag(DMD_AT(model->shapes, row, i));
+      DMD_AT(modes, row, 2 * i) = creal(DMD_AT(model->expansion.shapes, row, i));
+      DMD_AT(modes, row, 2 * i + 1) = -cimag(DMD_AT(model->expansion.shapes, row, i));
     }
   }
   const dmd_matrix frame = dmd_singular_decomposition(scope, modes).u;
@@ -70,10 +70,10 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
   return span;
 }
 
-static void measure_block(dmd_scope* scope, dmd_model* model, const dmd_span* span, dmd_cmatrix coefficients,
-                          size_t first, size_t row) {
+static void measure_block(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
+                          dmd_cmatrix coefficients, size_t first, dmd_matrix errors) {
   const dmd_matrix misfit = dmd_product(scope, span->modes, 'N', dmd_interleaved(coefficients), 'N');
-  for (size_t j = 0; j < misfit.columns && model->has_divisors; j++) {
+  for (size_t j = 0; j < misfit.columns && model->kernel.divisors.columns > 0; j++) {
     dmd_scale(dmd_columns(misfit, j, 1), 1 / dmd_model_divisor(model, &DMD_AT(coefficients, 0, j)));
   }
   dmd_add(misfit, -1, dmd_columns(span->snapshots, first, misfit.columns));
@@ -81,7 +81,7 @@ static void measure_block(dmd_scope* scope, dmd_model* model, const dmd_span* sp
   // A method's own amplitudes may run away, which is an error to report and not a failure.
   const double most = 1e100;
   for (size_t j = 0; j < misfit.columns; j++) {
-    DMD_AT(model->errors, row, first + j) =
+    DMD_AT(errors, 0, first + j) =
         fmin(sqrt((column_squares(misfit, j) + span->outside[first + j]) / mean_square), most);
   }
 }
@@ -91,26 +91,30 @@ void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span
   for (size_t run = 0; run < model->run_count; run++) {
     const size_t end = model->run_starts[run + 1];
     for (size_t first = model->run_starts[run]; first < end; first += DMD_STEP_BLOCK) {
-      const dmd_cmatrix free_run = dmd_czeros(scope, model->count, dmd_min(DMD_STEP_BLOCK, end - first));
-      dmd_run_freely(model, run, first, free_run);
-      measure_block(scope, model, span, dmd_ccolumns(model->coefficients, first, free_run.columns), first, 0);
-      measure_block(scope, model, span, free_run, first, 1);
+      const dmd_cmatrix fitted =
+          dmd_ccolumns(model->expansion.coefficients, first, dmd_min(DMD_STEP_BLOCK, end - first));
+      measure_block(scope, model, span, fitted, first, model->expansion.errors);
+      if (dmd_model_has(model, DMD_PART_DYNAMICS)) {
+        const dmd_cmatrix free_run = dmd_czeros(scope, fitted.rows, fitted.columns);
+        dmd_run_freely(model, run, first, free_run);
+        measure_block(scope, model, span, free_run, first, model->dynamics.errors);
+      }
       dmd_scratch_rewind(scope, mark);
     }
   }
 }
 
 void dmd_measure_residuals(dmd_model* model, const bool* follows) {
-  for (size_t i = 0; i < model->count; i++) {
-    dmd_mode* mode = &model->modes[i];
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    dmd_mode* mode = &model->dynamics.modes[i];
     double misfit = 0;
     double total = 0;
     for (size_t run = 0; run < model->run_count; run++) {
       for (size_t j = model->run_starts[run]; j + 1 < model->run_starts[run + 1]; j++) {
         const double complex factor =
             follows[j] ? mode->eigenvalue : dmd_mode_power(mode, dmd_model_steps_between(model, j, j + 1));
-        const double complex before = DMD_AT(model->coefficients, i, j);
-        misfit += dmd_squared_magnitude(DMD_AT(model->coefficients, i, j + 1) - factor * before);
+        const double complex before = DMD_AT(model->expansion.coefficients, i, j);
+        misfit += dmd_squared_magnitude(DMD_AT(model->expansion.coefficients, i, j + 1) - factor * before);
         total += dmd_squared_magnitude(before);
       }
     }

@@ -1,6 +1,5 @@
 // The spectrum as one table for a line chart. All series share the column X; a NaN breaks a line.
 #include "model/posterior.h"
-#include "model/table.h"
 
 #include <math.h>
 
@@ -47,13 +46,14 @@ static void trace_ellipse(dmd_scope* scope, dmd_cloud cloud, double level, doubl
 
 static void plot_ellipses(dmd_scope* scope, const dmd_model* model, const dmd_view* view, chart* into) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  for (size_t i = 0; i < model->count; i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     double complex outline[ELLIPSE_SEGMENTS + 1];
     trace_ellipse(scope,
                   view->continuous_plane ? dmd_rate_draws(scope, model, i)
                                          : dmd_eigenvalue_draws(scope, model, i),
                   view->credible_level, outline);
-    for (int mirrored = 0; mirrored <= (model->modes[i].paired && !view->continuous_plane); mirrored++) {
+    for (int mirrored = 0; mirrored <= (model->dynamics.modes[i].paired && !view->continuous_plane);
+         mirrored++) {
       plot(into, NULL, outline[0], NAN);
       for (size_t k = 0; k <= ELLIPSE_SEGMENTS; k++) {
         plot(into, into->ellipses, mirrored ? conj(outline[k]) : outline[k], (double)i + 1);
@@ -66,8 +66,8 @@ static void plot_ellipses(dmd_scope* scope, const dmd_model* model, const dmd_vi
 // In the continuous plane the unit circle is the line of zero growth.
 static void plot_circle(const dmd_model* model, bool continuous, chart* into) {
   double highest = 0;
-  for (size_t i = 0; i < model->count; i++) {
-    highest = fmax(highest, creal(dmd_rates(model, model->modes[i].logarithm)));
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    highest = fmax(highest, creal(dmd_rates(model, model->dynamics.modes[i].logarithm)));
   }
   const double extent = highest > 0 ? 1.05 * highest : 0.5 / model->time_step;
   for (size_t k = 0; k <= CIRCLE_SEGMENTS; k++) {
@@ -79,8 +79,8 @@ static void plot_circle(const dmd_model* model, bool continuous, chart* into) {
 void dmd_tabulate_spectrum(dmd_scope* scope, const dmd_model* model, const dmd_view* view, dmd_sheet* sheet) {
   const bool continuous = view->continuous_plane;
   size_t points = 0;
-  for (size_t i = 0; i < model->count; i++) {
-    points += model->modes[i].paired && !continuous ? 2 : 1;
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    points += model->dynamics.modes[i].paired && !continuous ? 2 : 1;
   }
   const size_t ellipse_rows = dmd_model_is_bayesian(model) ? points * (ELLIPSE_SEGMENTS + 2) : 0;
   dmd_sheet_reserve(scope, sheet, points + CIRCLE_SEGMENTS + 1 + ellipse_rows, 5);
@@ -90,8 +90,8 @@ void dmd_tabulate_spectrum(dmd_scope* scope, const dmd_model* model, const dmd_v
   into.circle = dmd_sheet_add(scope, sheet, "UnitCircle");
   into.ellipses = dmd_sheet_add(scope, sheet, "Ellipses");
   into.modes = dmd_sheet_add(scope, sheet, "Mode");
-  for (size_t i = 0; i < model->count; i++) {
-    const dmd_mode* mode = &model->modes[i];
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    const dmd_mode* mode = &model->dynamics.modes[i];
     plot(&into, into.eigenvalues, continuous ? dmd_rates(model, mode->logarithm) : dmd_shown_eigenvalue(mode),
          (double)i + 1);
     if (mode->paired && !continuous) {

@@ -2,11 +2,12 @@
 #ifndef DMD_MODEL_TABLE_H
 #define DMD_MODEL_TABLE_H
 
-#include "model/model.h"
+#include "dmd/model.h"
+#include "support/scope.h"
 
 typedef struct dmd_sheet {
-  dmd_table table; // first, so that the table's address is the sheet's
-  dmd_arena arena;
+  dmd_table table;  // first, so that the table's address is the sheet's
+  dmd_arena* arena; // that it lives in
   const char** names;
   double* values;
 } dmd_sheet;
@@ -16,8 +17,5 @@ void dmd_sheet_reserve(dmd_scope* scope, dmd_sheet* sheet, size_t rows, size_t c
 
 // The values of a new column, all zero.
 double* dmd_sheet_add(dmd_scope* scope, dmd_sheet* sheet, const char* name);
-
-// The view has its credible level set.
-void dmd_tabulate_spectrum(dmd_scope* scope, const dmd_model* model, const dmd_view* view, dmd_sheet* sheet);
 
 #endif

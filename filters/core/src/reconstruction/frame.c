@@ -193,7 +193,7 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
                 call->times[frame]);
   }
   call->anchor = model->fields.mean;
-  for (size_t i = model->count; i-- > 0;) {
+  for (size_t i = model->expansion.count; i-- > 0;) {
     call->anchor = self->chosen[i] ? i * model->fields.per_mode : call->anchor;
   }
   if (!dmd_model_is_bayesian(model)) {
@@ -204,13 +204,21 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
                    call);
 }
 
-dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
-                           const double* times, size_t time_count, double* const* values,
-                           double* const* deviations) {
+dmd_status dmd_reconstruct_outputs(dmd_context* context, const dmd_reconstruction* reconstruction,
+                                   const double* times, size_t time_count,
+                                   double* const* const outputs[DMD_OUTPUT_COUNT]) {
   frame_call call = {.reconstruction = reconstruction,
                      .times = times,
                      .time_count = time_count,
-                     .values = values,
-                     .deviations = deviations};
+                     .values = outputs[DMD_OUTPUT_VALUE],
+                     .deviations = outputs[DMD_OUTPUT_MODEL_STDDEV]};
   return dmd_run(context, reconstruct, &call);
+}
+
+dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
+                           const double* times, size_t time_count, double* const* values,
+                           double* const* deviations) {
+  double* const* const outputs[DMD_OUTPUT_COUNT] = {
+      [DMD_OUTPUT_VALUE] = values, [DMD_OUTPUT_MODEL_STDDEV] = deviations};
+  return dmd_reconstruct_outputs(context, reconstruction, times, time_count, outputs);
 }

@@ -18,12 +18,12 @@ typedef struct start_call {
 } start_call;
 
 static bool is_kernel_model(const dmd_model* model) {
-  return model->eigenfunctions.columns > 0 && model->directions.columns > 0;
+  return dmd_model_has(model, DMD_PART_KERNEL);
 }
 
 static void list_fields(dmd_scope* scope, start_call* call) {
   const dmd_model* model = call->reconstruction->model;
-  call->field_count = is_kernel_model(model) ? model->directions.columns : 2 * model->count;
+  call->field_count = is_kernel_model(model) ? model->kernel.directions.columns : 2 * model->expansion.count;
   call->fields = DMD_NEW(scope, size_t, call->field_count);
   for (size_t k = 0; k < call->field_count; k++) {
     call->fields[k] =
@@ -122,15 +122,15 @@ static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_ma
   const dmd_matrix products = dmd_block(inner_products(scope, call, NULL), 0, factors.rows, 0, factors.rows);
   const dmd_matrix modes = dmd_product(scope, dmd_inverse_root(scope, products), 'T', products, 'N');
   const dmd_matrix snapshots = dmd_product(scope, modes, 'N', factors, 'N');
-  for (size_t i = 0; i < model->count; i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     dmd_scale(dmd_columns(modes, 2 * i + 1, 1), -1);
   }
-  const dmd_cmatrix powers = dmd_window_powers(scope, model, lags, model->delays);
-  const dmd_cmatrix start = dmd_czeros(scope, model->count, 1);
+  const dmd_cmatrix powers = dmd_window_powers(scope, model, lags, model->dynamics.delays);
+  const dmd_cmatrix start = dmd_czeros(scope, model->expansion.count, 1);
   dmd_gemm(1, dmd_window_inverse(scope, modes, powers, 0), 'N',
            dmd_matrix_view(snapshots.data, snapshots.rows * snapshots.columns, 1), 'N', 1,
            dmd_interleaved(start));
-  for (size_t i = 0; i < model->count; i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     start.data[i] *= DMD_AT(powers, i, 0);
   }
   return start;
@@ -138,23 +138,21 @@ static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_ma
 
 static dmd_cmatrix start_kernel(dmd_scope* scope, const dmd_model* model, dmd_matrix factors,
                                 double* squares) {
-  const dmd_matrix inside = dmd_product(scope, model->directions, 'N', factors, 'N');
+  const dmd_matrix inside = dmd_product(scope, model->kernel.directions, 'N', factors, 'N');
   for (size_t step = 0; step < factors.columns; step++) {
     squares[step] += pow(dmd_norm(dmd_columns(inside, step, 1)), 2);
   }
   const dmd_matrix features = dmd_kernel_features(
-      scope, model->attachments, dmd_product(scope, model->directions, 'T', inside, 'N'), squares);
-  DMD_REQUIRE(scope, features.rows == model->eigenfunctions.columns, DMD_BAD_FILE,
-              "The saved model is damaged.");
-  return dmd_cproduct(scope, model->eigenfunctions, 'N', dmd_complex(scope, features), 'N');
+      scope, &model->kernel, dmd_product(scope, model->kernel.directions, 'T', inside, 'N'), squares);
+  return dmd_cproduct(scope, model->kernel.eigenfunctions, 'N', dmd_complex(scope, features), 'N');
 }
 
 // Time steps from the first snapshot to each.
 static double* measure_lags(dmd_scope* scope, const dmd_model* model, const double* times) {
-  double* lags = DMD_NEW(scope, double, model->delays);
+  double* lags = DMD_NEW(scope, double, model->dynamics.delays);
   DMD_REQUIRE(scope, times == NULL || isfinite(times[0]), DMD_BAD_INPUT, "InitialCondition's time is %g.",
               times[0]);
-  for (size_t step = 1; step < model->delays; step++) {
+  for (size_t step = 1; step < model->dynamics.delays; step++) {
     lags[step] = (double)step;
     if (times != NULL) {
       const double gap = times[step] - times[step - 1];
@@ -164,7 +162,7 @@ static double* measure_lags(dmd_scope* scope, const dmd_model* model, const doub
           scope, even || (!model->on_grid && gap > 0 && isfinite(gap)), DMD_BAD_INPUT,
           "The first %zu steps of InitialCondition must be %g apart, as the model's are, but step %zu "
           "comes %g after the one before.",
-          model->delays, model->time_step, step, gap);
+          model->dynamics.delays, model->time_step, step, gap);
       lags[step] = model->on_grid ? (double)step : lags[step - 1] + gap / model->time_step;
     }
   }
@@ -175,31 +173,36 @@ static void start(dmd_scope* scope, void* arguments) {
   start_call* call = arguments;
   dmd_reconstruction* self = call->reconstruction;
   const dmd_model* model = self->model;
+  DMD_REQUIRE(scope, dmd_model_has(model, DMD_PART_DYNAMICS), DMD_BAD_SETTING,
+              "These modes have no eigenvalues to run forward from InitialCondition. Remove it, or use "
+              "Dynamic Mode Decomposition.");
   DMD_REQUIRE(
-      scope, call->initial->step_count >= model->delays, DMD_BAD_INPUT,
+      scope, call->initial->step_count >= model->dynamics.delays, DMD_BAD_INPUT,
       "The model has Delays = %zu, so InitialCondition needs a series of %zu steps, and it has %zu. Give "
       "more steps, or decompose with Delays = 1.",
-      model->delays, model->delays, call->initial->step_count);
-  DMD_REQUIRE(scope, model->count > 0, DMD_BAD_INPUT,
+      model->dynamics.delays, model->dynamics.delays, call->initial->step_count);
+  DMD_REQUIRE(scope, model->expansion.count > 0, DMD_BAD_INPUT,
               "The model has no modes to run forward from InitialCondition.");
   // Where TimeStep replaced the data's stamps, those of the initial condition mean as little.
   const double* times = model->retimed ? NULL : call->initial->times;
   const double* lags = measure_lags(scope, model, times);
   list_fields(scope, call);
-  const dmd_matrix factors = dmd_zeros(scope, call->field_count, model->delays);
-  double* outside = DMD_NEW(scope, double, model->delays);
-  for (size_t step = 0; step < model->delays; step++) {
+  const dmd_matrix factors = dmd_zeros(scope, call->field_count, model->dynamics.delays);
+  double* outside = DMD_NEW(scope, double, model->dynamics.delays);
+  for (size_t step = 0; step < model->dynamics.delays; step++) {
     outside[step] = fit_snapshot(scope, call, step, dmd_columns(factors, step, 1));
   }
   const dmd_cmatrix coefficients = is_kernel_model(model) ? start_kernel(scope, model, factors, outside)
                                                           : start_linear(scope, call, factors, lags);
-  for (size_t i = 0; i < model->count; i++) {
-    coefficients.data[i] = model->modes[i].paired ? coefficients.data[i] : creal(coefficients.data[i]);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    coefficients.data[i] =
+        model->dynamics.modes[i].paired ? coefficients.data[i] : creal(coefficients.data[i]);
   }
   if (is_kernel_model(model)) {
     self->start_projections = dmd_keep(scope, &self->arena, factors);
   }
-  self->start = dmd_arena_copy(scope, &self->arena, coefficients.data, model->count, sizeof(double complex));
+  self->start =
+      dmd_arena_copy(scope, &self->arena, coefficients.data, model->expansion.count, sizeof(double complex));
   self->start_time = times != NULL ? times[0] : model->stamps[model->run_starts[self->run]];
 }
 

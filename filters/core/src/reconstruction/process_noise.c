@@ -17,11 +17,11 @@ static dmd_matrix surprise_products(dmd_scope* scope, const dmd_model* model,
       for (size_t j = 0; j < surprises.columns; j++) {
         const double gap = dmd_model_steps_between(model, first + j, first + j + 1);
         for (size_t k = 0; k < noise->count; k++) {
-          const dmd_mode* mode = &model->modes[noise->modes[k]];
-          const double complex* before = &DMD_AT(model->coefficients, noise->modes[k], first + j);
+          const dmd_mode* mode = &model->dynamics.modes[noise->modes[k]];
+          const double complex* before = &DMD_AT(model->expansion.coefficients, noise->modes[k], first + j);
           const double complex factor = gap == 1 ? mode->eigenvalue : dmd_mode_power(mode, gap);
-          DMD_AT(surprises, k, j) =
-              (before[model->coefficients.stride] - factor * *before) / mode->process_deviation;
+          DMD_AT(surprises, k, j) = (before[model->expansion.coefficients.stride] - factor * *before) /
+                                    model->posterior.process_deviations.data[noise->modes[k]];
         }
       }
       dmd_add(products, 1, dmd_gram(scope, dmd_interleaved(surprises), 'N'));
@@ -34,9 +34,9 @@ static dmd_matrix surprise_products(dmd_scope* scope, const dmd_model* model,
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction) {
   const dmd_model* model = reconstruction->model;
   dmd_process_noise* noise = &reconstruction->noise;
-  noise->modes = dmd_arena_allocate(scope, &reconstruction->arena, model->count, sizeof(size_t));
-  for (size_t i = 0; i < model->count && dmd_model_is_bayesian(model); i++) {
-    if (reconstruction->chosen[i] && model->modes[i].process_deviation > 0) {
+  noise->modes = dmd_arena_allocate(scope, &reconstruction->arena, model->expansion.count, sizeof(size_t));
+  for (size_t i = 0; i < model->expansion.count && dmd_model_is_bayesian(model); i++) {
+    if (reconstruction->chosen[i] && model->posterior.process_deviations.data[i] > 0) {
       noise->modes[noise->count++] = i;
     }
   }
@@ -47,13 +47,14 @@ void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstructio
   const dmd_matrix covariance = noise->covariance =
       dmd_keep(scope, &reconstruction->arena, surprise_products(scope, model, noise));
   for (size_t k = 0; k < noise->count; k++) {
-    const dmd_mode* mode = &model->modes[noise->modes[k]];
+    const dmd_mode* mode = &model->dynamics.modes[noise->modes[k]];
     const dmd_matrix own = dmd_block(covariance, 2 * k, 2, 2 * k, 2);
     if (DMD_AT(own, 0, 0) + DMD_AT(own, 1, 1) == 0) {
       DMD_AT(own, 0, 0) = 1;
       DMD_AT(own, 1, 1) = mode->paired;
     }
-    const double scale = mode->process_deviation / sqrt(DMD_AT(own, 0, 0) + DMD_AT(own, 1, 1));
+    const double scale = model->posterior.process_deviations.data[noise->modes[k]] /
+                         sqrt(DMD_AT(own, 0, 0) + DMD_AT(own, 1, 1));
     dmd_scale(dmd_rows(covariance, 2 * k, 2), scale);
     dmd_scale(dmd_columns(covariance, 2 * k, 2), scale);
   }
@@ -72,7 +73,7 @@ static double complex geometric_sum(double complex z, double terms) {
 dmd_matrix dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction,
                                     double steps) {
   const dmd_process_noise* noise = &reconstruction->noise;
-  const dmd_mode* modes = reconstruction->model->modes;
+  const dmd_mode* modes = reconstruction->model->dynamics.modes;
   const dmd_matrix result = dmd_zeros(scope, 2 * noise->count, 2 * noise->count);
   for (size_t j = 0; j < noise->count; j++) {
     for (size_t i = 0; i < noise->count; i++) {

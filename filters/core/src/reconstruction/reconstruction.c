@@ -17,7 +17,7 @@ typedef struct create_call {
 } create_call;
 
 static double frequency(const dmd_model* model, size_t mode) {
-  return creal(dmd_rates(model, model->modes[mode].logarithm));
+  return creal(dmd_rates(model, model->dynamics.modes[mode].logarithm));
 }
 
 static size_t find_run(dmd_scope* scope, const dmd_model* model, int number) {
@@ -36,28 +36,29 @@ static void choose_modes(dmd_scope* scope, dmd_reconstruction* self,
   const double low = settings->frequency_band[0];
   const double high = settings->frequency_band[1];
   const bool banded = low != 0 || high != 0;
-  DMD_REQUIRE(scope, model->count > 0 || model->centered, DMD_BAD_INPUT,
+  DMD_REQUIRE(scope, model->expansion.count > 0 || model->centered, DMD_BAD_INPUT,
               "The model has no modes to reconstruct from, since no dynamics were found. Set Rank in the "
               "decomposition to fit modes anyway.");
   DMD_REQUIRE(scope, low <= high, DMD_BAD_SETTING,
               "FrequencyBand is [%g, %g]. Give the lower end first, or [0, 0] for all frequencies.", low,
               high);
-  self->chosen = dmd_arena_allocate(scope, &self->arena, model->count, sizeof(bool));
+  self->chosen = dmd_arena_allocate(scope, &self->arena, model->expansion.count, sizeof(bool));
   for (size_t k = 0; k < settings->mode_count; k++) {
     const int number = settings->modes[k];
-    DMD_REQUIRE(scope, number >= 1 && (size_t)number <= model->count, DMD_BAD_SETTING,
-                "Modes lists %d, but the model has %zu modes, numbered from 1.", number, model->count);
+    DMD_REQUIRE(scope, number >= 1 && (size_t)number <= model->expansion.count, DMD_BAD_SETTING,
+                "Modes lists %d, but the model has %zu modes, numbered from 1.", number,
+                model->expansion.count);
     self->chosen[number - 1] = true;
   }
   size_t count = 0;
-  for (size_t i = 0; i < model->count; i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     self->chosen[i] = (self->chosen[i] || settings->mode_count == 0) &&
                       (!banded || (frequency(model, i) >= low && frequency(model, i) <= high));
     count += self->chosen[i];
   }
   // A subtracted mean counts as a mode of frequency 0 that has no number.
   self->with_mean = model->centered && settings->mode_count == 0 && low <= 0 && high >= 0;
-  self->all_chosen = count == model->count && self->with_mean == model->centered;
+  self->all_chosen = count == model->expansion.count && self->with_mean == model->centered;
   DMD_REQUIRE(scope, count > 0 || self->with_mean, DMD_BAD_SETTING,
               "FrequencyBand [%g, %g] holds none of the %smodes. Widen it, or set it to [0, 0] for all "
               "frequencies.",
@@ -68,16 +69,17 @@ static void choose_modes(dmd_scope* scope, dmd_reconstruction* self,
 static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed) {
   const dmd_model* model = self->model;
   size_t mode = dmd_max(dmd_model_leading_mode(model), 1) - 1;
-  if (listed || model->count == 0 || !self->chosen[mode] || !(frequency(model, mode) > 0)) {
-    for (mode = 0; mode < model->count && !(self->chosen[mode] && frequency(model, mode) > 0); mode++) {
+  if (listed || model->expansion.count == 0 || !self->chosen[mode] || !(frequency(model, mode) > 0)) {
+    for (mode = 0; mode < model->expansion.count && !(self->chosen[mode] && frequency(model, mode) > 0);
+         mode++) {
     }
   }
   DMD_REQUIRE(
-      scope, mode < model->count && isfinite(1 / frequency(model, mode)), DMD_BAD_SETTING,
+      scope, mode < model->expansion.count && isfinite(1 / frequency(model, mode)), DMD_BAD_SETTING,
       "Coefficients is One Cycle, but none of the chosen modes oscillates. Put one whose Frequency is "
       "above 0 in Modes, or use Free Run.");
   self->period = 1 / frequency(model, mode);
-  for (size_t i = 0; i < model->count && !listed; i++) {
+  for (size_t i = 0; i < model->expansion.count && !listed; i++) {
     self->chosen[i] = i == mode;
   }
   self->with_mean = self->all_chosen = false;
@@ -85,14 +87,15 @@ static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed
 
 static void sample_draws(dmd_scope* scope, dmd_reconstruction* self) {
   const dmd_model* model = self->model;
-  const size_t count = dmd_min(model->draws.rows, SAMPLED_DRAWS);
-  self->draw_logarithms =
-      dmd_cmatrix_view(dmd_arena_allocate(scope, &self->arena, count * model->count, sizeof(double complex)),
-                       count, model->count);
-  for (size_t i = 0; i < model->count; i++) {
+  const size_t count = dmd_min(model->posterior.draws.rows, SAMPLED_DRAWS);
+  self->draw_logarithms = dmd_cmatrix_view(
+      dmd_arena_allocate(scope, &self->arena, count * model->expansion.count, sizeof(double complex)), count,
+      model->expansion.count);
+  for (size_t i = 0; i < model->posterior.draws.columns; i++) {
     for (size_t k = 0; k < count; k++) {
-      DMD_AT(self->draw_logarithms, k, i) = dmd_logarithm_near(
-          DMD_AT(model->draws, k * model->draws.rows / count, i), model->modes[i].logarithm);
+      DMD_AT(self->draw_logarithms, k, i) =
+          dmd_logarithm_near(DMD_AT(model->posterior.draws, k * model->posterior.draws.rows / count, i),
+                             model->dynamics.modes[i].logarithm);
     }
   }
 }
@@ -103,7 +106,7 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
     DMD_REQUIRE(
         scope, piece->fields[field] != NULL || piece->tuples == 0, DMD_BAD_INPUT,
         "The array '%s_%s' is missing. Keep the arrays of the Modes output when you filter or save it.",
-        piece->name, reconstruction->model->fields.names[field]);
+        piece->name, dmd_model_field_name(reconstruction->model, field));
   }
 }
 
@@ -116,7 +119,7 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
     piece->name = dmd_format(scope, &self->arena, "%s", piece->name);
     piece->fields = dmd_arena_copy(scope, &self->arena, piece->fields, fields->count, sizeof(double*));
   }
-  for (size_t field = 0; field < self->model->count * fields->per_mode; field++) {
+  for (size_t field = 0; field < self->model->expansion.count * fields->per_mode; field++) {
     if (self->chosen[field / fields->per_mode]) {
       dmd_require_field(scope, self, field);
     }
@@ -124,6 +127,23 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
   if (self->with_mean) {
     dmd_require_field(scope, self, fields->mean);
   }
+}
+
+// Modes without eigenvalues can only follow the steps.
+static void check_parts(dmd_scope* scope, const dmd_model* model,
+                        const dmd_reconstruction_settings* settings) {
+  DMD_REQUIRE(scope, dmd_model_has(model, DMD_PART_EXPANSION), DMD_BAD_INPUT,
+              "This result has no coefficients in time to reconstruct from. Use Dynamic Mode Decomposition "
+              "or Proper Orthogonal Decomposition.");
+  const char* needing = settings->forecast_steps > 0                        ? "ForecastSteps"
+                        : settings->coefficients != DMD_COEFFICIENTS_FITTED ? "Coefficients other than Fitted"
+                        : settings->frequency_band[0] != 0 || settings->frequency_band[1] != 0
+                            ? "FrequencyBand"
+                            : NULL;
+  DMD_REQUIRE(scope, needing == NULL || dmd_model_has(model, DMD_PART_DYNAMICS), DMD_BAD_SETTING,
+              "%s needs eigenvalues, and these modes have none. Leave it at its default, or use Dynamic Mode "
+              "Decomposition.",
+              needing);
 }
 
 static void create(dmd_scope* scope, void* arguments) {
@@ -134,6 +154,7 @@ static void create(dmd_scope* scope, void* arguments) {
               DMD_MAX_FORECAST_STEPS);
   DMD_REQUIRE(scope, (unsigned)settings->coefficients <= DMD_COEFFICIENTS_ONE_CYCLE, DMD_BAD_SETTING,
               "Coefficients is %d. Choose Fitted, Free Run or One Cycle.", (int)settings->coefficients);
+  check_parts(scope, call->model, settings);
   dmd_arena arena = {0};
   dmd_reconstruction* self = call->result = dmd_arena_allocate(scope, &arena, 1, sizeof *self);
   *self = (dmd_reconstruction){.arena = arena,
@@ -169,6 +190,13 @@ void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction) {
   if (reconstruction != NULL) {
     dmd_arena_release(&reconstruction->arena);
   }
+}
+
+const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, dmd_output output) {
+  if (output == DMD_OUTPUT_VALUE) {
+    return "";
+  }
+  return output == DMD_OUTPUT_MODEL_STDDEV && dmd_model_is_bayesian(reconstruction->model) ? "_stddev" : NULL;
 }
 
 static size_t run_length(const dmd_reconstruction* self) {

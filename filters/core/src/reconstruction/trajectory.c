@@ -43,10 +43,10 @@ static dmd_mode with_growth(dmd_mode mode, double growth) {
 // Follows the eigenvalue from the step before, and phases in what the next step adds to that. Running
 // backwards from the next step instead would blow up the noise in a fast decay.
 static double complex interpolate(const dmd_model* model, size_t index, moment at) {
-  const dmd_mode* mode = &model->modes[index];
-  const double complex before = DMD_AT(model->coefficients, index, at.step);
+  const dmd_mode* mode = &model->dynamics.modes[index];
+  const double complex before = DMD_AT(model->expansion.coefficients, index, at.step);
   const double complex surprise =
-      DMD_AT(model->coefficients, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
+      DMD_AT(model->expansion.coefficients, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
   const dmd_mode tamed = with_growth(*mode, fmax(creal(mode->logarithm), 0));
   return before * dmd_mode_power(mode, at.since) +
          surprise * (at.since / at.gap) * dmd_mode_power(&tamed, at.since - at.gap);
@@ -54,7 +54,7 @@ static double complex interpolate(const dmd_model* model, size_t index, moment a
 
 static double complex coefficient(const dmd_reconstruction* self, size_t index, moment at) {
   const dmd_model* model = self->model;
-  const dmd_mode* mode = &model->modes[index];
+  const dmd_mode* mode = &model->dynamics.modes[index];
   if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     const dmd_mode steady = with_growth(*mode, 0);
     return (self->start != NULL ? self->start[index] : dmd_model_free_run(model, index, self->run, 0)) *
@@ -67,7 +67,7 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return interpolate(model, index, at);
   }
   const double complex origin =
-      self->start != NULL ? self->start[index] : DMD_AT(model->coefficients, index, at.step);
+      self->start != NULL ? self->start[index] : DMD_AT(model->expansion.coefficients, index, at.step);
   return at.since == 0 || origin == 0 ? origin : origin * dmd_mode_power(mode, at.since);
 }
 
@@ -79,7 +79,8 @@ static double drift_variance(const dmd_reconstruction* self, size_t index, doubl
   const double size = cabs(value);
   double sum = 0;
   for (size_t k = 0; k < draws.rows; k++) {
-    const double complex drift = (DMD_AT(draws, k, index) - self->model->modes[index].logarithm) * steps;
+    const double complex drift =
+        (DMD_AT(draws, k, index) - self->model->dynamics.modes[index].logarithm) * steps;
     sum += dmd_squared_magnitude(cexp(drift + log_size) - size);
   }
   return sum / (double)draws.rows;
@@ -87,16 +88,17 @@ static double drift_variance(const dmd_reconstruction* self, size_t index, doubl
 
 static double variance(const dmd_reconstruction* self, size_t index, moment at, double complex value) {
   const dmd_model* model = self->model;
-  const dmd_mode* mode = &model->modes[index];
+  const dmd_mode* mode = &model->dynamics.modes[index];
 
   const double known =
-      self->start != NULL ? 0 : pow(DMD_AT(model->coefficient_deviations, index, at.step), 2);
+      self->start != NULL ? 0 : pow(DMD_AT(model->posterior.coefficient_deviations, index, at.step), 2);
   if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     return known;
   }
   if (at.gap > 0) {
     const double share = at.since / at.gap;
-    return (1 - share) * known + share * pow(DMD_AT(model->coefficient_deviations, index, at.step + 1), 2);
+    return (1 - share) * known +
+           share * pow(DMD_AT(model->posterior.coefficient_deviations, index, at.step + 1), 2);
   }
   // The state's own error is carried along, and the eigenvalue's builds up.
   const double most = 1e200;
@@ -118,6 +120,17 @@ static bool repeat_start(const dmd_reconstruction* self, moment at, double* weig
   return true;
 }
 
+// Modes without eigenvalues go straight from step to step, and stay at the last.
+static void follow_steps(const dmd_reconstruction* self, moment at, double* weights) {
+  const dmd_cmatrix coefficients = self->model->expansion.coefficients;
+  const double share = at.gap > 0 ? at.since / at.gap : 0;
+  for (size_t i = 0; i < coefficients.rows; i++) {
+    const double complex value = (1 - share) * DMD_AT(coefficients, i, at.step) +
+                                 share * DMD_AT(coefficients, i, at.step + (share > 0));
+    weights[i] = self->chosen[i] ? creal(value) : 0;
+  }
+}
+
 dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
                                    bool with_variances) {
   const dmd_model* model = reconstruction->model;
@@ -131,20 +144,26 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
   if (reconstruction->with_mean) {
     weights[model->fields.mean] = 1;
   }
+  if (!dmd_model_has(model, DMD_PART_DYNAMICS)) {
+    follow_steps(reconstruction, at, weights);
+    return result;
+  }
   if (repeat_start(reconstruction, at, weights)) {
     return result;
   }
-  double complex* values = DMD_NEW(scope, double complex, model->count);
-  for (size_t i = 0; i < model->count; i++) {
-    values[i] = reconstruction->chosen[i] || model->has_divisors ? coefficient(reconstruction, i, at) : 0;
+  double complex* values = DMD_NEW(scope, double complex, model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    values[i] = reconstruction->chosen[i] || model->kernel.divisors.columns > 0
+                    ? coefficient(reconstruction, i, at)
+                    : 0;
   }
   const double divisor =
       reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE ? 1 : dmd_model_divisor(model, values);
-  for (size_t i = 0; i < model->count; i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     if (!reconstruction->chosen[i]) {
       continue;
     }
-    const dmd_mode* mode = &model->modes[i];
+    const dmd_mode* mode = &model->dynamics.modes[i];
     const size_t field = i * model->fields.per_mode;
     const double complex value = values[i] / divisor;
     DMD_REQUIRE(

@@ -1,0 +1,103 @@
+// What is checked of a model after it is assembled or loaded, so that no later call has to.
+#include "model/model.h"
+
+#include <math.h>
+
+static bool all_finite(dmd_matrix a) {
+  for (size_t j = 0; j < a.columns; j++) {
+    for (size_t i = 0; i < a.rows; i++) {
+      if (!isfinite(DMD_AT(a, i, j))) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+static bool is_sound(dmd_matrix a, size_t rows, size_t columns) {
+  return a.rows == rows && a.columns == columns && all_finite(a);
+}
+
+static bool is_csound(dmd_cmatrix a, size_t rows, size_t columns) {
+  return is_sound(dmd_interleaved(a), 2 * rows, columns);
+}
+
+static bool timeline_is_sound(const dmd_model* model) {
+  bool sound = model->run_count > 0 && model->run_starts[0] == 0 &&
+               model->run_starts[model->run_count] == model->step_count && model->time_step > 0 &&
+               isfinite(model->time_step);
+  for (size_t run = 0; sound && run < model->run_count; run++) {
+    const size_t first = model->run_starts[run];
+    const size_t end = model->run_starts[run + 1];
+    sound = first < end && end <= model->step_count &&
+            isfinite(dmd_model_steps_between(model, first, end - 1)) &&
+            isfinite(model->stamps[end - 1] - model->stamps[first]);
+    for (size_t j = first + 1; sound && j < end; j++) {
+      sound = model->times[j] > model->times[j - 1] && model->stamps[j] > model->stamps[j - 1];
+    }
+  }
+  return sound;
+}
+
+static bool series_is_sound(const dmd_model* model) {
+  return timeline_is_sound(model) && model->singular_count > 0 &&
+         all_finite(dmd_matrix_view(model->singular_values, model->singular_count, 1)) &&
+         model->singular_values[0] > 0 && model->dropped_share >= 0 && model->dropped_share <= 1;
+}
+
+static bool expansion_is_sound(const dmd_model* model) {
+  const dmd_expansion_part* part = &model->expansion;
+  return is_csound(part->shapes, model->singular_count, part->count) &&
+         is_csound(part->coefficients, part->count, model->step_count) &&
+         is_sound(part->errors, 1, model->step_count);
+}
+
+static bool dynamics_are_sound(const dmd_model* model) {
+  const dmd_dynamics_part* part = &model->dynamics;
+  const size_t count = model->expansion.count;
+  bool sound = dmd_model_has(model, DMD_PART_EXPANSION) && part->delays > 0 &&
+               is_csound(part->amplitudes, count, model->run_count) &&
+               is_sound(part->errors, 1, model->step_count) && part->columns.values.rows == count;
+  for (const dmd_mode* mode = part->modes; sound && mode < part->modes + count; mode++) {
+    sound = isfinite(cabs(mode->eigenvalue)) && isfinite(cabs(mode->logarithm)) && mode->energy >= 0 &&
+            mode->energy <= 1 && isfinite(mode->residual);
+  }
+  return sound;
+}
+
+static bool posterior_is_sound(const dmd_model* model) {
+  const dmd_posterior_part* part = &model->posterior;
+  const size_t count = model->expansion.count;
+  const size_t draws = part->draws.rows;
+  return dmd_model_has(model, DMD_PART_DYNAMICS) && draws > 0 && is_csound(part->draws, draws, count) &&
+         part->chain_count > 0 && draws % part->chain_count == 0 && part->noise.values.rows == draws &&
+         part->diagnostics.values.rows == count && is_sound(part->field_deviations, count, 1) &&
+         is_sound(part->process_deviations, count, 1) &&
+         is_sound(part->coefficient_deviations, count, model->step_count);
+}
+
+static bool kernel_is_sound(const dmd_model* model) {
+  const dmd_kernel_part* part = &model->kernel;
+  const size_t count = model->expansion.count;
+  const size_t state = part->directions.columns * model->dynamics.delays;
+  const bool nonlinear = dmd_kernel_is_nonlinear(part->function.kernel);
+  const size_t features = nonlinear ? 1 + part->landmarks.columns : state;
+  return dmd_model_has(model, DMD_PART_DYNAMICS) && state > 0 && part->function.length > 0 &&
+         isfinite(part->function.length + part->noise) &&
+         is_sound(part->directions, model->singular_count, part->directions.columns) &&
+         (!nonlinear || is_sound(part->landmarks, state, features - 1)) &&
+         is_csound(part->eigenfunctions, count, features) &&
+         is_csound(part->divisors, count, dmd_min(part->divisors.columns, 1));
+}
+
+bool dmd_model_is_sound(const dmd_model* model) {
+  bool sound = series_is_sound(model) &&
+               (!dmd_model_has(model, DMD_PART_EXPANSION) || expansion_is_sound(model)) &&
+               (!dmd_model_has(model, DMD_PART_DYNAMICS) || dynamics_are_sound(model)) &&
+               (!dmd_model_has(model, DMD_PART_POSTERIOR) || posterior_is_sound(model)) &&
+               (!dmd_model_has(model, DMD_PART_KERNEL) || kernel_is_sound(model));
+  for (size_t i = 0; sound && i < model->own_field_count; i++) {
+    sound = all_finite(dmd_matrix_view((double*)model->own_fields[i].coordinates, model->singular_count, 1));
+  }
+  return sound;
+}
