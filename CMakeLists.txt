@@ -33,6 +33,7 @@ set(CMAKE_INSTALL_DATAROOTDIR share)
 include(cmake/Numerics.cmake)
 
 add_subdirectory(filters/core)
+add_subdirectory(python)
 if(DMD_BUILD_PLUGIN)
   enable_language(CXX)
   include(cmake/SkipPythonModuleCheck.cmake)

@@ -1,5 +1,6 @@
 # What an installed plugin needs beside itself, and the Debian package.
-foreach(name ParaView_PREFIX_PATH ParaView_VERSION_MAJOR ParaView_VERSION_MINOR PARAVIEW_PLUGIN_SUBDIR)
+foreach(name ParaView_PREFIX_PATH ParaView_VERSION_MAJOR ParaView_VERSION_MINOR PARAVIEW_PLUGIN_SUBDIR
+    PARAVIEW_USE_MPI)
   get_directory_property(${name} DIRECTORY plugin DEFINITION ${name})
 endforeach()
 if(CMAKE_INSTALL_PREFIX_INITIALIZED_TO_DEFAULT)

@@ -2,6 +2,9 @@
 find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore RemotingServerManager RemotingViews)
 # The imported targets name these without finding them.
 find_package(Freetype REQUIRED)
+if(ParaView_VERSION VERSION_GREATER_EQUAL 6)
+  find_package(protobuf CONFIG QUIET)
+endif()
 if(PARAVIEW_USE_PYTHON)
   find_package(Python3 REQUIRED COMPONENTS Development)
 endif()

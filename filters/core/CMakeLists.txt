@@ -3,7 +3,7 @@ set(public_headers $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 # The core with its internals in reach, for the tests. It is not installed.
 add_library(dmd STATIC ${sources})
-set_target_properties(dmd PROPERTIES POSITION_INDEPENDENT_CODE ON OUTPUT_NAME dmd_internal)
+set_target_properties(dmd PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden OUTPUT_NAME dmd_internal)
 target_include_directories(dmd PUBLIC ${public_headers} PRIVATE src)
 target_compile_definitions(dmd PRIVATE _DEFAULT_SOURCE DMD_EXPORTING DMD_VERSION="${PROJECT_VERSION}")
 # Neither changes a result; both let loops with roots and comparisons be vectorised.

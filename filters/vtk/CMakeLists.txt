@@ -1,6 +1,6 @@
 # Classes named vtk* are wrapped for ParaView's server manager; every other file is private.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cxx)
-file(GLOB headers CONFIGURE_DEPENDS vtk*.h)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cxx)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} vtk*.h)
 
 vtk_module_add_module(DynamicModes::Filters FORCE_STATIC SOURCES ${sources} HEADERS ${headers})
 vtk_module_link(DynamicModes::Filters PUBLIC dmd_embedded PRIVATE dmd_system_libraries)

@@ -1,9 +1,8 @@
 file(GLOB xml_files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/xml/*.xml")
-file(GLOB python_files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" dynamicmodes/*.py)
 
 # Not UI_RESOURCES, which would load all of ParaView's GUI libraries into pvpython and Catalyst.
 if(PARAVIEW_USE_QT)
-  find_package(QT NAMES Qt5 Qt6 REQUIRED COMPONENTS Core)
+  find_package(QT NAMES Qt${PARAVIEW_QT_MAJOR_VERSION} Qt5 REQUIRED COMPONENTS Core)
   find_package(Qt${QT_VERSION_MAJOR} REQUIRED COMPONENTS Core)
   qt_add_resources(icons ../icons/icons.qrc)
 
@@ -29,9 +28,16 @@ paraview_add_plugin(DynamicModes
   MODULES DynamicModes::Filters DynamicModes::Views
   MODULE_FILES "${PROJECT_SOURCE_DIR}/filters/vtk/vtk.module" "${PROJECT_SOURCE_DIR}/plugin/views/vtk.module"
   SERVER_MANAGER_XML ${xml_files}
-  PYTHON_MODULES ${python_files}
   SOURCES ${icons}
   ${help_options})
 if(PARAVIEW_USE_QT)
   target_link_libraries(DynamicModes PRIVATE Qt::Core)
+endif()
+if(PARAVIEW_USE_PYTHON)
+  file(RELATIVE_PATH python_dir
+    ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/${PARAVIEW_PLUGIN_SUBDIR}/DynamicModes ${DMD_PYTHON_DIR})
+  target_sources(DynamicModes PRIVATE PythonPath.cxx)
+  target_compile_definitions(DynamicModes PRIVATE DMD_PYTHON_DIR="${python_dir}")
+  target_link_libraries(DynamicModes PRIVATE VTK::PythonInterpreter VTK::vtksys ${CMAKE_DL_LIBS})
+  add_dependencies(DynamicModes dmd_python)
 endif()

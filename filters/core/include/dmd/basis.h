@@ -77,25 +77,25 @@ typedef struct dmd_basis_settings {
 } dmd_basis_settings;
 
 // Copies all that it needs from the layout and the settings.
-dmd_status dmd_basis_create(dmd_context* context, const dmd_layout* layout,
-                            const dmd_basis_settings* settings, dmd_basis** basis);
-void dmd_basis_destroy(dmd_basis* basis);
+DMD_API dmd_status dmd_basis_create(dmd_context* context, const dmd_layout* layout,
+                                    const dmd_basis_settings* settings, dmd_basis** basis);
+DMD_API void dmd_basis_destroy(dmd_basis* basis);
 
 // Copies a snapshot: one dmd_values per piece. Times must rise within a run; a new `run` label starts a run.
 // After bad input the basis is as it was before the call.
-dmd_status dmd_basis_append(dmd_context* context, dmd_basis* basis, const dmd_values* pieces, double time,
-                            size_t run);
+DMD_API dmd_status dmd_basis_append(dmd_context* context, dmd_basis* basis, const dmd_values* pieces,
+                                    double time, size_t run);
 
 // The number of snapshots appended, and the time of the last (NaN if none).
-size_t dmd_basis_step_count(const dmd_basis* basis);
-double dmd_basis_last_time(const dmd_basis* basis);
+DMD_API size_t dmd_basis_step_count(const dmd_basis* basis);
+DMD_API double dmd_basis_last_time(const dmd_basis* basis);
 
 // Writes a checkpoint atomically: to `path`, or on several ranks to `path`.RANK.
-dmd_status dmd_basis_save(dmd_context* context, dmd_basis* basis, const char* path);
+DMD_API dmd_status dmd_basis_save(dmd_context* context, dmd_basis* basis, const char* path);
 
 // Fills a new basis from its checkpoint, if there is one. Refuses a file that is damaged, or was written
 // for another layout, other settings or another number of ranks.
-dmd_status dmd_basis_restore(dmd_context* context, dmd_basis* basis, const char* path);
+DMD_API dmd_status dmd_basis_restore(dmd_context* context, dmd_basis* basis, const char* path);
 
 #ifdef __cplusplus
 }

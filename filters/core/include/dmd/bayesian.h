@@ -32,8 +32,8 @@ typedef struct dmd_bayesian_settings {
 } dmd_bayesian_settings;
 
 // Collective.
-dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis, const dmd_bayesian_settings* settings,
-                            dmd_model** model);
+DMD_API dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis,
+                                    const dmd_bayesian_settings* settings, dmd_model** model);
 
 #ifdef __cplusplus
 }

@@ -31,8 +31,8 @@ typedef struct dmd_kernel_settings {
 } dmd_kernel_settings;
 
 // Collective.
-dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kernel_settings* settings,
-                          dmd_model** model);
+DMD_API dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kernel_settings* settings,
+                                  dmd_model** model);
 
 #ifdef __cplusplus
 }

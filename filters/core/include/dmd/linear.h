@@ -23,8 +23,8 @@ typedef struct dmd_linear_settings {
 } dmd_linear_settings;
 
 // Collective.
-dmd_status dmd_fit_linear(dmd_context* context, dmd_basis* basis, const dmd_linear_settings* settings,
-                          dmd_model** model);
+DMD_API dmd_status dmd_fit_linear(dmd_context* context, dmd_basis* basis, const dmd_linear_settings* settings,
+                                  dmd_model** model);
 
 #ifdef __cplusplus
 }

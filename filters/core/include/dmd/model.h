@@ -22,7 +22,7 @@ typedef struct dmd_settings {
   bool unscaled; // do not divide several arrays by their RMS fluctuations
 } dmd_settings;
 
-void dmd_model_destroy(dmd_model* model);
+DMD_API void dmd_model_destroy(dmd_model* model);
 
 typedef enum dmd_part {
   DMD_PART_EXPANSION, // modes with their coefficients at each step, from which it can be reconstructed
@@ -32,33 +32,33 @@ typedef enum dmd_part {
   DMD_PART_FORECAST   // the errors of its forecasts, measured on the record at each lead
 } dmd_part;
 
-bool dmd_model_has(const dmd_model* model, dmd_part part);
+DMD_API bool dmd_model_has(const dmd_model* model, dmd_part part);
 
 // The modes of the expansion; a conjugate pair is one. 0 when no dynamics were found.
-size_t dmd_model_mode_count(const dmd_model* model);
+DMD_API size_t dmd_model_mode_count(const dmd_model* model);
 
 // The mode to show unless the user picks one, from 1: the first with a whole cycle in the fitted window, else
 // the first. 0 when there are none.
-size_t dmd_model_leading_mode(const dmd_model* model);
+DMD_API size_t dmd_model_leading_mode(const dmd_model* model);
 
 // The snapshots in a state.
-size_t dmd_model_delays(const dmd_model* model);
+DMD_API size_t dmd_model_delays(const dmd_model* model);
 
 // Whether it has posterior draws, and so deviations.
-bool dmd_model_is_bayesian(const dmd_model* model);
+DMD_API bool dmd_model_is_bayesian(const dmd_model* model);
 
 // Whether the layout that was fitted had channels.
-bool dmd_model_has_channels(const dmd_model* model);
+DMD_API bool dmd_model_has_channels(const dmd_model* model);
 
 // The arrays of the layout that was fitted.
-size_t dmd_model_array_count(const dmd_model* model);
-const char* dmd_model_array_name(const dmd_model* model, size_t array);
+DMD_API size_t dmd_model_array_count(const dmd_model* model);
+DMD_API const char* dmd_model_array_name(const dmd_model* model, size_t array);
 
 // The model in a versioned format that every later release reads. The caller frees `bytes` with free().
-dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size);
+DMD_API dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size);
 
 // Refuses bytes that are damaged. A loaded model gives tables and reconstructions, but cannot be lifted.
-dmd_status dmd_model_load(dmd_context* context, const void* bytes, size_t size, dmd_model** model);
+DMD_API dmd_status dmd_model_load(dmd_context* context, const void* bytes, size_t size, dmd_model** model);
 
 // Columns of numbers that own their names and values.
 typedef struct dmd_table {
@@ -90,20 +90,20 @@ typedef struct dmd_view {
 } dmd_view;
 
 // The tables that this model has, by name: "Eigenvalues", "Singular Values", "Summary" and so on.
-size_t dmd_model_table_count(const dmd_model* model);
-const char* dmd_model_table_name(const dmd_model* model, size_t index);
+DMD_API size_t dmd_model_table_count(const dmd_model* model);
+DMD_API const char* dmd_model_table_name(const dmd_model* model, size_t index);
 
 // The caller destroys the table. `view` may be NULL.
-dmd_status dmd_model_table(dmd_context* context, const dmd_model* model, const char* name,
-                           const dmd_view* view, dmd_table** table);
+DMD_API dmd_status dmd_model_table(dmd_context* context, const dmd_model* model, const char* name,
+                                   const dmd_view* view, dmd_table** table);
 
 // The same for the tables of a dynamic mode decomposition, by kind.
-dmd_status dmd_model_tabulate(dmd_context* context, const dmd_model* model, dmd_table_kind kind,
-                              const dmd_view* view, dmd_table** table);
-void dmd_table_destroy(dmd_table* table);
+DMD_API dmd_status dmd_model_tabulate(dmd_context* context, const dmd_model* model, dmd_table_kind kind,
+                                      const dmd_view* view, dmd_table** table);
+DMD_API void dmd_table_destroy(dmd_table* table);
 
 // The column of that name, or NULL.
-const double* dmd_table_column(const dmd_table* table, const char* name);
+DMD_API const double* dmd_table_column(const dmd_table* table, const char* name);
 
 typedef enum dmd_field_role {
   DMD_ROLE_MODE,
@@ -118,7 +118,7 @@ typedef enum dmd_field_role {
 typedef enum dmd_field_part { DMD_WHOLE, DMD_REAL, DMD_IMAG, DMD_STDDEV } dmd_field_part;
 
 // "", "real", "imag" or "stddev".
-const char* dmd_field_part_name(dmd_field_part part);
+DMD_API const char* dmd_field_part_name(dmd_field_part part);
 
 // A field that the model gives for each of its arrays.
 typedef struct dmd_field {
@@ -131,17 +131,18 @@ typedef struct dmd_field {
 } dmd_field;
 
 // Each is NULL past the last field, and lasts as long as the model.
-size_t dmd_model_field_count(const dmd_model* model);
-const dmd_field* dmd_model_field(const dmd_model* model, size_t field);
-const char* dmd_model_field_name(const dmd_model* model, size_t field);
+DMD_API size_t dmd_model_field_count(const dmd_model* model);
+DMD_API const dmd_field* dmd_model_field(const dmd_model* model, size_t field);
+DMD_API const char* dmd_model_field_name(const dmd_model* model, size_t field);
 
 // Collective. Fills fields[piece * field_count + field], tuples x components doubles each, from the basis
 // that the model was last fitted on. A NULL entry is skipped, and a field that no piece wants costs nothing.
-dmd_status dmd_model_lift(dmd_context* context, const dmd_model* model, dmd_basis* basis,
-                          double* const* fields);
+DMD_API dmd_status dmd_model_lift(dmd_context* context, const dmd_model* model, dmd_basis* basis,
+                                  double* const* fields);
 
 // The magnitude of a mode field, and its phase in [-pi, pi]. NaN stays NaN. Uses as many threads as OpenBLAS.
-void dmd_polar(size_t count, const double* real, const double* imag, double* magnitude, double* phase);
+DMD_API void dmd_polar(size_t count, const double* real, const double* imag, double* magnitude,
+                       double* phase);
 
 #ifdef __cplusplus
 }

@@ -37,11 +37,11 @@ typedef struct dmd_field_piece {
 } dmd_field_piece;
 
 // The model and the fields' values must outlive the reconstruction.
-dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
-                                     const dmd_reconstruction_settings* settings,
-                                     const dmd_field_piece* pieces, size_t piece_count,
-                                     dmd_reconstruction** reconstruction);
-void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction);
+DMD_API dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,
+                                             const dmd_reconstruction_settings* settings,
+                                             const dmd_field_piece* pieces, size_t piece_count,
+                                             dmd_reconstruction** reconstruction);
+DMD_API void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction);
 
 // Consecutive snapshots, oldest first. The first dmd_model_delays of them are used.
 typedef struct dmd_initial_condition {
@@ -53,12 +53,12 @@ typedef struct dmd_initial_condition {
 } dmd_initial_condition;
 
 // Collective. Makes the model run freely from this state, in place of the fitted one.
-dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,
-                                    const dmd_initial_condition* initial);
+DMD_API dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,
+                                            const dmd_initial_condition* initial);
 
 // The rising times to offer: the run's steps and the forecast's, or the frames of one cycle.
-size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction);
-double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t index);
+DMD_API size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction);
+DMD_API double dmd_reconstruction_time(const dmd_reconstruction* reconstruction, size_t index);
 
 typedef enum dmd_output {
   DMD_OUTPUT_VALUE,
@@ -69,18 +69,18 @@ typedef enum dmd_output {
 
 // What follows an array's name in that output's: "", "_stddev" or "_model_stddev". NULL if the model does not
 // give it.
-const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, dmd_output output);
+DMD_API const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, dmd_output output);
 
 // Snapshots at any times; one before the first offered gives the first. Fills outputs[output][piece] with one
 // snapshot after another. A deviation that is NULL, or that the model does not give, is skipped.
-dmd_status dmd_reconstruct_outputs(dmd_context* context, const dmd_reconstruction* reconstruction,
-                                   const double* times, size_t time_count,
-                                   double* const* const outputs[DMD_OUTPUT_COUNT]);
+DMD_API dmd_status dmd_reconstruct_outputs(dmd_context* context, const dmd_reconstruction* reconstruction,
+                                           const double* times, size_t time_count,
+                                           double* const* const outputs[DMD_OUTPUT_COUNT]);
 
 // The same for the values and, as `deviations`, DMD_OUTPUT_MODEL_STDDEV.
-dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
-                           const double* times, size_t time_count, double* const* values,
-                           double* const* deviations);
+DMD_API dmd_status dmd_reconstruct(dmd_context* context, const dmd_reconstruction* reconstruction,
+                                   const double* times, size_t time_count, double* const* values,
+                                   double* const* deviations);
 
 #ifdef __cplusplus
 }

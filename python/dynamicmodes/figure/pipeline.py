@@ -1,50 +1,21 @@
-"""Fetches what a figure needs of a decomposition, as numpy arrays."""
+"""The summary figure of a decomposition in ParaView's pipeline."""
 
 import contextlib
-from dataclasses import dataclass
-from typing import Any, Iterator, Optional
+import itertools
+from pathlib import Path
+from typing import Any, Iterator, Optional, Union
 
 import numpy as np
-from numpy.typing import NDArray
+from matplotlib.figure import Figure
 from paraview import servermanager, simple
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkResampleToImage
 
+from dynamicmodes.figure.contents import Shapes, Table, Values
+from dynamicmodes.figure.summary import draw_summary
+
 FILTERS = ("DynamicModeDecomposition", "BayesianDMD", "KernelDMD")
 PIXELS = 700
-
-Values = NDArray[np.float64]
-Table = dict[str, Values]
-
-
-@dataclass
-class Shapes:
-    """The real parts of the leading modes, on one of: an image, scattered places, or named channels."""
-
-    title: str
-    values: list[Values]
-    extent: Optional[tuple[float, float, float, float]] = None
-    places: Optional[Values] = None
-    channels: Optional[list[str]] = None
-
-
-def fetch_table(decomposition: Any, port: int) -> Table:
-    table = servermanager.Fetch(decomposition, idx=port)
-    columns = (table.GetColumn(index) for index in range(table.GetNumberOfColumns()))
-    return {column.GetName(): vtk_to_numpy(column).astype(float) for column in columns if column.IsNumeric()}
-
-
-def fetch_spectra(decomposition: Any) -> tuple[Table, Table]:
-    """In the discrete and the continuous plane. Neither needs a new fit."""
-    plane = str(decomposition.Plane).strip("'")
-    try:
-        decomposition.Plane = "Discrete"
-        discrete = fetch_table(decomposition, 2)
-        decomposition.Plane = "Continuous"
-        return discrete, fetch_table(decomposition, 2)
-    finally:
-        decomposition.Plane = plane
-        decomposition.UpdatePipeline()
 
 
 @contextlib.contextmanager
@@ -161,3 +132,72 @@ def fetch_shapes(decomposition: Any, modes: list[int]) -> Shapes:
     ]
     left, right, bottom, top = data.GetBounds()[:4]
     return Shapes(title, images, extent=(left, right, bottom, top))
+
+
+class PipelineContents:
+    def __init__(self, decomposition: Any) -> None:
+        self.decomposition = decomposition
+
+    def table(self, port: str) -> Table:
+        table = servermanager.Fetch(self.decomposition, idx=self.decomposition.GetOutputPortIndex(port))
+        columns = (table.GetColumn(index) for index in range(table.GetNumberOfColumns()))
+        return {each.GetName(): vtk_to_numpy(each).astype(float) for each in columns if each.IsNumeric()}
+
+    def spectrum(self, plane: str) -> Table:
+        users_plane = str(self.decomposition.Plane).strip("'")
+        try:
+            self.decomposition.Plane = plane
+            return self.table("Spectrum")
+        finally:
+            self.decomposition.Plane = users_plane
+            self.decomposition.UpdatePipeline()
+
+    def shapes(self, modes: list[int]) -> Shapes:
+        return fetch_shapes(self.decomposition, modes)
+
+
+def decomposition_or_active(decomposition: Any) -> Any:
+    chosen = decomposition if decomposition is not None else simple.GetActiveSource()
+    if chosen is None or chosen.SMProxy.GetXMLName() not in FILTERS:
+        raise ValueError("Select a Dynamic Mode Decomposition, Bayesian DMD or Kernel DMD filter first.")
+    return simple.OutputPort(chosen, 0)
+
+
+def summary_figure(decomposition: Any = None, modes: Union[int, list[int]] = 4) -> Figure:
+    """A matplotlib figure of a decomposition, by default the active one.
+
+    `modes` is how many of the strongest modes to draw, or a list of their numbers; six at most.
+    """
+    return draw_summary(PipelineContents(decomposition_or_active(decomposition)), modes)
+
+
+def save_summary(decomposition: Any, *paths: Union[str, Path], modes: Union[int, list[int]] = 4) -> None:
+    """Writes the summary figure to each path, in the format of its suffix: .png, .pdf or .svg."""
+    figure = summary_figure(decomposition, modes)
+    for path in paths:
+        figure.savefig(path, dpi=150)
+
+
+def show_summary(folder: Optional[Path] = None) -> None:
+    """Saves the active decomposition's figure as PNG and PDF under a new name, and shows it in a new tab."""
+    stems = ((folder or Path.home()) / f"dmd-summary-{number}" for number in itertools.count(1))
+    picture, document = next(
+        pair
+        for pair in ((stem.with_suffix(".png"), stem.with_suffix(".pdf")) for stem in stems)
+        if not any(path.exists() for path in pair)
+    )
+    save_summary(None, picture, document)
+    print(f"Saved {picture} and {document}")
+    view = simple.CreateView("PythonView")
+    view.Script = f"""
+def render(view, width, height):
+    from matplotlib.image import imread
+    from paraview import python_view
+    figure = python_view.matplotlib_figure(width, height)
+    axes = figure.add_axes([0, 0, 1, 1])
+    axes.imshow(imread({str(picture)!r}), interpolation="lanczos")
+    axes.set_axis_off()
+    return python_view.figure_to_image(figure)
+"""
+    simple.AssignViewToLayout(view, simple.CreateLayout(picture.stem))
+    simple.Render(view)

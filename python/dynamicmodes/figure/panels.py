@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Polygon
 
-from dynamicmodes.results import Shapes, Table
+from dynamicmodes.figure.contents import Shapes, Table
 
 Colors = dict[int, str]
 OTHER = "#8a8f98"

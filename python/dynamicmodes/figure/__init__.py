@@ -1,0 +1,1 @@
+"""The summary figure. It needs matplotlib, and only `pipeline` needs ParaView."""
