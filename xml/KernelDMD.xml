@@ -6,7 +6,7 @@
         Dynamic mode decomposition of nonlinear functions of the snapshots, which a kernel defines. It can
         follow dynamics that no linear map does, such as growth that saturates. Whatever is left at 0 is chosen
         by the error of forecasts on held-out steps, and recorded in the field data of Modes. An eigenvalue is
-        spurious if either Residual or FunctionResidual is large.
+        spurious if either FeatureResidual or FunctionResidual is large.
       </Documentation>
 
       <IntVectorProperty name="Kernel" label="Kernel" command="SetKernel" number_of_elements="1"

@@ -258,7 +258,8 @@ static void a_gaussian_approximates_a_wave_and_its_residuals_tell_how_well(void*
         {.rank = cases[c].rank, .delays = 1}, .bandwidth = 0.4127071664251, .cut = CUT};
     const fitted model = fit_kernel(basis_of_field(damped_wave, 100), settings);
     const size_t row = row_of(model, cases[c].eigenvalue, 1e-9);
-    assert_near(table_entry(model.model, DMD_TABLE_EIGENVALUES, "Residual", row), cases[c].residual, 1e-9);
+    assert_near(table_entry(model.model, DMD_TABLE_EIGENVALUES, "FeatureResidual", row), cases[c].residual,
+                1e-9);
     assert_near(table_entry(model.model, DMD_TABLE_EIGENVALUES, "FunctionResidual", row),
                 cases[c].function_residual, 1e-9);
     assert_near(summary_of(model, "Bandwidth"), settings.bandwidth, 1e-15);
@@ -302,7 +303,7 @@ static void the_kernel_trick_equals_explicit_features(void** state) {
     for (size_t row = 0; row < dmd_model_mode_count(explicit.model); row++) {
       const size_t match = row_of(implicit, eigenvalue_in(explicit, row), 1e-10);
       for (size_t kind = 0; kind < 2; kind++) {
-        const char* name = kind == 0 ? "Residual" : "FunctionResidual";
+        const char* name = kind == 0 ? "FeatureResidual" : "FunctionResidual";
         assert_near(table_entry(implicit.model, DMD_TABLE_EIGENVALUES, name, match),
                     table_entry(explicit.model, DMD_TABLE_EIGENVALUES, name, row), 1e-10);
       }

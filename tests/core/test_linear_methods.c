@@ -21,16 +21,22 @@ static void exact_against_formula(dmd_scope* scope, void* arguments) {
   }
   const dmd_matrix u = dmd_columns(svd.u, 0, RANK);
   const dmd_eigen eigen = dmd_eigen_decomposition(scope, dmd_product(scope, u, 'T', image, 'N'));
+  const dmd_cmatrix coefficients =
+      dmd_cleast_squares(scope, dmd_cproduct(scope, dmd_complex(scope, image), 'N', eigen.vectors, 'N'),
+                         dmd_complex(scope, dmd_matrix_view(data.values, data.points, data.steps)), 1e-14);
   const outcome result = decompose(data, (dmd_linear_settings){.common = {.rank = RANK, .delays = 1}});
   assert_int_equal(result.rank, RANK);
   for (size_t j = 0; j < RANK; j++) {
-    const dmd_cmatrix vector = dmd_ccolumns(eigen.vectors, j, 1);
-    const dmd_cmatrix miss = dmd_cproduct(scope, dmd_complex(scope, image), 'N', vector, 'N');
-    dmd_cgemm(-eigen.values[j], dmd_complex(scope, u), 'N', vector, 'N', 1, miss);
+    // The coefficients are least squares on the exact modes.
+    const dmd_cmatrix before = dmd_cblock(coefficients, j, 1, 0, data.steps - 1);
+    const dmd_cmatrix miss = dmd_ccopy(scope, dmd_cblock(coefficients, j, 1, 1, data.steps - 1));
+    for (size_t k = 0; k < miss.columns; k++) {
+      miss.data[k] -= eigen.values[j] * DMD_AT(before, 0, k);
+    }
     double nearest = INFINITY;
     for (size_t i = 0; i < result.count && cimag(eigen.values[j]) >= 0; i++) {
       nearest = fmin(nearest, cabs(result.modes[i].eigenvalue - eigen.values[j]) +
-                                  fabs(result.modes[i].residual - dmd_cnorm(miss)));
+                                  fabs(result.modes[i].residual - dmd_cnorm(miss) / dmd_cnorm(before)));
     }
     assert_true(cimag(eigen.values[j]) < 0 || nearest < 1e-9);
   }

@@ -104,7 +104,8 @@ dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
   const dmd_reduced_map reduced = dmd_rotate_map(scope, map, rotation);
   dmd_fit fit = {0};
   const eigenvectors vectors = diagonalize(scope, reduced.advance, &fit);
-  fit.residuals = mode_residuals(scope, &fit, map, rotation, vectors.right);
+  fit.columns[1] =
+      (dmd_mode_column){"FeatureResidual", mode_residuals(scope, &fit, map, rotation, vectors.right)};
 
   const dmd_matrix encoded = dmd_product(scope, reduced.encode, 'N', embedding->features.values, 'N');
   fit.columns[0] =

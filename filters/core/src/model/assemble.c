@@ -137,6 +137,20 @@ static void sort_modes(dmd_scope* scope, dmd_model* model, const size_t* order) 
   }
 }
 
+// A smoother makes even noise follow its eigenvalue, so its coefficients are not the ones to judge.
+static void measure_residuals(dmd_scope* scope, dmd_model* model, const dmd_series* series,
+                              const dmd_fit* fit, const dmd_span* span) {
+  const dmd_cmatrix own = model->expansion.coefficients;
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  if (own.rows > 0 && fit->coefficients.data != NULL && !dmd_model_has(model, DMD_PART_KERNEL)) {
+    model->expansion.coefficients = dmd_czeros(scope, own.rows, own.columns);
+    dmd_fit_coefficients(scope, model, span, series->timeline.follows, fit->parallel_modes);
+  }
+  dmd_measure_residuals(model, series->timeline.follows);
+  model->expansion.coefficients = own;
+  dmd_scratch_rewind(scope, mark);
+}
+
 void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_fit* fit) {
   dmd_model_copy_fit(scope, model, fit);
   double complex* sizes = unit_sizes(scope, model);
@@ -148,9 +162,7 @@ void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* se
   if (model->expansion.count > 0 && fit->coefficients.data == NULL) {
     dmd_fit_coefficients(scope, model, &span, series->timeline.follows, fit->parallel_modes);
   }
-  if (fit->residuals == NULL) {
-    dmd_measure_residuals(model, series->timeline.follows);
-  }
+  measure_residuals(scope, model, series, fit, &span);
   dmd_measure_errors(scope, model, &span);
   const size_t* order = dmd_rank_by_energy(scope, model, &span);
 

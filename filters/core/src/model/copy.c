@@ -2,13 +2,8 @@
 #include "model/build.h"
 #include "model/posterior.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
-
-static double entry_or_zero(const double* values, size_t index) {
-  return values != NULL ? values[index] : 0;
-}
 
 static dmd_matrix column_of(double* values, size_t count) {
   return values != NULL ? dmd_matrix_view(values, count, 1) : (dmd_matrix){0};
@@ -40,7 +35,7 @@ static void copy_dynamics(dmd_scope* scope, dmd_model* model, const dmd_fit* fit
       .columns = dmd_model_keep_columns(scope, model, columns, 2 + DMD_MAX_MODE_COLUMNS, fit->count)};
   for (size_t i = 0; i < fit->count; i++) {
     dmd_mode* mode = &model->dynamics.modes[i];
-    *mode = (dmd_mode){.paired = fit->paired[i], .residual = fmin(entry_or_zero(fit->residuals, i), DBL_MAX)};
+    *mode = (dmd_mode){.paired = fit->paired[i]};
     const double complex eigenvalue = fit->eigenvalues[i];
     set_eigenvalue(mode, eigenvalue,
                    fit->logarithms != NULL ? fit->logarithms[i]

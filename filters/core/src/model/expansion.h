@@ -20,6 +20,14 @@ typedef struct dmd_span {
   double rounding;
 } dmd_span;
 
+// r x 2 count: Re w and -Im w of each mode.
+dmd_matrix dmd_mode_columns(dmd_scope* scope, const dmd_model* model);
+
+// The snapshots that these coefficients give, less the mean if the model is centered. `modes` are those
+// columns in any basis.
+dmd_matrix dmd_sum_modes(dmd_scope* scope, const dmd_model* model, dmd_matrix modes,
+                         dmd_cmatrix coefficients);
+
 dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dmd_series* series);
 
 // Least squares of the free run over all the steps of each run (Jovanovic, Schmid and Nichols 2014).

@@ -1,5 +1,6 @@
 // A result with dynamics, from a method's fit.
 #include "model/build.h"
+#include "model/power.h"
 
 #include <math.h>
 
@@ -32,6 +33,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   const dmd_fitter* fitter = settings;
   const dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
   dmd_model_assemble(scope, model, series, &fit);
+  dmd_add_power_spectrum(scope, model, series);
   if (fit.count == 0) {
     dmd_warn(scope,
              "No dynamics were found: the %zu snapshots predict each other no better than noise would, so "

@@ -81,7 +81,7 @@ typedef struct dmd_fit {
   dmd_cmatrix modes; // r x count coordinates; with delays, the first block
   size_t delays;
   size_t directions_used; // leading rows of the coordinates that were kept
-  double* residuals;      // count; NULL = how far the coefficients are from following the eigenvalue
+  double* residuals;      // count, or NULL: the method's own, which the model does not show
   double* driven;         // count, or NULL: from 0, it runs freely, to 1, noise sustains it
   double* drift;          // count, or NULL: its movement between parts of the record, in its own deviations
   dmd_mode_column columns[DMD_MAX_MODE_COLUMNS]; // up to the first without a name

@@ -96,6 +96,11 @@ double dmd_model_steps_between(const dmd_model* model, size_t from, size_t to) {
   return model->on_grid ? round(steps) : steps;
 }
 
+dmd_cmatrix dmd_run_coefficients(const dmd_model* model, size_t run) {
+  const size_t first = model->run_starts[run];
+  return dmd_ccolumns(model->expansion.coefficients, first, model->run_starts[run + 1] - first);
+}
+
 size_t dmd_model_anchor(const dmd_model* model, size_t mode, size_t run) {
   return model->dynamics.modes[mode].anchored_at_end ? model->run_starts[run + 1] - 1
                                                      : model->run_starts[run];

@@ -165,6 +165,9 @@ bool dmd_model_is_sound(const dmd_model* model);
 // In time steps; a whole number on a grid.
 double dmd_model_steps_between(const dmd_model* model, size_t from, size_t to);
 
+// count x the run's steps
+dmd_cmatrix dmd_run_coefficients(const dmd_model* model, size_t run);
+
 // The step of a run that a mode's amplitude refers to.
 size_t dmd_model_anchor(const dmd_model* model, size_t mode, size_t run);
 

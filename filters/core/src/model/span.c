@@ -31,16 +31,31 @@ static double column_squares(dmd_matrix a, size_t column) {
   return sum;
 }
 
+dmd_matrix dmd_mode_columns(dmd_scope* scope, const dmd_model* model) {
+  const dmd_cmatrix shapes = model->expansion.shapes;
+  const dmd_matrix modes = dmd_zeros(scope, shapes.rows, 2 * shapes.columns);
+  for (size_t i = 0; i < shapes.columns; i++) {
+    for (size_t row = 0; row < shapes.rows; row++) {
+      DMD_AT(modes, row, 2 * i) = creal(DMD_AT(shapes, row, i));
+      DMD_AT(modes, row, 2 * i + 1) = -cimag(DMD_AT(shapes, row, i));
+    }
+  }
+  return modes;
+}
+
+dmd_matrix dmd_sum_modes(dmd_scope* scope, const dmd_model* model, dmd_matrix modes,
+                         dmd_cmatrix coefficients) {
+  const dmd_matrix sums = dmd_product(scope, modes, 'N', dmd_interleaved(coefficients), 'N');
+  for (size_t j = 0; j < sums.columns && model->kernel.divisors.columns > 0; j++) {
+    dmd_scale(dmd_columns(sums, j, 1), 1 / dmd_model_divisor(model, &DMD_AT(coefficients, 0, j)));
+  }
+  return sums;
+}
+
 dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
   const dmd_matrix coordinates = series->coordinates;
   const size_t steps = coordinates.columns;
-  const dmd_matrix modes = dmd_zeros(scope, coordinates.rows, 2 * model->expansion.count);
-  for (size_t i = 0; i < model->expansion.count; i++) {
-    for (size_t row = 0; row < modes.rows; row++) {
-      DMD_AT(modes, row, 2 * i) = creal(DMD_AT(model->expansion.shapes, row, i));
-      DMD_AT(modes, row, 2 * i + 1) = -cimag(DMD_AT(model->expansion.shapes, row, i));
-    }
-  }
+  const dmd_matrix modes = dmd_mode_columns(scope, model);
   const dmd_matrix frame = dmd_singular_decomposition(scope, modes).u;
   const double unit = series->singular_values[0];
   const double dropped = series->dropped_energy / unit / unit;
@@ -72,10 +87,7 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
 
 static void measure_block(dmd_scope* scope, const dmd_model* model, const dmd_span* span,
                           dmd_cmatrix coefficients, size_t first, dmd_matrix errors) {
-  const dmd_matrix misfit = dmd_product(scope, span->modes, 'N', dmd_interleaved(coefficients), 'N');
-  for (size_t j = 0; j < misfit.columns && model->kernel.divisors.columns > 0; j++) {
-    dmd_scale(dmd_columns(misfit, j, 1), 1 / dmd_model_divisor(model, &DMD_AT(coefficients, 0, j)));
-  }
+  const dmd_matrix misfit = dmd_sum_modes(scope, model, span->modes, coefficients);
   dmd_add(misfit, -1, dmd_columns(span->snapshots, first, misfit.columns));
   const double mean_square = span->fluctuation / (double)model->step_count;
   // A method's own amplitudes may run away, which is an error to report and not a failure.

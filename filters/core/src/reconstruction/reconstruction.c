@@ -20,6 +20,10 @@ static double frequency(const dmd_model* model, size_t mode) {
   return creal(dmd_rates(model, model->dynamics.modes[mode].logarithm));
 }
 
+static size_t run_length(const dmd_reconstruction* self) {
+  return self->model->run_starts[self->run + 1] - self->model->run_starts[self->run];
+}
+
 static size_t find_run(dmd_scope* scope, const dmd_model* model, int number) {
   for (size_t run = 0; run < model->run_count; run++) {
     if (number == 0 || (number > 0 && model->run_labels[run] == (size_t)number - 1)) {
@@ -120,7 +124,7 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
     piece->fields = dmd_arena_copy(scope, &self->arena, piece->fields, fields->count, sizeof(double*));
   }
   for (size_t field = 0; field < self->model->expansion.count * fields->per_mode; field++) {
-    if (self->chosen[field / fields->per_mode]) {
+    if (self->band_passed || self->chosen[field / fields->per_mode]) {
       dmd_require_field(scope, self, field);
     }
   }
@@ -167,6 +171,11 @@ static void create(dmd_scope* scope, void* arguments) {
   if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     choose_cycle(scope, self, settings->mode_count > 0);
   }
+  self->steps = dmd_run_coefficients(self->model, self->run);
+  if (self->coefficients == DMD_COEFFICIENTS_FITTED && !self->all_chosen && self->steps.rows > 0 &&
+      dmd_model_has(self->model, DMD_PART_DYNAMICS)) {
+    dmd_filter_chosen_modes(scope, self, settings->mode_count == 0 ? settings->frequency_band : NULL);
+  }
   copy_pieces(scope, self, call->pieces, call->piece_count);
   sample_draws(scope, self);
   dmd_learn_process_noise(scope, self);
@@ -197,10 +206,6 @@ const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, 
     return "";
   }
   return output == DMD_OUTPUT_MODEL_STDDEV && dmd_model_is_bayesian(reconstruction->model) ? "_stddev" : NULL;
-}
-
-static size_t run_length(const dmd_reconstruction* self) {
-  return self->model->run_starts[self->run + 1] - self->model->run_starts[self->run];
 }
 
 size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction) {

@@ -21,7 +21,9 @@ struct dmd_reconstruction {
   dmd_coefficients coefficients;
   size_t run;
   size_t forecast_steps;
-  bool* chosen; // per mode
+  bool* chosen;      // per mode
+  dmd_cmatrix steps; // count x the run's steps: the coefficients that Fitted follows
+  bool band_passed;  // the other modes have a share in `steps` too
   bool all_chosen;
   bool with_mean;
   double period;               // of one cycle
@@ -38,6 +40,10 @@ struct dmd_reconstruction {
 
 // Fails unless every piece has this field.
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field);
+
+// Keeps a sum of some of the modes within the signal, by changing `steps`. `band` is NULL for a list of
+// modes.
+void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
 
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
 

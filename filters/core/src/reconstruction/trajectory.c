@@ -40,13 +40,16 @@ static dmd_mode with_growth(dmd_mode mode, double growth) {
   return mode;
 }
 
+static double complex fitted(const dmd_reconstruction* self, size_t index, size_t step) {
+  return DMD_AT(self->steps, index, step - self->model->run_starts[self->run]);
+}
+
 // Follows the eigenvalue from the step before, and phases in what the next step adds to that. Running
 // backwards from the next step instead would blow up the noise in a fast decay.
-static double complex interpolate(const dmd_model* model, size_t index, moment at) {
-  const dmd_mode* mode = &model->dynamics.modes[index];
-  const double complex before = DMD_AT(model->expansion.coefficients, index, at.step);
-  const double complex surprise =
-      DMD_AT(model->expansion.coefficients, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
+static double complex interpolate(const dmd_reconstruction* self, size_t index, moment at) {
+  const dmd_mode* mode = &self->model->dynamics.modes[index];
+  const double complex before = fitted(self, index, at.step);
+  const double complex surprise = fitted(self, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
   const dmd_mode tamed = with_growth(*mode, fmax(creal(mode->logarithm), 0));
   return before * dmd_mode_power(mode, at.since) +
          surprise * (at.since / at.gap) * dmd_mode_power(&tamed, at.since - at.gap);
@@ -64,11 +67,25 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return dmd_model_free_run(model, index, self->run, at.since);
   }
   if (at.since > 0 && at.gap > 0) {
-    return interpolate(model, index, at);
+    return interpolate(self, index, at);
   }
-  const double complex origin =
-      self->start != NULL ? self->start[index] : DMD_AT(model->expansion.coefficients, index, at.step);
+  const double complex origin = self->start != NULL ? self->start[index] : fitted(self, index, at.step);
   return at.since == 0 || origin == 0 ? origin : origin * dmd_mode_power(mode, at.since);
+}
+
+// All the modes decide it, as they were fitted.
+static double divisor_at(dmd_scope* scope, const dmd_reconstruction* self, moment at) {
+  const dmd_model* model = self->model;
+  if (model->kernel.divisors.columns == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    return 1;
+  }
+  dmd_reconstruction unfiltered = *self;
+  unfiltered.steps = dmd_run_coefficients(model, self->run);
+  double complex* values = DMD_NEW(scope, double complex, model->expansion.count);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    values[i] = coefficient(&unfiltered, i, at);
+  }
+  return dmd_model_divisor(model, values);
 }
 
 // E|draw^steps / eigenvalue^steps - 1|^2 |value|^2, which keeps the phase error bounded as the draws fan out.
@@ -151,21 +168,14 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
   if (repeat_start(reconstruction, at, weights)) {
     return result;
   }
-  double complex* values = DMD_NEW(scope, double complex, model->expansion.count);
+  const double divisor = divisor_at(scope, reconstruction, at);
   for (size_t i = 0; i < model->expansion.count; i++) {
-    values[i] = reconstruction->chosen[i] || model->kernel.divisors.columns > 0
-                    ? coefficient(reconstruction, i, at)
-                    : 0;
-  }
-  const double divisor =
-      reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE ? 1 : dmd_model_divisor(model, values);
-  for (size_t i = 0; i < model->expansion.count; i++) {
-    if (!reconstruction->chosen[i]) {
+    if (!reconstruction->chosen[i] && !(reconstruction->band_passed && reconstruction->start == NULL)) {
       continue;
     }
     const dmd_mode* mode = &model->dynamics.modes[i];
     const size_t field = i * model->fields.per_mode;
-    const double complex value = values[i] / divisor;
+    const double complex value = coefficient(reconstruction, i, at) / divisor;
     DMD_REQUIRE(
         scope, isfinite(creal(value) + cimag(value)), DMD_NUMERICAL_FAILURE,
         "Mode %zu, of GrowthRate %g, has grown past the largest number by time %g. Lower ForecastSteps, "
@@ -173,7 +183,7 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
         i + 1, creal(mode->logarithm) / model->time_step, time);
     weights[field] = creal(value);
     weights[field + 1] = -cimag(value);
-    if (variances != NULL) {
+    if (variances != NULL && reconstruction->chosen[i]) {
       // Half of a complex error lies along the real axis.
       const double share = mode->paired ? 0.5 : 1;
       variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value);
