@@ -14,5 +14,6 @@
 #include "dmd/linear.h"
 #include "dmd/model.h"
 #include "dmd/reconstruction.h"
+#include "dmd/text_table.h"
 
 #endif

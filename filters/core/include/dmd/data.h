@@ -2,7 +2,7 @@
 #ifndef DMD_DATA_H
 #define DMD_DATA_H
 
-#include "dmd/basis.h"
+#include "dmd/mesh.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,11 +32,12 @@ typedef struct dmd_data_array {
   const char* const* component_names; // or NULL
   dmd_attribute attribute;
 
-  // From the host: one per tuple, or NULL. Weights and repeats, as in dmd_piece, are read at the first step.
-  const unsigned char* valid;   // 0 = no data at this step
-  const unsigned char* in_mask; // 0 = outside MaskArray
-  const double* weights;
-  const unsigned char* repeated;
+  // From the host, if it has them.
+  const unsigned char* valid;    // per tuple: 0 = no data at this step
+  const double* weights;         // per tuple, in place of those from the mesh; read at the first step
+  const unsigned char* repeated; // as in dmd_piece; left to the analysis
+  const double* no_data;         // the values that the file declares missing, scaled as the others are
+  size_t no_data_count;
 
   // From an analysis, so that nobody has to parse a name: "U_mode01_real" is made from `source` "U", and has
   // `label` "mode01" and `part` "real". The shown mode's label is "". NULL for columns and field data.
@@ -47,6 +48,7 @@ typedef struct dmd_data_array {
 
 typedef struct dmd_data_block {
   size_t sizes[DMD_ON_NOTHING]; // its points, cells and rows
+  const dmd_mesh* mesh;         // or NULL
 } dmd_data_block;
 
 // This rank's share. All ranks number the blocks alike; a block that is elsewhere has no points, cells or

@@ -43,6 +43,19 @@ void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count) {
   }
 }
 
+const void* dmd_bytes_of_rank(dmd_scope* scope, int rank, const void* bytes, size_t* size) {
+  const dmd_ranks* ranks = &scope->context->ranks;
+  if (exchange_needed(scope, sizeof *size)) {
+    ranks->broadcast(ranks->user, size, sizeof *size, rank);
+  }
+  void* copy = rank == ranks->rank ? dmd_arena_copy(scope, &scope->scratch, bytes, *size, 1)
+                                   : dmd_allocate(scope, *size, 1);
+  if (exchange_needed(scope, *size)) {
+    ranks->broadcast(ranks->user, copy, *size, rank);
+  }
+  return copy;
+}
+
 dmd_node_share dmd_share_node(dmd_scope* scope) {
   const size_t size = dmd_max((size_t)scope->context->ranks.size, 1);
   const dmd_placement own = dmd_find_placement();

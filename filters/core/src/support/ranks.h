@@ -19,6 +19,9 @@ bool dmd_ranks_any(dmd_scope* scope, bool condition);
 // From rank 0.
 void dmd_ranks_broadcast(dmd_scope* scope, void* bytes, size_t count);
 
+// The bytes that one rank holds, on every rank, in scratch memory.
+const void* dmd_bytes_of_rank(dmd_scope* scope, int rank, const void* bytes, size_t* size);
+
 typedef struct dmd_node_share {
   int ranks;   // on the fullest node
   int threads; // for this rank, so that those which have the same cores do not compete for them

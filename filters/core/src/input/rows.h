@@ -1,0 +1,40 @@
+// A table whose rows are times and whose columns are channels.
+#ifndef DMD_INPUT_ROWS_H
+#define DMD_INPUT_ROWS_H
+
+#include "dmd/data.h"
+#include "support/scope.h"
+
+// Columns by name, or NULL or "" for the defaults. "U" takes all the components of a column, and "U:1" one.
+typedef struct dmd_row_settings {
+  const char* const* columns;
+  size_t column_count;
+  const char* time_column;
+  const char* run_column;
+  const char* mask_column;
+  const char* const* excluded; // columns with another role, which are no channels by default
+  size_t excluded_count;
+  bool time_may_be_absent; // a time_column that the table lacks is then looked for as by default
+  const char* time_units;  // an earlier result's, for dates that must be counted as its dates were
+} dmd_row_settings;
+
+// In the order that dmd_basis_append takes: by run, then by rising time, with no time repeated.
+typedef struct dmd_table_rows {
+  const char* const* channels;
+  size_t channel_count;
+  dmd_type type;           // the precision that the values came in
+  const char* time_column; // "" when rows are counted
+  const char* time_units;  // as input/time_units.h reads them; "" if unknown
+  size_t count;
+  size_t run_count;
+  const double* times;
+  const size_t* runs;   // from 0, in order of first appearance, and on from table to table
+  const size_t* tables; // the one that each row came from
+  const double* values; // row after row; NaN is a gap
+} dmd_table_rows;
+
+// The first table settles the channels and the time column. Warns of what is left out. The result is scratch.
+dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t count,
+                             const dmd_row_settings* settings);
+
+#endif
