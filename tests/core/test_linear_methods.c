@@ -21,13 +21,19 @@ static void exact_against_formula(dmd_scope* scope, void* arguments) {
   }
   const dmd_matrix u = dmd_columns(svd.u, 0, RANK);
   const dmd_eigen eigen = dmd_eigen_decomposition(scope, dmd_product(scope, u, 'T', image, 'N'));
-  const dmd_cmatrix coefficients =
-      dmd_cleast_squares(scope, dmd_cproduct(scope, dmd_complex(scope, image), 'N', eigen.vectors, 'N'),
-                         dmd_complex(scope, dmd_matrix_view(data.values, data.points, data.steps)), 1e-14);
+  // A mode that vanishes in one step has the projected shape, and the others the exact one.
+  const dmd_cmatrix shapes = dmd_cproduct(scope, dmd_complex(scope, image), 'N', eigen.vectors, 'N');
+  for (size_t j = 0; j < RANK; j++) {
+    if (cabs(eigen.values[j]) < 0.1) {
+      dmd_cgemm(1, dmd_complex(scope, u), 'N', dmd_ccolumns(eigen.vectors, j, 1), 'N', 0,
+                dmd_ccolumns(shapes, j, 1));
+    }
+  }
+  const dmd_cmatrix coefficients = dmd_cleast_squares(
+      scope, shapes, dmd_complex(scope, dmd_matrix_view(data.values, data.points, data.steps)), 1e-14);
   const outcome result = decompose(data, (dmd_linear_settings){.common = {.rank = RANK, .delays = 1}});
   assert_int_equal(result.rank, RANK);
   for (size_t j = 0; j < RANK; j++) {
-    // The coefficients are least squares on the exact modes.
     const dmd_cmatrix before = dmd_cblock(coefficients, j, 1, 0, data.steps - 1);
     const dmd_cmatrix miss = dmd_ccopy(scope, dmd_cblock(coefficients, j, 1, 1, data.steps - 1));
     for (size_t k = 0; k < miss.columns; k++) {
