@@ -1,7 +1,9 @@
 #include "stream.h"
 
 #include <complex.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 double stream_frequency(size_t pair) {
   return 0.31 + 0.437 * (double)pair;
@@ -95,4 +97,20 @@ double table_distance(const dmd_table* a, const dmd_table* b) {
     distance = fmax(distance, cabs(eigenvalue_at(a, row) - eigenvalue_at(b, row)));
   }
   return distance;
+}
+
+static void hear(void* user, const char* message) {
+  warnings* heard = user;
+  heard->count++;
+  (void)snprintf(heard->last, sizeof heard->last, "%s", message);
+}
+
+dmd_context listening(warnings* heard) {
+  return (dmd_context){.user = heard, .warn = hear};
+}
+
+void assert_heard(const warnings* heard, const char* words) {
+  if (strstr(heard->last, words) == NULL) {
+    fail_msg("the last warning is \"%s\", without \"%s\"", heard->last, words);
+  }
 }

@@ -36,4 +36,13 @@ double eigenvalue_error(const dmd_table* table, size_t pair);
 // The largest distance between the eigenvalues in the same rows.
 double table_distance(const dmd_table* a, const dmd_table* b);
 
+// What a context from listening() has been told.
+typedef struct warnings {
+  size_t count;
+  char last[DMD_MESSAGE_SIZE];
+} warnings;
+
+dmd_context listening(warnings* heard);
+void assert_heard(const warnings* heard, const char* words);
+
 #endif

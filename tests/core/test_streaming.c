@@ -12,8 +12,8 @@ static void test_a_tenth_of_the_memory_gives_the_same_eigenvalues(void** state) 
   assert_true(limited->sketches[0].history.count > 10);
   dmd_table* tables[] = {eigenvalues_of(whole, 8), eigenvalues_of(limited, 8)};
   assert_near(table_distance(tables[0], tables[1]), 0, 1e-6);
-  assert_false(limited->series.limited);
-  assert_near(limited->series.dropped_energy / (STEPS * 1e-4), 0.9, 0.1);
+  assert_int_equal(limited->series->limit, DMD_LIMIT_NONE);
+  assert_near(limited->series->dropped_energy / (STEPS * 1e-4), 0.9, 0.1);
   dmd_table_destroy(tables[0]);
   dmd_table_destroy(tables[1]);
   dmd_basis_destroy(whole);
@@ -25,8 +25,8 @@ static void test_dropping_signal_is_reported(void** state) {
   const stream source = {.points = 1000, .pairs = 10, .ratio = 0.5, .type = DMD_FLOAT64};
   dmd_basis* basis = stream_basis(&source, (dmd_basis_settings){.directions = 12}, 100);
   dmd_table_destroy(eigenvalues_of(basis, 4));
-  assert_true(basis->series.limited);
-  assert_true(basis->series.dropped_energy > 0);
+  assert_int_equal(basis->series->limit, DMD_LIMIT_DIRECTIONS);
+  assert_true(basis->series->dropped_energy > 0);
   dmd_basis_destroy(basis);
 }
 
@@ -69,7 +69,7 @@ static void test_a_window_follows_a_drifting_frequency(void** state) {
     dmd_table* table = eigenvalues_of(basis, 2);
     const double middle = 0.1 * (STEPS - (WINDOW + 1) / 2.0);
     assert_near(dmd_table_column(table, "Frequency")[0], stream_frequency(0) + 0.01 * middle, 1e-3);
-    assert_int_equal(basis->series.coordinates.columns, WINDOW);
+    assert_int_equal(basis->series->coordinates.columns, WINDOW);
     assert_true(basis->stamp_room < 8 * WINDOW && basis->sketches[0].history.count <= 1);
     dmd_table_destroy(table);
     dmd_basis_destroy(basis);

@@ -90,11 +90,32 @@ static void test_months_and_jitter_are_uneven(void** state) {
   run_in_scope(check, &jitter);
 }
 
+static void check_retimed(dmd_scope* scope, void* arguments) {
+  (void)arguments;
+  const double iterations[] = {100, 200, 300, 500, 600, 700, 800, 1100, 1200};
+  const double uneven[] = {0, 1.3, 2, 3.9, 4.1, 5, 6.6, 7, 8.2};
+  dmd_stamp stamps[2][9];
+  for (size_t j = 0; j < 9; j++) {
+    stamps[0][j] = (dmd_stamp){.time = iterations[j], .ordinal = j};
+    stamps[1][j] = (dmd_stamp){.time = uneven[j], .ordinal = j};
+  }
+  const dmd_timeline lost = dmd_timeline_of(scope, &scope->scratch, stamps[0], 9, 0.5);
+  assert_int_equal(lost.pair_count, 6);
+  assert_near(lost.times[8] - lost.times[0], 5.5, 1e-12);
+  assert_true(dmd_timeline_of(scope, &scope->scratch, stamps[1], 9, 0.5).even);
+}
+
+static void test_lost_steps_stay_lost_under_a_set_time_step(void** state) {
+  (void)state;
+  run_in_scope(check_retimed, NULL);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_rounded_stamps_are_even),
       cmocka_unit_test(test_steps_summed_in_single_precision_are_even),
       cmocka_unit_test(test_lost_steps_keep_the_grid),
+      cmocka_unit_test(test_lost_steps_stay_lost_under_a_set_time_step),
       cmocka_unit_test(test_months_and_jitter_are_uneven),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -74,6 +74,10 @@ typedef struct dmd_basis_settings {
   // Values that mean "no data", beside NaN and the common fill values.
   const double* fill_values;
   size_t fill_value_count;
+  // The host's own settings that shape the series, one "Name = value" a line, or NULL. A checkpoint that was
+  // written under others is refused.
+  const char* origin;
+  bool keep_outliers; // do not take wild values and frames for gaps
 } dmd_basis_settings;
 
 // Copies all that it needs from the layout and the settings.
@@ -86,16 +90,38 @@ DMD_API void dmd_basis_destroy(dmd_basis* basis);
 DMD_API dmd_status dmd_basis_append(dmd_context* context, dmd_basis* basis, const dmd_values* pieces,
                                     double time, size_t run);
 
+// The same for `count` snapshots of one run. Each later one has the values of piece p strides[p] bytes
+// further, and the same `valid`. After bad input the basis holds the snapshots before it.
+DMD_API dmd_status dmd_basis_append_steps(dmd_context* context, dmd_basis* basis, const dmd_values* pieces,
+                                          const ptrdiff_t* strides, const double* times, size_t count,
+                                          size_t run);
+
 // The number of snapshots appended, and the time of the last (NaN if none).
 DMD_API size_t dmd_basis_step_count(const dmd_basis* basis);
 DMD_API double dmd_basis_last_time(const dmd_basis* basis);
 
-// Writes a checkpoint atomically: to `path`, or on several ranks to `path`.RANK.
+// Whether it holds what a basis with this `expected_rank` would. If not, read the snapshots again.
+DMD_API bool dmd_basis_serves_rank(const dmd_basis* basis, size_t rank);
+
+// Writes a checkpoint atomically: to `path`, or on several ranks to `path`.RANK. Refuses to replace a file
+// that is not a checkpoint. A failure leaves the last checkpoint, and no other file.
 DMD_API dmd_status dmd_basis_save(dmd_context* context, dmd_basis* basis, const char* path);
+
+// The same for a simulation that must go on. It does not replace the checkpoint of another run either, and a
+// failure is a warning, given once until a checkpoint is written again.
+DMD_API void dmd_basis_checkpoint(dmd_context* context, dmd_basis* basis, const char* path);
 
 // Fills a new basis from its checkpoint, if there is one. Refuses a file that is damaged, or was written
 // for another layout, other settings or another number of ranks.
 DMD_API dmd_status dmd_basis_restore(dmd_context* context, dmd_basis* basis, const char* path);
+
+// Whether a step at this time is within a restored checkpoint, and so is to be replayed and not appended.
+DMD_API bool dmd_basis_is_replaying(const dmd_basis* basis, double time);
+
+// Compares such a step with the checkpoint. If it is from another run, this and all later calls fail. Until
+// the run is confirmed, a fit fails with DMD_TOO_FEW_STEPS.
+DMD_API dmd_status dmd_basis_replay(dmd_context* context, dmd_basis* basis, const dmd_values* pieces,
+                                    double time);
 
 #ifdef __cplusplus
 }

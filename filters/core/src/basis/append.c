@@ -75,6 +75,17 @@ static void check_stamp(dmd_scope* scope, const dmd_basis* basis, dmd_stamp stam
               DMD_MAX_STEPS);
 }
 
+void dmd_basis_reserve_stamps(dmd_scope* scope, dmd_basis* basis, size_t count) {
+  while (basis->stamp_room < count) {
+    basis->stamps =
+        dmd_arena_grow(scope, &basis->memory, basis->stamps, &basis->stamp_room, sizeof(dmd_stamp));
+  }
+  while (basis->fingerprint_room < count && basis->settings.expected_steps == 0) {
+    basis->fingerprints = dmd_arena_grow(scope, &basis->memory, basis->fingerprints, &basis->fingerprint_room,
+                                         basis->layout.array_count * sizeof(dmd_fingerprint));
+  }
+}
+
 static void make_room(dmd_scope* scope, dmd_basis* basis) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
@@ -88,16 +99,18 @@ static void make_room(dmd_scope* scope, dmd_basis* basis) {
     }
     dmd_store_reserve(scope, &basis->memory, store, dmd_store_snapshot_slot(store, store->snapshots) + 1);
   }
-  if (basis->stamp_count == basis->stamp_room) {
-    const size_t needed = dmd_basis_window(basis);
-    if (2 * needed <= basis->stamp_count && needed > 0) {
-      memmove(basis->stamps, basis->stamps + basis->stamp_count - needed, needed * sizeof(dmd_stamp));
-      basis->stamp_count = needed;
-    } else {
-      basis->stamps =
-          dmd_arena_grow(scope, &basis->memory, basis->stamps, &basis->stamp_room, sizeof(dmd_stamp));
+  const size_t needed = dmd_basis_window(basis);
+  if (basis->stamp_count == basis->stamp_room && 2 * needed <= basis->stamp_count && needed > 0) {
+    const size_t forgotten = basis->stamp_count - needed;
+    const size_t arrays = basis->layout.array_count;
+    memmove(basis->stamps, basis->stamps + forgotten, needed * sizeof(dmd_stamp));
+    if (basis->fingerprints != NULL) {
+      memmove(basis->fingerprints, basis->fingerprints + forgotten * arrays,
+              needed * arrays * sizeof(dmd_fingerprint));
     }
+    basis->stamp_count = needed;
   }
+  dmd_basis_reserve_stamps(scope, basis, basis->stamp_count + 1);
 }
 
 static void prepare_for_gaps(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
@@ -143,6 +156,7 @@ static void append(dmd_scope* scope, void* arguments) {
   const size_t arrays = basis->layout.array_count;
   dmd_basis_require_intact(scope, basis);
   check_stamp(scope, basis, request->stamp);
+  dmd_basis_require_confirmed(scope, basis, true);
   dmd_basis_forget_solve(basis);
   make_room(scope, basis);
   const dmd_intake* intakes = take_pieces(scope, request);
@@ -152,6 +166,7 @@ static void append(dmd_scope* scope, void* arguments) {
   }
   dmd_ranks_maximum(scope, has_data, arrays);
 
+  basis->restart.replaying = false;
   basis->appended++;
   basis->last = request->stamp;
   // A snapshot without data is a lost step: there is nothing to fill it from.
@@ -170,6 +185,10 @@ static void append(dmd_scope* scope, void* arguments) {
     }
     sketch->store.snapshots++;
   }
+  for (size_t a = 0; a < arrays && basis->fingerprints != NULL; a++) {
+    basis->fingerprints[basis->stamp_count * arrays + a] =
+        dmd_fingerprint_of(&basis->layout, a, basis->sketches[a].store.root_weights, request->pieces);
+  }
   basis->stamps[basis->stamp_count++] = request->stamp;
   basis->step_count++;
   start_background_sums(scope, basis);
@@ -179,4 +198,40 @@ dmd_status dmd_basis_append(dmd_context* context, dmd_basis* basis, const dmd_va
                             size_t run) {
   appending request = {basis, pieces, {time, run, basis->appended}};
   return dmd_run_collective(context, append, &request);
+}
+
+typedef struct appending_steps {
+  appending first;
+  const ptrdiff_t* strides;
+  const double* times;
+  size_t count;
+} appending_steps;
+
+static void append_steps(dmd_scope* scope, void* arguments) {
+  enum { VALUES_BETWEEN_REPORTS = 1 << 16 };
+  const appending_steps* request = arguments;
+  appending step = request->first;
+  const size_t piece_count = step.basis->layout.piece_count;
+  dmd_values* pieces = dmd_arena_copy(scope, &scope->scratch, step.pieces, piece_count, sizeof *pieces);
+  step.pieces = pieces;
+  const size_t between_reports = VALUES_BETWEEN_REPORTS / step.basis->sketches[0].weighted_rows + 1;
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t j = 0; j < request->count; j++) {
+    if (j % between_reports == 0) {
+      dmd_progress(scope, (double)j / (double)request->count);
+    }
+    for (size_t p = 0; p < piece_count && j > 0; p++) {
+      pieces[p].data = pieces[p].data != NULL ? (const char*)pieces[p].data + request->strides[p] : NULL;
+    }
+    step.stamp.time = request->times[j];
+    step.stamp.ordinal = step.basis->appended;
+    append(scope, &step);
+    dmd_scratch_rewind(scope, mark);
+  }
+}
+
+dmd_status dmd_basis_append_steps(dmd_context* context, dmd_basis* basis, const dmd_values* pieces,
+                                  const ptrdiff_t* strides, const double* times, size_t count, size_t run) {
+  appending_steps request = {{basis, pieces, {.run = run}}, strides, times, count};
+  return dmd_run_collective(context, append_steps, &request);
 }

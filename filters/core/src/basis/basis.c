@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 #include <string.h>
+#include <time.h>
 
 // Up to this many values, an SVD of the snapshots themselves is quick at any number of steps.
 enum { FEW_ROWS = 512 };
@@ -67,6 +68,7 @@ static void copy_request(dmd_scope* scope, dmd_basis* basis, const dmd_layout* l
   }
   basis->settings = *settings;
   basis->settings.expected_rank = dmd_min(settings->expected_rank, DMD_MAX_RANK);
+  basis->settings.origin = dmd_format(scope, memory, "%s", settings->origin != NULL ? settings->origin : "");
   basis->settings.fill_values =
       dmd_arena_copy(scope, memory, settings->fill_values, settings->fill_value_count, sizeof(double));
 }
@@ -190,6 +192,15 @@ static void prefault_panel(dmd_scope* scope, size_t task, void* arguments) {
   }
 }
 
+// Not a secret: it only has to differ between runs.
+static uint64_t new_run_number(dmd_scope* scope, const dmd_basis* basis) {
+  static atomic_uint_fast64_t count;
+  uint64_t number = ((uint64_t)time(NULL) << 32 ^ (uint64_t)clock() ^ count++ << 24) * 0x9e3779b97f4a7c15U ^
+                    (uintptr_t)basis;
+  dmd_ranks_broadcast(scope, &number, sizeof number);
+  return number;
+}
+
 static void create(dmd_scope* scope, void* arguments) {
   creation* request = arguments;
   const dmd_layout* layout = request->layout;
@@ -200,6 +211,7 @@ static void create(dmd_scope* scope, void* arguments) {
   basis->sketches = dmd_arena_allocate(scope, &basis->memory, layout->array_count, sizeof *basis->sketches);
   basis->piece_starts = dmd_arena_allocate(scope, &basis->memory, layout->piece_count, sizeof(size_t));
   copy_request(scope, basis, layout, request->settings);
+  basis->restart.run = new_run_number(scope, basis);
 
   double* largest_weights = DMD_NEW(scope, double, layout->array_count);
   for (size_t a = 0; a < layout->array_count; a++) {
@@ -243,8 +255,8 @@ void dmd_basis_forget_solve(dmd_basis* basis) {
       sketch->gram_columns = 0;
     }
   }
-  basis->series = (dmd_series){0};
-  dmd_arena_release(&basis->series_memory);
+  dmd_series_release(basis->series);
+  basis->series = NULL;
   dmd_arena_release(&basis->solve_memory);
 }
 
@@ -264,6 +276,7 @@ void dmd_basis_destroy(dmd_basis* basis) {
 void dmd_basis_require_intact(dmd_scope* scope, const dmd_basis* basis) {
   DMD_REQUIRE(scope, !basis->broken, DMD_BAD_INPUT,
               "An earlier failure lost the accumulated steps. Start again, or restart from a checkpoint.");
+  DMD_REQUIRE(scope, basis->restart.refusal == NULL, DMD_BAD_FILE, "%s", basis->restart.refusal);
 }
 
 size_t dmd_basis_step_count(const dmd_basis* basis) {
@@ -272,6 +285,15 @@ size_t dmd_basis_step_count(const dmd_basis* basis) {
 
 double dmd_basis_last_time(const dmd_basis* basis) {
   return basis->last.time;
+}
+
+bool dmd_basis_serves_rank(const dmd_basis* basis, size_t rank) {
+  for (size_t a = 0; a < basis->layout.array_count; a++) {
+    if (!dmd_compress_serves_rank(&basis->sketches[a], &basis->settings, rank)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 const dmd_layout* dmd_basis_layout(const dmd_basis* basis) {

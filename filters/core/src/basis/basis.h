@@ -1,10 +1,34 @@
 #ifndef DMD_BASIS_BASIS_H
 #define DMD_BASIS_BASIS_H
 
+#include "basis/fingerprint.h"
 #include "basis/gram.h"
 #include "basis/series.h"
 #include "basis/timeline.h"
 #include "support/threads.h"
+
+// A series, and what a lift needs beside it.
+typedef struct dmd_series_source {
+  dmd_series series;
+  dmd_arena memory; // holds all of this
+  atomic_size_t references;
+  dmd_settings settings;
+  uint64_t run;            // of the basis
+  size_t appended;         // by then
+  double** weight_factors; // per array: what turns the stored weights into the fit's, one or one per channel
+} dmd_series_source;
+
+// What the basis knows of its checkpoints.
+typedef struct dmd_restart {
+  uint64_t run;        // a random number, which a restart takes over
+  bool from_version_1; // whose files have no such number
+  bool replaying;      // restored, and not appended to since
+  size_t replayed, confirmed;
+  double last_replayed;
+  const char* path;    // that was restored
+  const char* refusal; // once the steps have shown the checkpoint to be another run's
+  bool warned;
+} dmd_restart;
 
 struct dmd_basis {
   dmd_arena memory;
@@ -18,6 +42,9 @@ struct dmd_basis {
   dmd_stamp last;    // of the last one offered
   dmd_stamp* stamps; // of the last stamp_count taken: all, but for a window
   size_t stamp_count, stamp_room;
+  dmd_fingerprint* fingerprints; // per stamp and array, while the number of steps is open
+  size_t fingerprint_room;
+  dmd_restart restart;
   size_t empty_array; // that had no data in the last snapshot left out
   bool had_gaps;
   bool broken; // a failure struck while the store was being rewritten
@@ -29,9 +56,7 @@ struct dmd_basis {
 
   // The last solve, which lasts until the next snapshot.
   dmd_arena solve_memory;
-  dmd_arena series_memory;
-  dmd_series series; // no coordinates if there is none
-  dmd_settings series_settings;
+  const dmd_series* series; // or NULL
   size_t series_directions;
   bool solving;
 };
@@ -44,6 +69,12 @@ static inline size_t dmd_basis_window(const dmd_basis* basis) {
 
 // Waits for the background work. Needed before anything that it reads may change.
 void dmd_basis_wait(dmd_scope* scope, dmd_basis* basis);
+
+void dmd_basis_reserve_stamps(dmd_scope* scope, dmd_basis* basis, size_t count);
+
+// Fails if steps that were replayed have not shown the checkpoint to be of this run. `final` when no more
+// will come.
+void dmd_basis_require_confirmed(dmd_scope* scope, dmd_basis* basis, bool final);
 
 void dmd_basis_forget_solve(dmd_basis* basis);
 void dmd_basis_require_intact(dmd_scope* scope, const dmd_basis* basis);

@@ -1,185 +1,56 @@
-// The checkpoint format, described once for writing and reading. A change to it needs a new version, and the
-// old versions must still be read.
-#include "basis/basis.h"
-#include "support/archive.h"
+// The files of a checkpoint, one a rank.
+//
+// Several files cannot be replaced at once. So rank 0's replacement is the moment at which the checkpoint
+// changes: before it, every rank has finished its new file, and after it, a restore completes the renaming if
+// need be.
+#include "basis/checkpoint_format.h"
 #include "support/ranks.h"
 
 #include <errno.h>
-#include <math.h>
+#include <inttypes.h>
 #include <string.h>
-
-enum { FORMAT_VERSION = 1 };
 
 typedef struct checkpoint {
   dmd_basis* basis;
-  const char* path;
+  const char* path; // as the user gave it
+  bool spare_other_runs;
+  const char *own, *unfinished; // this rank's files
   dmd_archive archive;
 } checkpoint;
 
-static void same_number(dmd_archive* archive, size_t present, const char* what) {
-  size_t stored = present;
-  dmd_archive_size(archive, &stored, SIZE_MAX);
-  DMD_REQUIRE(
-      archive->scope, stored == present, DMD_BAD_FILE,
-      "%s does not match this run: %s was %zu and is now %zu. Restore that, or use another CheckpointFile.",
-      archive->description, what, stored, present);
+static const char* path_of(dmd_scope* scope, const char* path, int rank) {
+  return rank >= 0 ? dmd_format(scope, &scope->scratch, "%s.%d", path, rank) : path;
 }
 
-static void same_name(dmd_archive* archive, const char* present) {
-  size_t length = strlen(present);
-  dmd_archive_size(archive, &length, INT32_MAX);
-  const char* stored = dmd_archive_items(archive, &archive->scope->scratch, (char*)present, length, 1);
-  DMD_REQUIRE(archive->scope, length == strlen(present) && memcmp(stored, present, length) == 0, DMD_BAD_FILE,
-              "%s does not match this run: it holds array '%.*s', not '%s'. Select that, or use another "
-              "CheckpointFile.",
-              archive->description, (int)length, stored, present);
+// The run's number makes it a name that nobody else has used.
+static void name_files(dmd_scope* scope, checkpoint* self, dmd_checkpoint_head head) {
+  const dmd_ranks* ranks = &scope->context->ranks;
+  self->own = path_of(scope, self->path, ranks->size > 1 ? ranks->rank : -1);
+  self->unfinished = head.version == 1
+                         ? dmd_format(scope, &scope->scratch, "%s.new", self->own)
+                         : dmd_format(scope, &scope->scratch, "%s.%016" PRIx64 ".new", self->own, head.run);
 }
 
-static void flag(dmd_archive* archive, bool* value) {
-  size_t number = *value;
-  dmd_archive_size(archive, &number, 1);
-  *value = number > 0;
-}
-
-static void* optional_items(dmd_archive* archive, dmd_arena* arena, void* items, size_t count, size_t size) {
-  bool present = items != NULL;
-  flag(archive, &present);
-  return present ? dmd_archive_items(archive, arena, items, count, size) : NULL;
-}
-
-static void stamp(dmd_archive* archive, dmd_stamp* value) {
-  dmd_archive_bytes(archive, &value->time, sizeof value->time);
-  dmd_archive_size(archive, &value->run, SIZE_MAX);
-  dmd_archive_size(archive, &value->ordinal, SIZE_MAX);
-}
-
-static void describe_steps(dmd_archive* archive, dmd_basis* basis) {
-  dmd_archive_size(archive, &basis->appended, SIZE_MAX / 2);
-  dmd_archive_size(archive, &basis->step_count, basis->appended);
-  dmd_archive_size(archive, &basis->empty_array, basis->layout.array_count - 1);
-  dmd_archive_size(archive, &basis->stamp_count, dmd_min(basis->step_count, archive->remaining));
-  flag(archive, &basis->had_gaps);
-  stamp(archive, &basis->last);
-  while (basis->stamp_room < basis->stamp_count) {
-    basis->stamps =
-        dmd_arena_grow(archive->scope, &basis->memory, basis->stamps, &basis->stamp_room, sizeof(dmd_stamp));
+// Version 0 if there is no checkpoint at that path.
+static dmd_checkpoint_head head_of(const char* path) {
+  dmd_checkpoint_head head;
+  FILE* file = dmd_open_file(path, "rb");
+  const bool found = file != NULL && dmd_checkpoint_peek(file, &head);
+  if (file != NULL) {
+    (void)fclose(file);
   }
-  for (size_t j = 0; j < basis->stamp_count; j++) {
-    const dmd_stamp* now = &basis->stamps[j];
-    stamp(archive, &basis->stamps[j]);
-    dmd_archive_expect(archive, fabs(now->time) < 1e150 &&
-                                    (j == 0 || now->run != now[-1].run || now->time > now[-1].time));
-  }
-}
-
-// Returns the number of directions.
-static size_t describe_history(dmd_archive* archive, dmd_history* history) {
-  size_t count = history->count;
-  size_t directions = 0;
-  dmd_archive_size(archive, &count, DMD_MAX_STEPS);
-  for (size_t link = 0; link < count; link++) {
-    const dmd_mark mark = dmd_scratch_mark(archive->scope);
-    dmd_matrix rotation = archive->reading ? (dmd_matrix){0} : history->rotations[link];
-    dmd_archive_size(archive, &rotation.rows, DMD_MAX_DIRECTIONS);
-    dmd_archive_size(archive, &rotation.columns, DMD_MAX_STEPS);
-    dmd_archive_expect(archive, rotation.rows > 0 && rotation.columns > directions);
-    double* values = dmd_archive_items(archive, &archive->scope->scratch, rotation.data,
-                                       rotation.rows * rotation.columns, sizeof(double));
-    if (archive->reading) {
-      dmd_history_append(archive->scope, history, dmd_matrix_view(values, rotation.rows, rotation.columns));
-    }
-    directions = rotation.rows;
-    dmd_scratch_rewind(archive->scope, mark);
-  }
-  return directions;
-}
-
-static void describe_store(dmd_archive* archive, dmd_arena* memory, dmd_store* store) {
-  dmd_archive_bytes(archive, store->reference, store->rows * sizeof(double));
-  // A mesh that moves keeps the weights of its first step.
-  dmd_archive_bytes(archive, store->root_weights, store->rows * sizeof(double));
-  dmd_archive_size(archive, &store->snapshots, DMD_MAX_STEPS);
-  const size_t slots = dmd_store_snapshot_slot(store, store->snapshots);
-  DMD_REQUIRE(archive->scope, slots <= store->slot_limit && slots - store->snapshots < store->slot_limit,
-              DMD_BAD_FILE, "%s holds more than MemoryLimit allows. Raise MemoryLimit.",
-              archive->description);
-  dmd_archive_expect(archive, !archive->reading || slots * store->rows <= archive->remaining);
-  dmd_store_reserve(archive->scope, memory, store, slots);
-  for (size_t tile = 0; tile < store->tile_count; tile++) {
-    for (size_t slot = 0; slot < slots;) {
-      const size_t size = slot < slots - store->snapshots ? store->direction_size : store->value_size;
-      dmd_archive_bytes(archive, dmd_store_slot(store, tile, slot), dmd_store_tile_rows(store, tile) * size);
-      slot += size / store->value_size;
-    }
-  }
-}
-
-static void describe_sketch(dmd_archive* archive, dmd_basis* basis, dmd_sketch* sketch) {
-  dmd_store* store = &sketch->store;
-  same_name(archive, sketch->name);
-  same_number(archive, store->rows, "the number of values");
-  same_number(archive, sketch->weighted_rows, "the number of values in the fit");
-  same_number(archive, store->value_size, "the size of a value in bytes");
-  same_number(archive, store->direction_size, "the bytes that MemoryLimit affords a direction's value");
-  store->directions = describe_history(archive, &sketch->history);
-  describe_store(archive, &basis->memory, store);
-  size_t capacity = sketch->capacity;
-  dmd_archive_size(archive, &capacity, DMD_MAX_STEPS + 1);
-  if (!sketch->few_rows) {
-    sketch->capacity = dmd_min(capacity, store->slot_limit - dmd_store_snapshot_slot(store, 0));
-  }
-  flag(archive, &sketch->limited);
-  flag(archive, &sketch->has_gaps);
-  dmd_archive_bytes(archive, &sketch->dropped_energy, sizeof(double));
-  dmd_archive_bytes(archive, sketch->unseen, store->tile_count);
-  sketch->dropped_by_row =
-      optional_items(archive, &basis->memory, sketch->dropped_by_row, store->rows, sizeof(double));
-  sketch->absences = optional_items(archive, &basis->memory, sketch->absences, store->rows, sizeof(uint32_t));
-
-  size_t weighted_rows = 0;
-  for (size_t i = 0; i < store->rows; i++) {
-    weighted_rows += store->root_weights[i] > 0;
-  }
-  dmd_archive_expect(archive,
-                     sketch->first_row + weighted_rows <= sketch->weighted_rows && sketch->capacity > 0 &&
-                         sketch->history.steps + store->snapshots >= dmd_basis_window(basis) &&
-                         (!sketch->few_rows || store->directions == 0) && sketch->dropped_energy >= 0);
+  return found ? head : (dmd_checkpoint_head){0};
 }
 
 static void describe(dmd_scope* scope, void* arguments) {
   checkpoint* self = arguments;
-  dmd_basis* basis = self->basis;
-  dmd_archive* archive = &self->archive;
-  const dmd_ranks* ranks = &scope->context->ranks;
-  archive->scope = scope;
-  dmd_archive_begin(archive, "DMDBASIS", FORMAT_VERSION);
-  same_number(archive, ranks->size > 1 ? (size_t)ranks->size : 1, "the number of ranks");
-  same_number(archive, (size_t)ranks->rank, "the rank");
-  same_number(archive, basis->settings.directions, "Directions");
-  same_number(archive, basis->settings.window_steps, "WindowSteps");
-  same_number(archive, basis->settings.logarithmic, "the use of the Logarithmic kernel");
-  same_number(archive, basis->layout.array_count, "the number of arrays");
-  describe_steps(archive, basis);
-  dmd_archive_expect(archive, basis->stamp_count >= dmd_min(basis->step_count, 3));
-  for (size_t a = 0; a < basis->layout.array_count; a++) {
-    describe_sketch(archive, basis, &basis->sketches[a]);
-  }
-  dmd_archive_end(archive);
+  self->archive.scope = scope;
+  dmd_checkpoint_describe(&self->archive, self->basis);
 }
 
-static const char* path_of(dmd_scope* scope, const char* path, int rank, const char* suffix) {
-  return rank >= 0 ? dmd_format(scope, &scope->scratch, "%s.%d%s", path, rank, suffix)
-                   : dmd_format(scope, &scope->scratch, "%s%s", path, suffix);
-}
-
-static const char* own_path(dmd_scope* scope, const char* path, const char* suffix) {
-  const dmd_ranks* ranks = &scope->context->ranks;
-  return path_of(scope, path, ranks->size > 1 ? ranks->rank : -1, suffix);
-}
-
-static void transfer(dmd_scope* scope, checkpoint* self, const char* path, bool reading) {
-  const char* description = dmd_format(scope, &scope->scratch, "The checkpoint '%s'", path);
-  FILE* file = dmd_open_file(path, reading ? "rb" : "wb");
+static void transfer(dmd_scope* scope, checkpoint* self, bool reading) {
+  const char* description = dmd_format(scope, &scope->scratch, "The checkpoint '%s'", self->own);
+  FILE* file = reading ? dmd_open_file(self->own, "rb") : dmd_open_file(self->unfinished, "wb");
   DMD_REQUIRE(scope, file != NULL, DMD_BAD_FILE, "%s cannot be opened: %s.", description, strerror(errno));
   self->archive = (dmd_archive){.file = file, .reading = reading, .description = description};
   const dmd_status status = dmd_run(scope->context, describe, self);
@@ -190,25 +61,70 @@ static void transfer(dmd_scope* scope, checkpoint* self, const char* path, bool 
               strerror(errno));
 }
 
-static void move(dmd_scope* scope, const char* from, const char* to) {
-  DMD_REQUIRE(scope, dmd_replace_file(from, to), DMD_BAD_FILE,
-              "The checkpoint '%s' could not be written: %s.", to, strerror(errno));
+static void finish_file(dmd_scope* scope, const checkpoint* self) {
+  DMD_REQUIRE(scope, dmd_replace_file(self->unfinished, self->own), DMD_BAD_FILE,
+              "The checkpoint '%s' could not be written: %s.", self->own, strerror(errno));
 }
 
-// Several files cannot be replaced at once. So rank 0's replacement is the moment at which the checkpoint
-// changes: before it, every rank has finished its new file, and after it, a restore completes the renaming if
-// need be.
-static void save(dmd_scope* scope, void* arguments) {
+static void require_replaceable(dmd_scope* scope, const checkpoint* self) {
+  if (!dmd_file_exists(self->own)) {
+    return;
+  }
+  const dmd_checkpoint_head head = head_of(self->own);
+  const dmd_restart* restart = &self->basis->restart;
+  DMD_REQUIRE(scope, head.version > 0, DMD_BAD_FILE,
+              "The file '%s' is not a checkpoint, so it is left as it is. Use another CheckpointFile.",
+              self->own);
+  const bool own_run = head.version == 1 ? restart->from_version_1 && strcmp(restart->path, self->path) == 0
+                                         : head.run == restart->run;
+  DMD_REQUIRE(scope, own_run || !self->spare_other_runs, DMD_BAD_FILE,
+              "The checkpoint '%s' is from another run, so it is left as it is. Delete it, or use another "
+              "CheckpointFile.",
+              self->own);
+}
+
+// Rank 0's unfinished file comes first and goes last, so that others without it are always whole.
+static void commit(dmd_scope* scope, void* arguments) {
   checkpoint* self = arguments;
-  dmd_basis_require_intact(scope, self->basis);
-  const char* unfinished = own_path(scope, self->path, ".new");
-  const char* path = own_path(scope, self->path, "");
-  for (int turn = 0; turn < 4; turn++) {
-    if ((scope->context->ranks.rank == 0) == (turn % 2 == 0)) {
-      turn < 2 ? transfer(scope, self, unfinished, false) : move(scope, unfinished, path);
+  const bool leading = scope->context->ranks.rank == 0;
+  for (int turn = 0; turn < 2; turn++) {
+    if (leading == (turn == 0)) {
+      transfer(scope, self, false);
     }
     dmd_ranks_check(scope);
   }
+  if (leading) {
+    finish_file(scope, self);
+  }
+}
+
+static void save(dmd_scope* scope, void* arguments) {
+  checkpoint* self = arguments;
+  const bool leading = scope->context->ranks.rank == 0;
+  dmd_basis_require_intact(scope, self->basis);
+  name_files(scope, self, (dmd_checkpoint_head){.run = self->basis->restart.run});
+  require_replaceable(scope, self);
+  dmd_ranks_check(scope);
+  const dmd_status status = dmd_run_collective(scope->context, commit, self);
+  for (int turn = 0; turn < 2 && status != DMD_OK; turn++) {
+    if (leading == (turn == 1)) {
+      (void)dmd_remove_file(self->unfinished);
+    }
+    (void)dmd_context_agree(scope->context, status);
+  }
+  DMD_REQUIRE(scope, status == DMD_OK, status, "%s", scope->context->message);
+  if (!leading) {
+    finish_file(scope, self);
+  }
+}
+
+static void require_one_run(dmd_scope* scope, const checkpoint* self) {
+  const dmd_basis* basis = self->basis;
+  uint64_t leading[] = {basis->restart.run, basis->appended};
+  dmd_ranks_broadcast(scope, leading, sizeof leading);
+  DMD_REQUIRE(scope, leading[0] == basis->restart.run && leading[1] == basis->appended, DMD_BAD_FILE,
+              "The files of the checkpoint '%s' are not from one run, or not from one moment of it.",
+              self->path);
 }
 
 static void restore(dmd_scope* scope, void* arguments) {
@@ -217,34 +133,55 @@ static void restore(dmd_scope* scope, void* arguments) {
   const dmd_ranks* ranks = &scope->context->ranks;
   DMD_REQUIRE(scope, basis->appended == 0, DMD_BAD_INPUT,
               "Only a new basis can be restored from a checkpoint.");
-  const char* unfinished = own_path(scope, self->path, ".new");
-  const char* path = own_path(scope, self->path, "");
-  bool state[] = {dmd_file_exists(path), dmd_file_exists(unfinished)};
-  dmd_ranks_broadcast(scope, state, sizeof state);
-  if (dmd_file_exists(unfinished) && state[0] && !state[1]) {
-    move(scope, unfinished, path);
-  }
-  if (!state[0]) {
-    const char* other = path_of(scope, self->path, ranks->size > 1 ? -1 : 0, "");
-    DMD_REQUIRE(scope, !dmd_file_exists(other), DMD_BAD_FILE,
+  dmd_checkpoint_head head = head_of(path_of(scope, self->path, ranks->size > 1 ? 0 : -1));
+  dmd_ranks_broadcast(scope, &head, sizeof head);
+  name_files(scope, self, head);
+  struct {
+    bool exists, unfinished;
+  } leading = {dmd_file_exists(self->own), dmd_file_exists(self->unfinished)};
+  dmd_ranks_broadcast(scope, &leading, sizeof leading);
+  if (!leading.exists) {
+    const char* other = path_of(scope, self->path, ranks->size > 1 ? -1 : 0);
+    DMD_REQUIRE(scope, head_of(other).version == 0, DMD_BAD_FILE,
                 "The checkpoint '%s' does not match this run: it was written on another number of ranks. "
                 "Restore that, or use another CheckpointFile.",
                 other);
     return;
   }
+  if (!leading.unfinished && head.version > 0 && head_of(self->unfinished).version == head.version) {
+    require_replaceable(scope, self);
+    finish_file(scope, self);
+  }
   dmd_basis_wait(scope, basis);
   basis->broken = true;
-  transfer(scope, self, path, true);
-  double steps[] = {(double)basis->appended, -(double)basis->appended};
-  dmd_ranks_maximum(scope, steps, 2);
-  DMD_REQUIRE(scope, steps[0] == -steps[1], DMD_BAD_FILE,
-              "The files of the checkpoint '%s' hold from %.0f to %.0f steps, so they are not from one run.",
-              self->path, -steps[1], steps[0]);
+  basis->restart.path = dmd_format(scope, &basis->memory, "%s", self->path);
+  transfer(scope, self, true);
+  require_one_run(scope, self);
+  basis->restart.from_version_1 = head.version == 1;
+  basis->restart.replaying = basis->appended > 0;
   basis->broken = false;
+}
+
+static void warn_of_failure(dmd_scope* scope, void* arguments) {
+  (void)arguments;
+  dmd_warn(scope, "%s The results go on without a new checkpoint.", scope->context->message);
 }
 
 dmd_status dmd_basis_save(dmd_context* context, dmd_basis* basis, const char* path) {
   return dmd_run_collective(context, save, &(checkpoint){.basis = basis, .path = path});
+}
+
+void dmd_basis_checkpoint(dmd_context* context, dmd_basis* basis, const char* path) {
+  // Their failure is news already.
+  if (basis->broken || basis->restart.refusal != NULL) {
+    return;
+  }
+  const bool failed =
+      dmd_run_collective(context, save, &(checkpoint){basis, path, .spare_other_runs = true}) != DMD_OK;
+  if (failed && !basis->restart.warned) {
+    (void)dmd_run(context, warn_of_failure, NULL);
+  }
+  basis->restart.warned = failed;
 }
 
 dmd_status dmd_basis_restore(dmd_context* context, dmd_basis* basis, const char* path) {

@@ -51,6 +51,15 @@ void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, s
                              room_for_snapshots(store));
 }
 
+static size_t least_directions(size_t rank) {
+  return dmd_max(LEAST_DIRECTIONS, dmd_min(rank, DMD_MAX_RANK) + SPARE_DIRECTIONS);
+}
+
+bool dmd_compress_serves_rank(const dmd_sketch* sketch, const dmd_basis_settings* settings, size_t rank) {
+  return sketch->history.count == 0 || settings->directions > 0 ||
+         least_directions(rank) == least_directions(settings->expected_rank);
+}
+
 typedef struct verdict {
   size_t signal;      // directions above the noise
   bool rest_is_noise; // white, or rounding
@@ -179,7 +188,7 @@ void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
   const size_t count = store->directions + store->snapshots;
   const dmd_matrix gram = dmd_gram_complete(scope, &basis->memory, sketch);
   dmd_spectrum spectrum = dmd_spectrum_of_gram(scope, dmd_block(gram, 1, count, 1, count));
-  const size_t least = dmd_max(LEAST_DIRECTIONS, settings->expected_rank + SPARE_DIRECTIONS);
+  const size_t least = least_directions(settings->expected_rank);
   // Unless the input is too coarse for it, what the Gram matrix cannot see must be seen before it is dropped.
   if (dmd_spectrum_is_coarse(&spectrum, sketch, spectrum.resolved + 1 < count ? spectrum.resolved + 1 : 0)) {
     spectrum = dmd_spectrum_refine(scope, &spectrum, sketch, 1);

@@ -11,4 +11,7 @@ void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, s
 // if a limit forces it, and otherwise raises the capacity.
 void dmd_compress(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch);
 
+// Whether the compressions so far would have kept the same directions for this expected rank.
+bool dmd_compress_serves_rank(const dmd_sketch* sketch, const dmd_basis_settings* settings, size_t rank);
+
 #endif

@@ -1,5 +1,6 @@
 #include "basis/coordinates.h"
 
+#include "basis/axes.h"
 #include "basis/gaps.h"
 #include "basis/spectrum.h"
 #include "support/ranks.h"
@@ -98,14 +99,7 @@ dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_basis* basi
   result.dropped_energy *= (double)steps / (double)basis->step_count / result.total_weight;
   result.fluctuations =
       dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1), steps);
-  result.mean = dmd_zeros(scope, rows.rows, 1);
-  for (size_t j = 0; j < steps; j++) {
-    dmd_add(result.mean, 1, dmd_columns(result.fluctuations, j, 1));
-  }
-  dmd_scale(result.mean, 1 / (double)steps);
-  for (size_t j = 0; j < steps; j++) {
-    dmd_add(dmd_columns(result.fluctuations, j, 1), -1, result.mean);
-  }
+  result.mean = dmd_remove_mean(scope, result.fluctuations);
   dmd_add(result.mean, 1, dmd_columns(rows, 0, 1));
   return result;
 }

@@ -12,7 +12,9 @@
 typedef struct lifting {
   const dmd_basis* basis;
   const dmd_lift* lift;
+  const dmd_series* series;
   const dmd_sketch* sketch;
+  const double* weight_factors;
   size_t* pieces; // of this array, in order
   size_t piece_count;
   dmd_matrix weights; // on the store's columns
@@ -131,12 +133,25 @@ static double describe_row(const lifting* self, dmd_field_kind kind, size_t row)
   if (kind == DMD_FIELD_VALID_FRACTION) {
     return sketch->absences != NULL ? 1 - sketch->absences[row] / (double)self->basis->step_count : 1;
   }
-  return root_weight * root_weight * sketch->weight_factors[sketch->channels ? sketch->first_row + row : 0];
+  return root_weight * root_weight * self->weight_factors[sketch->channels ? sketch->first_row + row : 0];
 }
 
 static size_t piece_end(const lifting* self, size_t index) {
   return index + 1 < self->piece_count ? self->basis->piece_starts[self->pieces[index + 1]]
                                        : self->sketch->store.rows;
+}
+
+typedef struct destination {
+  char* values; // or NULL
+  size_t size;
+} destination;
+
+static destination destination_of(const dmd_lift* lift, size_t piece, size_t field) {
+  const size_t index = piece * lift->field_count + field;
+  if (lift->fields != NULL && lift->fields[index] != NULL) {
+    return (destination){(char*)lift->fields[index], sizeof(double)};
+  }
+  return (destination){lift->float_fields != NULL ? (char*)lift->float_fields[index] : NULL, sizeof(float)};
 }
 
 // `index` is that of the first piece that reaches past `first`.
@@ -145,10 +160,10 @@ static void scatter(const lifting* self, size_t field, size_t index, size_t firs
   for (size_t row = first; row < first + count; index++) {
     const size_t piece = self->pieces[index];
     const size_t end = dmd_min(piece_end(self, index), first + count);
-    double* destination = self->lift->fields[piece * self->lift->field_count + field];
-    if (destination != NULL) {
-      memcpy(destination + (row - self->basis->piece_starts[piece]), values + (row - first),
-             (end - row) * sizeof(double));
+    const destination to = destination_of(self->lift, piece, field);
+    if (to.values != NULL) {
+      dmd_narrow(to.values + (row - self->basis->piece_starts[piece]) * to.size, to.size,
+                 values + (row - first), end - row);
     }
     row = end;
   }
@@ -190,9 +205,10 @@ static void lift_array(dmd_scope* scope, lifting* self, size_t array, dmd_matrix
                        dmd_matrix regressors) {
   const dmd_basis* basis = self->basis;
   const dmd_sketch* sketch = self->sketch = &basis->sketches[array];
+  self->weight_factors = self->series->source->weight_factors[array];
   const bool stores_older = sketch->history.steps + sketch->store.snapshots > sums.rows;
   const dmd_matrix window = stores_older && regressors.columns > 0
-                                ? span_with_constant(scope, basis->series.coordinates, sums.rows)
+                                ? span_with_constant(scope, self->series->coordinates, sums.rows)
                                 : (dmd_matrix){0};
   const dmd_matrix parts[] = {sums, regressors, window};
   self->weights =
@@ -212,19 +228,20 @@ static void lift_array(dmd_scope* scope, lifting* self, size_t array, dmd_matrix
     }
     self->pieces[self->piece_count++] = p;
     for (size_t f = 0; f < self->lift->field_count; f++) {
-      double* field = self->lift->fields[p * self->lift->field_count + f];
-      dmd_prefer_huge_pages(
-          field, field != NULL ? piece->tuples * basis->layout.arrays[array].components * sizeof(double) : 0);
+      const destination to = destination_of(self->lift, p, f);
+      dmd_prefer_huge_pages(to.values, to.values != NULL
+                                           ? piece->tuples * basis->layout.arrays[array].components * to.size
+                                           : 0);
     }
   }
   dmd_parallel_for(scope, dmd_sketch_part_count(sketch), lift_part, self);
 }
 
 void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift) {
-  const dmd_series* series = &basis->series;
+  const dmd_series* series = lift->series != NULL ? lift->series : basis->series;
   DMD_REQUIRE(scope,
-              series->coordinates.data != NULL &&
-                  (lift->combinations.columns == 0 || lift->combinations.rows == series->coordinates.rows),
+              series != NULL && series->source != NULL && series->source->run == basis->restart.run &&
+                  series->source->appended == basis->appended,
               DMD_BAD_INPUT, "The basis has changed since the model was fitted on it. Fit again.");
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix sums = weights_of_sums(scope, series, lift);
@@ -233,6 +250,7 @@ void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift) {
                                     : (dmd_matrix){0};
   lifting self = {.basis = basis,
                   .lift = lift,
+                  .series = series,
                   .pieces = DMD_NEW(scope, size_t, basis->layout.piece_count),
                   .sums = sums.columns,
                   .regressors = regressors.columns};

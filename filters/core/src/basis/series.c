@@ -1,7 +1,6 @@
 // Scaling the arrays, and joining them into one series.
+#include "basis/axes.h"
 #include "basis/coordinates.h"
-#include "basis/spectrum.h"
-#include "support/decompose.h"
 #include "support/ranks.h"
 
 #include <math.h>
@@ -26,16 +25,17 @@ typedef struct quantities {
   size_t count;
 } quantities;
 
-static quantities list_quantities(dmd_scope* scope, dmd_basis* basis, size_t wanted) {
+static quantities list_quantities(dmd_scope* scope, const dmd_basis* basis, dmd_series_source* source,
+                                  size_t wanted) {
   const dmd_sketch* first = &basis->sketches[0];
   quantities list = {
       DMD_NEW(scope, quantity, first->channels ? first->weighted_rows : basis->layout.array_count), 0};
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    dmd_sketch* sketch = &basis->sketches[a];
+    const dmd_sketch* sketch = &basis->sketches[a];
     const dmd_array_coordinates array = dmd_coordinates_of(scope, basis, a, wanted);
     const size_t parts = sketch->channels ? array.mean.rows : 1;
     const size_t rows = array.mean.rows / parts;
-    sketch->weight_factors = dmd_arena_allocate(scope, &basis->series_memory, parts, sizeof(double));
+    source->weight_factors[a] = dmd_arena_allocate(scope, &source->memory, parts, sizeof(double));
     for (size_t part = 0; part < parts; part++) {
       quantity* item = &list.items[list.count++];
       *item = (quantity){.array = a,
@@ -44,7 +44,7 @@ static quantities list_quantities(dmd_scope* scope, dmd_basis* basis, size_t wan
                          .precision = sketch->precision,
                          .value_count = sketch->channels ? 1 : array.value_count,
                          .dropped_energy = array.dropped_energy,
-                         .weight_factor = &sketch->weight_factors[part]};
+                         .weight_factor = &source->weight_factors[a][part]};
       item->fluctuation = hypot(dmd_norm(item->fluctuations), sqrt(array.dropped_energy));
       item->magnitude =
           hypot(item->fluctuation, dmd_norm(item->mean) * sqrt((double)array.fluctuations.columns));
@@ -160,54 +160,74 @@ static dmd_matrix first_array_rows(quantities list, dmd_matrix u) {
   return dmd_rows(u, 0, rows);
 }
 
-// The sign of a singular vector is arbitrary. This one does not change with rounding, units or the rank
-// count.
-static void fix_signs(const dmd_svd* svd) {
-  for (size_t i = 0; i < svd->count; i++) {
-    double lean = 0;
-    for (size_t j = 0; j < svd->vt.columns; j++) {
-      lean += DMD_AT(svd->vt, i, j) / (double)(j + 1);
-    }
-    if (lean < 0) {
-      dmd_scale(dmd_rows(svd->vt, i, 1), -1);
-      dmd_scale(dmd_columns(svd->u, i, 1), -1);
-    }
-  }
-}
-
+// Rank 0's, since rounding may differ between machines.
 static dmd_matrix shared_copy(dmd_scope* scope, dmd_arena* arena, dmd_matrix a) {
-  const dmd_matrix copy = dmd_keep(scope, arena, a);
+  size_t sizes[] = {a.rows, a.columns};
+  dmd_ranks_broadcast(scope, sizes, sizeof sizes);
+  const dmd_matrix copy = dmd_matrix_view(
+      dmd_arena_reserve(scope, arena, sizes[0] * sizes[1], sizeof(double)), sizes[0], sizes[1]);
+  if (scope->context->ranks.rank == 0) {
+    dmd_assign(copy, a);
+  }
   dmd_ranks_broadcast(scope, copy.data, copy.rows * copy.columns * sizeof(double));
   return copy;
 }
 
-static dmd_series build_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings,
-                               size_t wanted) {
-  dmd_arena* memory = &basis->series_memory;
+// The basis owns it from the start, so that a failure leaks nothing.
+static dmd_series_source* new_source(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings) {
+  dmd_series_release(basis->series);
+  basis->series = NULL;
+  dmd_arena memory = {0};
+  dmd_series_source* source = dmd_arena_allocate(scope, &memory, 1, sizeof *source);
+  *source = (dmd_series_source){.series.source = source,
+                                .memory = memory,
+                                .references = 1,
+                                .settings = *settings,
+                                .run = basis->restart.run,
+                                .appended = basis->appended};
+  basis->series = &source->series;
+  source->weight_factors =
+      dmd_arena_allocate(scope, &source->memory, basis->layout.array_count, sizeof(double*));
+  return source;
+}
+
+static void build_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings, size_t wanted) {
+  dmd_series_source* source = new_source(scope, basis, settings);
+  dmd_series* series = &source->series;
+  dmd_arena* memory = &source->memory;
   const size_t steps = dmd_basis_window(basis);
-  const bool had_gaps = dmd_ranks_any(scope, basis->had_gaps);
-  dmd_series series = {.timeline = dmd_timeline_of(scope, memory, basis->stamps + basis->stamp_count - steps,
-                                                   steps, settings->time_step),
-                       .mean_subtracted = settings->subtract_mean,
-                       .logarithmic = basis->settings.logarithmic,
-                       .has_gaps = had_gaps};
-  const quantities list = list_quantities(scope, basis, wanted);
+  series->timeline =
+      dmd_timeline_of(scope, memory, basis->stamps + basis->stamp_count - steps, steps, settings->time_step);
+  series->mean_subtracted = settings->subtract_mean;
+  series->logarithmic = basis->settings.logarithmic;
+  series->has_gaps = dmd_ranks_any(scope, basis->had_gaps);
+  series->unit = 1;
+  const quantities list = list_quantities(scope, basis, source, wanted);
   require_variation(scope, basis, list, choose_scales(list, steps, settings->unscaled));
-  const dmd_svd svd = dmd_singular_decomposition(scope, stack(scope, list, &series));
-  fix_signs(&svd);
-  dmd_ranks_broadcast(scope, svd.values, svd.count * sizeof(double));
-  const size_t count = dmd_max(1, dmd_count_above(svd.values, svd.count, 1e-15 * svd.values[0]));
-  const dmd_spectrum spectrum = {svd.values, svd.vt, count};
-  series.coordinates = shared_copy(scope, memory, dmd_spectrum_rows(scope, &spectrum, count));
-  series.singular_values = dmd_arena_copy(scope, memory, svd.values, count, sizeof(double));
-  series.first_array = shared_copy(scope, memory, first_array_rows(list, dmd_columns(svd.u, 0, count)));
-  series.dropped_count = dmd_max(count, dmd_min(series.value_count, steps)) - count;
+  const dmd_axes joint = dmd_principal_axes(scope, stack(scope, list, series));
+  series->coordinates = shared_copy(scope, memory, joint.rows);
+  const size_t count = series->coordinates.rows;
+  series->singular_values = shared_copy(scope, memory, dmd_matrix_view(joint.norms, joint.rows.rows, 1)).data;
+  series->first_array = shared_copy(scope, memory, first_array_rows(list, joint.axes));
+  series->dropped_count = dmd_max(count, dmd_min(series->value_count, steps)) - count;
   for (size_t q = 0; q < list.count; q++) {
     const dmd_sketch* sketch = &basis->sketches[list.items[q].array];
-    series.limited = series.limited || (list.items[q].scale > 0 && sketch->limited);
-    series.compressed = series.compressed || (list.items[q].scale > 0 && sketch->history.steps > 0);
+    if (list.items[q].scale > 0 && sketch->limited) {
+      series->limit = basis->settings.directions > 0 ? DMD_LIMIT_DIRECTIONS : DMD_LIMIT_MEMORY;
+    }
+    series->compressed = series->compressed || (list.items[q].scale > 0 && sketch->history.steps > 0);
   }
+}
+
+const dmd_series* dmd_series_retain(const dmd_series* series) {
+  series->source->references++;
   return series;
+}
+
+void dmd_series_release(const dmd_series* series) {
+  if (series != NULL && --series->source->references == 0) {
+    dmd_arena_release(&series->source->memory);
+  }
 }
 
 static void require_steps(dmd_scope* scope, const dmd_basis* basis) {
@@ -230,6 +250,7 @@ static void require_steps(dmd_scope* scope, const dmd_basis* basis) {
 
 const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings) {
   dmd_basis_require_intact(scope, basis);
+  dmd_basis_require_confirmed(scope, basis, false);
   require_steps(scope, basis);
   dmd_basis_wait(scope, basis);
   // A failure may have struck the ranks at different points of the last solve.
@@ -238,8 +259,8 @@ const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd
   }
   basis->solving = true;
   const size_t wanted = settings->rank > 0 ? (size_t)settings->rank + settings->subtract_mean : 0;
-  const dmd_settings* last = &basis->series_settings;
-  bool stale = basis->series.coordinates.data == NULL || last->time_step != settings->time_step ||
+  const dmd_settings* last = basis->series != NULL ? &basis->series->source->settings : NULL;
+  bool stale = last == NULL || last->time_step != settings->time_step ||
                last->subtract_mean != settings->subtract_mean || last->unscaled != settings->unscaled;
   size_t directions = 0;
   for (size_t a = 0; a < basis->layout.array_count; a++) {
@@ -248,13 +269,10 @@ const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd
   }
   if (stale || directions != basis->series_directions) {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    basis->series = (dmd_series){0};
-    dmd_arena_release(&basis->series_memory);
-    basis->series = build_series(scope, basis, settings, wanted);
-    basis->series_settings = *settings;
+    build_series(scope, basis, settings, wanted);
     basis->series_directions = directions;
     dmd_scratch_rewind(scope, mark);
   }
   basis->solving = false;
-  return &basis->series;
+  return basis->series;
 }

@@ -3,27 +3,16 @@
 #ifndef DMD_BASIS_SERIES_H
 #define DMD_BASIS_SERIES_H
 
+#include "basis/timeline.h"
 #include "dmd/model.h"
 #include "support/matrix.h"
 
-// When the m steps were taken.
-typedef struct dmd_timeline {
-  const double* times;  // rising within each run; exactly even where the stamps are even but for rounding
-  const double* stamps; // the times as the host gave them, unless a time step replaced them
-  size_t run_count;
-  const size_t* run_starts; // run_count + 1; the last is m
-  const size_t* run_labels; // as given to dmd_basis_append
-  double time_step;         // of the grid, or the mean step if there is no grid
-  bool on_grid;             // every step is a whole number of time steps
-  bool even;                // every step is one time step
-  const bool* follows;      // m: step j + 1 is one time step after step j, in its run; all false off the grid
-  size_t pair_count;        // how many of `follows` are true
-} dmd_timeline;
+// What made the basis drop more than noise.
+typedef enum dmd_limit { DMD_LIMIT_NONE, DMD_LIMIT_MEMORY, DMD_LIMIT_DIRECTIONS, DMD_LIMIT_SIZE } dmd_limit;
 
 // The snapshots in an orthonormal basis. The inner product has weights that add up to 1 in each array, so a
 // column's norm is the snapshot's RMS magnitude, whatever the mesh. Arrays are scaled, gaps are filled and
-// the mean is subtracted as the settings ask. The same on every rank; read only; valid until the basis
-// changes.
+// the mean is subtracted as the settings ask. The same on every rank, and it never changes.
 typedef struct dmd_series {
   // r x m, r >= 1. The rows are orthogonal, and their norms are the singular values.
   dmd_matrix coordinates;
@@ -37,19 +26,36 @@ typedef struct dmd_series {
   size_t dropped_count;
   // Directions were dropped on the way. Those of the noise that remain each live in a few batches of steps.
   bool compressed;
-  bool limited; // a memory or size limit dropped more than noise
+  dmd_limit limit;
   // |first_array c| is the RMS magnitude, in its own unit, of the first fitted array of the coordinates c.
   // For a table it is the RMS over the channels.
   dmd_matrix first_array;
   bool mean_subtracted;
   bool logarithmic;
   bool has_gaps; // some values were filled in
+  // m, or NULL: the expected squared norm of the error that filling leaves in each column.
+  const double* fill_variances;
+  // What the snapshots were divided by. 1 unless their squares would leave the range of a double.
+  double unit;
+
+  // Of a cut: the whole series has coordinates to_whole c for what has c here.
+  dmd_matrix to_whole;
+  struct dmd_series_source* source; // NULL for a cut, which cannot be lifted
 } dmd_series;
 
 // Fails with DMD_TOO_FEW_STEPS for fewer than three steps, and on data that is all zero or constant in time.
 // Resolves as many directions as settings->rank asks for, to the accuracy of a thin SVD. When the rank is
 // automatic, directions below 1e-6 of the fluctuation may be left out.
+// The series lasts until the next call on the basis, or for as long as it is retained.
 const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings);
+
+// Not collective. Releasing NULL does nothing.
+const dmd_series* dmd_series_retain(const dmd_series* series);
+void dmd_series_release(const dmd_series* series);
+
+// Not collective. The steps [first, first + count) as a series in scratch memory, with rows, runs and, if the
+// mean is subtracted, a mean of its own. Fails with DMD_TOO_FEW_STEPS unless two of them follow another.
+dmd_series dmd_series_cut(dmd_scope* scope, const dmd_series* series, size_t first, size_t count);
 
 // The layout that the basis was created with, less the weights.
 const dmd_layout* dmd_basis_layout(const dmd_basis* basis);
@@ -71,9 +77,11 @@ typedef struct dmd_lift {
   dmd_matrix regressors;   // any x m, for DMD_FIELD_RESIDUAL
   // [piece * field_count + field], tuples x components each. A NULL entry is skipped.
   double* const* fields;
+  float* const* float_fields; // the same in single precision; either list may be NULL
+  const dmd_series* series;   // NULL = the last that the basis gave
 } dmd_lift;
 
-// One pass over the stored snapshots, for the last series of this basis.
+// One pass over the stored snapshots. Fails if the basis has taken others since it gave the series.
 void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift);
 
 #endif

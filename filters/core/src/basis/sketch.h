@@ -44,7 +44,6 @@ typedef struct dmd_sketch {
   dmd_spectrum spectrum;
   double reference_scale; // of the first column in `spectrum`
   bool decomposed, refined;
-  double* weight_factors; // what turns the stored weights into the fit's: one, or one per channel
 } dmd_sketch;
 
 // A tile's leading columns, gaps filled, in the memory of `buffer`, which has the store's tile_rows.

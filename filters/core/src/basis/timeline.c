@@ -185,17 +185,28 @@ static bool find_grid(grid* self) {
   return false;
 }
 
+// Where the stamps are no guide, each snapshot that was offered is one step.
+static void count_snapshots(grid* self) {
+  for (size_t j = 0, start = 0; j < self->count; j++) {
+    start = starts_run(self, j) ? j : start;
+    self->multiples[j] = (double)(self->stamps[j].ordinal - self->stamps[start].ordinal);
+  }
+}
+
+static void require_intervals(dmd_scope* scope, size_t count, size_t run_count) {
+  DMD_REQUIRE(
+      scope, count >= run_count + 2, DMD_TOO_FEW_STEPS,
+      "The %zu runs have only %zu time steps in all. At least two steps must follow another in their run.",
+      run_count, count);
+}
+
 dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp* stamps, size_t count,
                              double time_step) {
-  grid self = {
-      .stamps = stamps, .count = count, .multiples = DMD_NEW(scope, double, count), .step = time_step};
+  grid self = {.stamps = stamps, .count = count, .multiples = DMD_NEW(scope, double, count)};
   for (size_t j = 0; j < count; j++) {
     self.run_count += starts_run(&self, j);
   }
-  DMD_REQUIRE(
-      scope, count >= self.run_count + 2, DMD_TOO_FEW_STEPS,
-      "The %zu runs have only %zu time steps in all. At least two steps must follow another in their run.",
-      self.run_count, count);
+  require_intervals(scope, count, self.run_count);
   size_t* run_starts = dmd_arena_allocate(scope, arena, self.run_count + 1, sizeof(size_t));
   size_t* run_labels = dmd_arena_allocate(scope, arena, self.run_count, sizeof(size_t));
   for (size_t j = 0, run = 0; j < count; j++) {
@@ -203,11 +214,17 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
       run_labels[run] = stamps[j].run;
       run_starts[run++] = j;
     }
-    self.multiples[j] = (double)(stamps[j].ordinal - stamps[run_starts[run - 1]].ordinal);
   }
   run_starts[self.run_count] = count;
   self.run_starts = run_starts;
-  const bool on_grid = time_step > 0 || find_grid(&self);
+  bool on_grid = find_grid(&self);
+  if (time_step > 0) {
+    if (!on_grid) {
+      count_snapshots(&self);
+    }
+    self.step = time_step;
+    on_grid = true;
+  }
 
   double* times = dmd_arena_allocate(scope, arena, count, sizeof(double));
   double* shown = dmd_arena_allocate(scope, arena, count, sizeof(double));
@@ -234,4 +251,31 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
                         .even = pairs == count - self.run_count,
                         .follows = follows,
                         .pair_count = pairs};
+}
+
+dmd_timeline dmd_timeline_cut(dmd_scope* scope, const dmd_timeline* timeline, size_t first, size_t count) {
+  size_t first_run = 0;
+  while (timeline->run_starts[first_run + 1] <= first) {
+    first_run++;
+  }
+  dmd_timeline cut = *timeline;
+  size_t* run_starts = DMD_NEW(scope, size_t, timeline->run_count - first_run + 1);
+  for (cut.run_count = 1; timeline->run_starts[first_run + cut.run_count] < first + count; cut.run_count++) {
+    run_starts[cut.run_count] = timeline->run_starts[first_run + cut.run_count] - first;
+  }
+  run_starts[cut.run_count] = count;
+  require_intervals(scope, count, cut.run_count);
+  bool* follows = DMD_NEW(scope, bool, count);
+  cut.pair_count = 0;
+  for (size_t j = 0; j + 1 < count; j++) {
+    follows[j] = timeline->follows[first + j];
+    cut.pair_count += follows[j];
+  }
+  cut.times += first;
+  cut.stamps += first;
+  cut.run_starts = run_starts;
+  cut.run_labels += first_run;
+  cut.even = cut.pair_count == count - cut.run_count;
+  cut.follows = follows;
+  return cut;
 }

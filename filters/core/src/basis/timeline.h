@@ -2,7 +2,21 @@
 #ifndef DMD_BASIS_TIMELINE_H
 #define DMD_BASIS_TIMELINE_H
 
-#include "basis/series.h"
+#include "support/matrix.h"
+
+// When the m steps were taken.
+typedef struct dmd_timeline {
+  const double* times;  // rising within each run; exactly even where the stamps are even but for rounding
+  const double* stamps; // the times as the host gave them, unless a time step replaced them
+  size_t run_count;
+  const size_t* run_starts; // run_count + 1; the last is m
+  const size_t* run_labels; // as given to dmd_basis_append
+  double time_step;         // of the grid, or the mean step if there is no grid
+  bool on_grid;             // every step is a whole number of time steps
+  bool even;                // every step is one time step
+  const bool* follows;      // m: step j + 1 is one time step after step j, in its run; all false off the grid
+  size_t pair_count;        // how many of `follows` are true
+} dmd_timeline;
 
 typedef struct dmd_stamp {
   double time;
@@ -10,8 +24,11 @@ typedef struct dmd_stamp {
   size_t ordinal; // among all the snapshots offered
 } dmd_stamp;
 
-// A `time_step` above 0 replaces the stamps' spacing.
+// A `time_step` above 0 replaces the stamps' spacing. Steps that were lost from a grid stay lost.
 dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp* stamps, size_t count,
                              double time_step);
+
+// The steps [first, first + count), in scratch memory.
+dmd_timeline dmd_timeline_cut(dmd_scope* scope, const dmd_timeline* timeline, size_t first, size_t count);
 
 #endif

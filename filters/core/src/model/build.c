@@ -139,7 +139,7 @@ static void build(dmd_scope* scope, void* arguments) {
   if (!builder->distributed && ranks->size > 1) {
     share_model(scope, call);
   }
-  call->model->liftable = true;
+  call->model->series = dmd_series_retain(series);
 }
 
 dmd_status dmd_model_build(dmd_context* context, dmd_basis* basis, const dmd_builder* builder,

@@ -39,7 +39,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
              "No dynamics were found: the %zu snapshots predict each other no better than noise would, so "
              "there are no modes. Sample more often, or set Rank to fit modes anyway.",
              model->step_count);
-  } else if (series->limited) {
+  } else if (series->limit != DMD_LIMIT_NONE) {
     warn_of_dropped_energy(scope, model, series);
   }
 }

@@ -119,7 +119,7 @@ static void copy_mesh_modes(const dmd_model* model, double* const* fields, size_
 static void lift_fields(dmd_scope* scope, void* arguments) {
   const lift_call* call = arguments;
   const dmd_model* model = call->model;
-  DMD_REQUIRE(scope, model->liftable, DMD_BAD_INPUT,
+  DMD_REQUIRE(scope, model->series != NULL, DMD_BAD_INPUT,
               "A loaded model has no basis to lift its fields from. Use the fields that were saved with it.");
   const dmd_layout* layout = dmd_basis_layout(call->basis);
   const request wanted = list_wanted(scope, call);
@@ -138,7 +138,8 @@ static void lift_fields(dmd_scope* scope, void* arguments) {
                   .combinations = wanted.combinations,
                   .centered = model->centered ? wanted.combinations.columns : 0,
                   .regressors = wanted.with_residual ? real_coefficients(scope, model) : (dmd_matrix){0},
-                  .fields = targets});
+                  .fields = targets,
+                  .series = model->series});
   for (size_t piece = 0, first = 0; piece < layout->piece_count; piece++) {
     const size_t values =
         layout->pieces[piece].tuples * layout->arrays[layout->pieces[piece].array].components;

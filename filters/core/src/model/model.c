@@ -12,6 +12,7 @@ dmd_model* dmd_model_create(dmd_scope* scope, dmd_model** owner) {
 
 void dmd_model_destroy(dmd_model* model) {
   if (model != NULL) {
+    dmd_series_release(model->series);
     dmd_arena_release(&model->arena);
   }
 }

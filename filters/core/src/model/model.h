@@ -122,8 +122,8 @@ struct dmd_model {
 
   // Not saved.
   dmd_field_list fields;
-  bool liftable;
-  dmd_mesh_modes mesh; // in the modes' final order and size
+  const dmd_series* series; // retained; NULL in a loaded model
+  dmd_mesh_modes mesh;      // in the modes' final order and size
 };
 
 static inline void dmd_model_add_part(dmd_model* model, dmd_part part) {

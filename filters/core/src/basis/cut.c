@@ -1,0 +1,33 @@
+// A series cut in time.
+#include "basis/axes.h"
+#include "basis/series.h"
+
+#include <math.h>
+
+dmd_series dmd_series_cut(dmd_scope* scope, const dmd_series* series, size_t first, size_t count) {
+  const size_t steps = series->coordinates.columns;
+  DMD_REQUIRE(scope, count > 0 && count <= steps && first <= steps - count, DMD_BAD_SETTING,
+              "A series of %zu steps has no %zu steps from step %zu on.", steps, count, first);
+  dmd_series cut = *series;
+  cut.timeline = dmd_timeline_cut(scope, &series->timeline, first, count);
+  const dmd_matrix columns = dmd_copy(scope, dmd_columns(series->coordinates, first, count));
+  if (series->mean_subtracted) {
+    dmd_remove_mean(scope, columns);
+  }
+  const dmd_axes own = dmd_principal_axes(scope, columns);
+  DMD_REQUIRE(scope, own.norms[0] > 0, DMD_BAD_INPUT,
+              "The data does not change from time %g to %g. Use steps in which it does.",
+              cut.timeline.stamps[0], cut.timeline.stamps[count - 1]);
+  cut.coordinates = own.rows;
+  cut.singular_values = own.norms;
+  cut.first_array = dmd_product(scope, series->first_array, 'N', own.axes, 'N');
+  cut.to_whole =
+      series->to_whole.rows > 0 ? dmd_product(scope, series->to_whole, 'N', own.axes, 'N') : own.axes;
+  cut.source = NULL;
+  cut.fill_variances = series->fill_variances != NULL ? series->fill_variances + first : NULL;
+  const double share = (double)count / (double)steps;
+  cut.rounding *= sqrt(share);
+  cut.dropped_energy *= share;
+  cut.dropped_count = dmd_max(own.rows.rows, dmd_min(series->value_count, count)) - own.rows.rows;
+  return cut;
+}
