@@ -1,5 +1,6 @@
 # Without a list of components ParaView's package demands Qt.
 find_package(ParaView REQUIRED COMPONENTS VTKExtensionsCore RemotingServerManager RemotingViews)
+find_package(VTK REQUIRED COMPONENTS IONetCDF netcdf HINTS "${ParaView_DIR}/vtk")
 # The imported targets name these without finding them.
 find_package(Freetype REQUIRED)
 if(ParaView_VERSION VERSION_GREATER_EQUAL 6)

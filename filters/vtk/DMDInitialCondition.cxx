@@ -2,12 +2,12 @@
 
 #include "DMDBlocks.h"
 #include "DMDColumns.h"
-#include "DMDCsv.h"
 #include "DMDError.h"
 #include "DMDExchange.h"
 #include "DMDMeshLayout.h"
 #include "DMDSteps.h"
 #include "DMDTableLayout.h"
+#include "DMDTables.h"
 
 #include <algorithm>
 #include <map>
@@ -170,7 +170,7 @@ State readTable(Host& host, const Input& input, const ModesInput& modes) {
          "The model was fitted to a table, so InitialCondition must be a table with its columns.");
   }
   try {
-    agree(host.world(), [&] { table = checkedTable(table, input.producer()); });
+    agree(host.world(), [&] { table = dmd::readTable(table, input.producer(), host.alone()); });
     return readRows(wholeTable(host.controller(), table), modes);
   } catch (const Error& error) {
     fail(error.status, "InitialCondition cannot be used. ", error.what());

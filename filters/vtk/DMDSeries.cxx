@@ -1,8 +1,8 @@
 #include "DMDSeries.h"
 
-#include "DMDCsv.h"
 #include "DMDError.h"
 #include "DMDNode.h"
+#include "DMDTables.h"
 
 #include <vtkInformation.h>
 
@@ -96,7 +96,7 @@ vtkSmartPointer<vtkDataObject> Series::pull(const Input& input, std::optional<do
       fail(DMD_BAD_INPUT, "Could not read ", step, ".");
     }
     if (auto* table = vtkTable::SafeDownCast(data)) {
-      data = checkedTable(table, input.producer());
+      data = readTable(table, input.producer(), host_.alone());
     }
   });
   return data;

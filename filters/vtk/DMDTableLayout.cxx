@@ -156,37 +156,6 @@ Rows arrange(const Sheet& sheet, std::vector<size_t> order, const std::string& t
 
 } // namespace
 
-vtkSmartPointer<vtkTable> wholeTable(vtkMultiProcessController* controller, vtkTable* table) {
-  if (rankCount(controller) == 1) {
-    return table;
-  }
-  std::vector<vtkSmartPointer<vtkDataObject>> parts;
-  controller->AllGather(table, parts);
-  vtkSmartPointer<vtkTable> whole;
-  for (vtkDataObject* part : parts) {
-    vtkTable* rows = vtkTable::SafeDownCast(part);
-    if (!rows || rows->GetNumberOfRows() == 0) {
-      continue;
-    }
-    if (!whole) {
-      whole = rows;
-      continue;
-    }
-    const vtkIdType start = whole->GetNumberOfRows();
-    for (vtkIdType index = 0; index < whole->GetNumberOfColumns(); ++index) {
-      vtkAbstractArray* column = whole->GetColumn(index);
-      vtkAbstractArray* more = column->GetName() ? rows->GetColumnByName(column->GetName()) : nullptr;
-      if (!more || more->IsNumeric() != column->IsNumeric() ||
-          more->GetNumberOfComponents() != column->GetNumberOfComponents()) {
-        fail(DMD_BAD_INPUT, "The ranks hold tables with different columns: ", columnNames(whole), " and ",
-             columnNames(rows), ".");
-      }
-      column->InsertTuples(start, more->GetNumberOfTuples(), 0, more);
-    }
-  }
-  return whole ? whole : vtkSmartPointer<vtkTable>::New();
-}
-
 TableLayout::TableLayout(vtkTable* first, const Selection& selection) {
   if (first->GetNumberOfRows() == 0) {
     fail(DMD_BAD_INPUT, "The table has no rows. Its columns are: ", columnNames(first), ".");

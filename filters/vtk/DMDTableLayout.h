@@ -3,16 +3,13 @@
 #define DMDTableLayout_h
 
 #include "DMDLayout.h"
+#include "DMDTables.h"
 
 #include <vtkTable.h>
 
 class vtkMultiProcessController;
 
 namespace dmd {
-
-// Collective. The rows of all ranks, on every rank. A table is small, so each rank then fits it alone, with
-// no ranks in its dmd_context.
-vtkSmartPointer<vtkTable> wholeTable(vtkMultiProcessController* controller, vtkTable* table);
 
 // Rows in the order that dmd_basis_append takes: by run, then by rising time, with no time repeated.
 struct Rows {

@@ -192,18 +192,28 @@ USED = {
     "unnamed time": (joined(with_cell("", 0, 0)), {}),
     "as text": (joined(with_cell("")), {"DetectNumericColumns": 0}),
     "decimal commas": (joined(ROWS, ";").replace(".", ","), {"FieldDelimiterCharacters": ";"}),
+    "semicolons": (joined(ROWS, ";"), {}),
+    "semicolons and commas": (joined(ROWS, ";").replace(".", ","), {}),
+    "tabs": (joined(ROWS, "\t"), {}),
+    "aligned": (joined([[cell.rjust(20) for cell in row] for row in ROWS], ""), {}),
+    "chosen separator": (joined(ROWS, "!"), {"FieldDelimiterCharacters": "!"}),
+    "title": ("Probe 7\n" + joined(ROWS), {}),
+    "padded title": ("Probe 7,,,,\n,,,,\n" + joined(ROWS), {}),
+    "details": ("Rate,10\n2024-01-31\n" + joined(ROWS), {}),
+    "groups": (joined([["", "left", "left", "right", "right"], *ROWS]), {}),
+    "units": (joined([ROWS[0], ["s", "m", "1/s", "-", "m"], *ROWS[1:]]), {}),
+    "comments": ("# one, two\n" + joined(ROWS[:9]) + "# restarted\n" + joined(ROWS[:1] + ROWS[9:]), {}),
+    "names in a comment": ("# Probes\n# " + joined(ROWS, " "), {}),
+    "names in a comment, tabs": ("# " + joined(ROWS, "\t"), {}),
+    "fenced": ("```csv\n" + joined(ROWS) + "```\n", {}),
+    "spreadsheet error": (joined(with_cell("#N/A")), {}),
+    "quoted after a mark": ("\ufeff" + joined([[f'"{cell}"' for cell in row] for row in ROWS]), {}),
 }
 REFUSED = {
-    "semicolons": (joined(ROWS, ";"), "semicolons"),
-    "semicolons and commas": (joined(ROWS, ";").replace(".", ","), "semicolons"),
-    "tabs": (joined(ROWS, "\t"), "tabs"),
-    "spaces": (joined(ROWS, " "), "spaces"),
     "bare decimal commas": (joined(ROWS).replace(".", ","), "decimal points"),
-    "title": ("Probe 7\n" + joined(ROWS), "title"),
-    "padded title": ("Probe 7,,,,\n" + joined(ROWS), "title"),
-    "no names": (joined(ROWS[1:]), "Have Headers"),
-    "same names": (joined(with_cell("a", 0, 2)), 'two columns named "a"'),
-    "units": (joined([ROWS[0], ["s", "m", "m", "m", "m"], *ROWS[1:]]), "row 1"),
+    "positions for names": (joined([["1", "2.5", "4", "8", "9"], *ROWS[1:]]), "Have Headers"),
+    "words amid the data": (joined(ROWS[:21] + [["error"] * 5] + ROWS[21:]), "row 21"),
+    "totals": (joined(ROWS + [["Total", "1", "2", "3", "4"]]), "row 61"),
     "typing error": (joined(with_cell("0.5x")), '"b" has "0.5x" in row 21'),
     "thousands": (joined(with_cell('"1,234"')), "thousands"),
     "no time": (joined(with_cell("", 21, 0)), "Row 21 has values, but no time"),
@@ -224,6 +234,17 @@ def test_files_that_are_refused(tmp_path, messages, form):
     text, cause = REFUSED[form]
     assert is_empty(decompose(read(tmp_path, text)))
     assert cause in messages.take_error()
+
+
+@pytest.mark.parametrize("options", [{}, {"HaveHeaders": 0}])
+def test_a_file_without_names(tmp_path, options):
+    result = decompose(read(tmp_path, joined(ROWS[1:]), **options))
+    assert_wave(result, names=[f"Field {column}" for column in range(1, 5)])
+    assert table(result, DYNAMICS)["Time"] == pytest.approx(TIMES)
+
+
+def test_columns_of_one_name_are_both_kept(tmp_path):
+    assert_wave(decompose(read(tmp_path, joined(with_cell("a", 0, 2)))), names=["a (2)", "a (3)", "c", "d"])
 
 
 def test_an_empty_cell_in_utf16_is_a_gap(tmp_path):
