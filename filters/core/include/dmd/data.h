@@ -14,7 +14,7 @@ typedef enum dmd_association { DMD_ON_POINTS, DMD_ON_CELLS, DMD_ON_ROWS, DMD_ON_
 typedef enum dmd_attribute {
   DMD_ATTRIBUTE_NONE,
   DMD_ATTRIBUTE_ACTIVE,    // the scalars or vectors that are shown by default
-  DMD_ATTRIBUTE_AUXILIARY, // normals, texture coordinates, indices and the like
+  DMD_ATTRIBUTE_AUXILIARY, // normals, indices and the like; of field data, one to repeat in every block
   DMD_ATTRIBUTE_GLOBAL_IDS
 } dmd_attribute;
 
@@ -62,12 +62,12 @@ typedef struct dmd_data {
 } dmd_data;
 
 // The first array of that name, or NULL.
-const dmd_data_array* dmd_data_find(const dmd_data* data, const char* name);
+DMD_API const dmd_data_array* dmd_data_find(const dmd_data* data, const char* name);
 
 // The `values` that an analysis hands back are counted references, so that a host can show them without a
 // copy and for as long as it likes. Several arrays may share their values. Safe on any thread.
-void dmd_values_retain(const void* values);
-void dmd_values_release(const void* values);
+DMD_API void dmd_values_retain(const void* values);
+DMD_API void dmd_values_release(const void* values);
 
 #ifdef __cplusplus
 }

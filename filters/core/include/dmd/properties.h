@@ -2,8 +2,7 @@
 #ifndef DMD_PROPERTIES_H
 #define DMD_PROPERTIES_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "dmd/context.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -32,10 +31,10 @@ typedef struct dmd_property {
 } dmd_property;
 
 // Each of these returns NULL past the last index, or for an unknown filter.
-const char* dmd_filter_name(size_t index);
-const char* dmd_filter_port(const char* filter, size_t index);
-const char* dmd_filter_input(const char* filter, size_t index);
-const dmd_property* dmd_filter_property(const char* filter, size_t index);
+DMD_API const char* dmd_filter_name(size_t index);
+DMD_API const char* dmd_filter_port(const char* filter, size_t index);
+DMD_API const char* dmd_filter_input(const char* filter, size_t index);
+DMD_API const dmd_property* dmd_filter_property(const char* filter, size_t index);
 
 #ifdef __cplusplus
 }

@@ -43,6 +43,15 @@ void dmd_fail(dmd_scope* scope, dmd_status status, const char* format, ...) {
   longjmp(scope->exit, 1);
 }
 
+void dmd_pass_local(dmd_scope* scope, const dmd_context* context, dmd_status status) {
+  DMD_REQUIRE(scope, status == DMD_OK, status, "%s", context->message);
+}
+
+void dmd_pass_collective(dmd_scope* scope, const dmd_context* context, dmd_status status) {
+  scope->failure_agreed = status != DMD_OK && context->ranks.size > 1;
+  dmd_pass_local(scope, context, status);
+}
+
 void dmd_warn(dmd_scope* scope, const char* format, ...) {
   const dmd_context* context = scope->context;
   if (context->warn == NULL || context->ranks.rank != 0) {

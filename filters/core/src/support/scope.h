@@ -38,6 +38,10 @@ _Noreturn void dmd_fail(dmd_scope* scope, dmd_status status, const char* format,
 #define DMD_REQUIRE(scope, condition, status, ...)                                                           \
   ((condition) ? (void)0 : dmd_fail(scope, status, __VA_ARGS__))
 
+// Fails if a call that was made with this context did. A collective one has failed on every rank.
+void dmd_pass_local(dmd_scope* scope, const dmd_context* context, dmd_status status);
+void dmd_pass_collective(dmd_scope* scope, const dmd_context* context, dmd_status status);
+
 void dmd_warn(dmd_scope* scope, const char* format, ...) DMD_PRINTF(2, 3);
 
 // Reports progress, and fails with DMD_ABORTED if the user asked to stop.

@@ -1,0 +1,35 @@
+// The one table of filters.
+#ifndef DMD_ANALYSIS_FILTERS_H
+#define DMD_ANALYSIS_FILTERS_H
+
+#include "analysis/values.h"
+
+enum { DMD_MOST_PORTS = 8, DMD_MOST_INPUTS = 2 };
+
+// What a method is given.
+typedef struct dmd_task {
+  dmd_context* context;
+  dmd_basis* basis;
+  const dmd_properties* properties;
+  dmd_settings common;
+} dmd_task;
+
+typedef struct dmd_filter {
+  const char* name;
+  unsigned groups; // of properties
+  const char* inputs[DMD_MOST_INPUTS + 1];
+  // The first is on the input's mesh. Each of the others holds the model's table of its name.
+  const char* ports[DMD_MOST_PORTS + 1];
+  // Collective. NULL for the reconstruction, which fits nothing.
+  dmd_status (*fit)(const dmd_task* task, dmd_model** model);
+  // For a model whose fields come in groups: the one to lift and show, from 1. The time may be NaN. NULL =
+  // none.
+  size_t (*shown_group)(dmd_scope* scope, const dmd_model* model, const dmd_properties* properties,
+                        double time);
+  bool timed; // whether that depends on the time, so that the ports keep the input's steps
+} dmd_filter;
+
+// Or NULL.
+const dmd_filter* dmd_find_filter(const char* name);
+
+#endif
