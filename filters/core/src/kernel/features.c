@@ -110,35 +110,34 @@ dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, d
   return features;
 }
 
-void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions) {
+void dmd_refer_to_landmarks(const dmd_features* features, dmd_matrix functions) {
   // The features but the first are factor^-T rest.
-  const dmd_matrix parts = dmd_interleaved(functions);
   const dmd_matrix factor = features->factor;
   if (factor.rows > 0) {
-    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, (int)parts.rows,
-                (int)factor.rows, 1, factor.data, (int)factor.stride, &DMD_AT(parts, 0, 1),
-                (int)parts.stride);
+    cblas_dtrsm(CblasColMajor, CblasRight, CblasUpper, CblasTrans, CblasNonUnit, (int)functions.rows,
+                (int)factor.rows, 1, factor.data, (int)factor.stride, &DMD_AT(functions, 0, 1),
+                (int)functions.stride);
   }
 }
 
-dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_kernel_part* kernel, dmd_matrix projections,
-                               const double* squared_norms) {
-  const dmd_kernel_function function = kernel->function;
-  const dmd_matrix state =
-      dmd_matrix_view(dmd_copy(scope, projections).data, projections.rows * projections.columns, 1);
+dmd_matrix dmd_evaluate_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix landmarks,
+                               dmd_matrix states, double outside) {
+  const dmd_matrix encoded = dmd_copy(scope, states);
   if (!dmd_kernel_is_nonlinear(function.kernel)) {
-    return state;
+    return encoded;
   }
-
-  const double* projected = squared_column_norms(scope, projections);
-  double norm = 0;
-  for (size_t j = 0; j < projections.columns; j++) {
-    norm += fmax(projected[j], squared_norms[j] - pow(kernel->noise, 2)) / function.length / function.length;
+  dmd_scale(encoded, 1 / function.length);
+  const double* norms = squared_column_norms(scope, encoded);
+  const double* landmark_norms = squared_column_norms(scope, landmarks);
+  const dmd_matrix features = dmd_zeros(scope, 1 + landmarks.columns, states.columns);
+  dmd_gemm(1, landmarks, 'T', encoded, 'N', 0, dmd_rows(features, 1, landmarks.columns));
+  for (size_t j = 0; j < states.columns; j++) {
+    const double norm = norms[j] + outside / function.length / function.length;
+    double* column = &DMD_AT(features, 0, j);
+    column[0] = lead(function, norm);
+    for (size_t i = 0; i < landmarks.columns; i++) {
+      column[1 + i] = rest(function, column[1 + i], landmark_norms[i] + norm);
+    }
   }
-  dmd_scale(state, 1 / function.length);
-  const dmd_matrix landmarks = kernel->landmarks;
-  const dmd_matrix features = dmd_zeros(scope, 1 + landmarks.columns, 1);
-  features.data[0] = lead(function, norm);
-  fill_rest(function, landmarks, squared_column_norms(scope, landmarks), state.data, norm, features.data + 1);
   return features;
 }

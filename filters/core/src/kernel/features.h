@@ -20,12 +20,12 @@ typedef struct dmd_features {
 dmd_features dmd_factor_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix states, size_t most,
                                double cut);
 
-// Rewrites linear functions of the features, one in each row, as functions of dmd_kernel_features.
-void dmd_refer_to_landmarks(const dmd_features* features, dmd_cmatrix functions);
+// Rewrites linear functions of the features, one in each row, as functions of dmd_evaluate_kernel.
+void dmd_refer_to_landmarks(const dmd_features* features, dmd_matrix functions);
 
-// One column: the kernel between a new state and the landmarks. The state's snapshots, oldest first, are
-// given by their projections on the directions (directions x delays) and their squared norms.
-dmd_matrix dmd_kernel_features(dmd_scope* scope, const dmd_kernel_part* kernel, dmd_matrix projections,
-                               const double* squared_norms);
+// A column for each new state: its lead, and the rest of the kernel between it and each landmark. `outside`
+// is the states' squared distance from the space that they are given in.
+dmd_matrix dmd_evaluate_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix landmarks,
+                               dmd_matrix states, double outside);
 
 #endif

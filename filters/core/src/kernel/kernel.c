@@ -1,6 +1,9 @@
 // Kernel DMD: the optimal algorithm of Heas and Herzet, and that of Williams, Rowley and Kevrekidis.
+#include "kernel/feedback.h"
+#include "kernel/region.h"
 #include "kernel/search.h"
 #include "kernel/spectrum.h"
+#include "linear/even_pairs.h"
 #include "linear/noise.h"
 #include "model/expansion.h"
 #include "support/threads.h"
@@ -64,25 +67,26 @@ static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const
   return problem;
 }
 
+static dmd_embedding embed_all(dmd_scope* scope, const dmd_kernel_problem* problem,
+                               dmd_kernel_choice choice) {
+  // A rank can reach below the cut.
+  choice.cut = choice.rank > 0 ? 0 : choice.cut;
+  return dmd_embed(scope, problem, &choice, DMD_MAX_KERNEL_PAIRS,
+                   dmd_max(MOST_FEATURES, choice.rank * 3 / 2));
+}
+
 static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice,
                           bool* loses_snapshots) {
   const dmd_kernel_settings* settings = &problem->settings;
-  dmd_kernel_choice factored = choice;
-  // A rank can reach below the cut.
-  factored.cut = choice.rank > 0 ? 0 : choice.cut;
-  const dmd_embedding embedding =
-      dmd_embed(scope, problem, &factored, DMD_MAX_KERNEL_PAIRS, dmd_max(MOST_FEATURES, choice.rank * 3 / 2));
+  const dmd_embedding embedding = embed_all(scope, problem, choice);
   dmd_progress(scope, 0.8);
   const dmd_states* states = &embedding.states;
   const dmd_feature_map map =
       dmd_fit_feature_map(scope, settings->algorithm, &embedding,
                           dmd_outputs(scope, problem, problem->coordinates.rows), states->before);
   dmd_progress(scope, 0.9);
-  const size_t kept = dmd_kept_weights(&map, choice.cut, choice.rank);
-  dmd_matrix rotation = settings->algorithm == DMD_ALGORITHM_OPTIMAL
-                            ? dmd_optimal_rotation(scope, &map.linear, kept, embedding.deepest_cut)
-                            : dmd_identity(scope, kept);
-  rotation.columns = choice.rank > 0 ? dmd_min(rotation.columns, choice.rank) : rotation.columns;
+  const dmd_matrix rotation = dmd_choose_rotation(scope, &map, &embedding, choice.cut, choice.rank);
+  const size_t kept = rotation.rows;
   if (rotation.columns < (size_t)settings->common.rank) {
     dmd_warn(scope,
              "Rank was cut from %d to %zu: the kernel finds no more features above the cut. Lower Bandwidth "
@@ -106,28 +110,62 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
   fit.nonlinear.noise = dmd_largest_column_norm(noise);
 
   const double weakest = pow(map.linear.before.values[kept - 1] / map.linear.before.values[0], 2);
-  dmd_fact* fact = fit.facts;
-  *fact++ = (dmd_fact){"Cut", fmin(fmax(choice.cut, embedding.deepest_cut), 0.999 * weakest)};
-  *fact++ = (dmd_fact){"FeaturesKept", (double)kept};
+  dmd_fit_add_fact(&fit, "Cut", fmin(fmax(choice.cut, embedding.deepest_cut), 0.999 * weakest));
+  dmd_fit_add_fact(&fit, "FeaturesKept", (double)kept);
   if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    *fact++ = (dmd_fact){"Bandwidth", embedding.function.length / sqrt((double)choice.delays)};
+    dmd_fit_add_fact(&fit, "Bandwidth", embedding.function.length / sqrt((double)choice.delays));
   }
-  if (!isnan(choice.error)) {
-    *fact = (dmd_fact){"HeldOutError", exp(choice.error / 2)};
+  // An affine model holds anywhere.
+  if (dmd_kernel_is_nonlinear(settings->kernel) && choice.bandwidth != DMD_WIDEST) {
+    fit.nonlinear.region = dmd_cover_states(scope, states->values);
   }
   return fit;
+}
+
+// A run that is too short for a state repeats its first snapshot.
+static dmd_matrix last_states(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice) {
+  const dmd_timeline* timeline = &problem->series->timeline;
+  const dmd_matrix states = dmd_zeros(scope, choice.directions * choice.delays, timeline->run_count);
+  for (size_t run = 0; run < timeline->run_count; run++) {
+    const size_t end = timeline->run_starts[run + 1];
+    for (size_t lag = 0; lag < choice.delays; lag++) {
+      const size_t step = end - dmd_min(choice.delays - lag, end - timeline->run_starts[run]);
+      dmd_assign(dmd_block(states, lag * choice.directions, choice.directions, run, 1),
+                 dmd_block(problem->coordinates, 0, choice.directions, step, 1));
+    }
+  }
+  return states;
+}
+
+static void fit_feedback(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choice choice,
+                         dmd_nonlinearity* nonlinear) {
+  const dmd_embedding embedding = embed_all(scope, problem, choice);
+  const dmd_feature_map map =
+      dmd_fit_feature_map(scope, problem->settings.algorithm, &embedding,
+                          dmd_newest_outputs(dmd_outputs(scope, problem, choice.directions), choice.delays),
+                          embedding.states.before);
+  const dmd_reduced_map reduced =
+      choice.rank > 0
+          ? dmd_rotate_map(scope, &map, dmd_choose_rotation(scope, &map, &embedding, choice.cut, choice.rank))
+          : dmd_truncate_map(&map, dmd_kept_weights(&map, choice.cut, 0));
+  nonlinear->feedback = dmd_make_step_map(scope, problem, &embedding, reduced, choice.directions);
+  nonlinear->last_states = last_states(scope, problem, choice);
+  nonlinear->region = dmd_cover_states(scope, embedding.states.values);
 }
 
 static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
                           const void* settings) {
   (void)basis;
+  series = dmd_with_even_pairs(scope, series);
   check_settings(scope, series, settings);
   dmd_kernel_problem problem = pose(scope, series, settings);
-  const dmd_kernel_choice choice = dmd_search_kernel_model(scope, &problem);
+  const dmd_kernel_choices choices = dmd_search_kernel_model(scope, &problem);
+  const dmd_kernel_choice choice = choices.modes;
   if (choice.directions == 0) {
     return (dmd_fit){.delays = 1};
   }
   dmd_blas_use_threads(scope, series->timeline.pair_count > THREADED_PAIRS);
+  const dmd_kernel_problem feedback_problem = problem;
   bool loses_snapshots = false;
   dmd_fit fit = fit_choice(scope, &problem, choice, &loses_snapshots);
   if (loses_snapshots && problem.settings.common.rank == 0 && problem.settings.cut == 0 &&
@@ -139,6 +177,15 @@ static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* 
     problem.settings.algorithm = DMD_ALGORITHM_WILLIAMS;
     fit = fit_choice(scope, &problem, choice, &loses_snapshots);
   }
+  const bool feeds_back = choices.feedback.directions > 0 && fit.count > 0;
+  if (feeds_back) {
+    fit_feedback(scope, &feedback_problem, choices.feedback, &fit.nonlinear);
+  }
+  dmd_fit_add_fact(&fit, "Feedback", feeds_back);
+  if (!isnan(choice.error)) {
+    dmd_fit_add_fact(&fit, "HeldOutError", exp((feeds_back ? choices.feedback.error : choice.error) / 2));
+  }
+  fit.time_step = series->timeline.time_step;
   dmd_blas_use_threads(scope, false);
   return fit;
 }

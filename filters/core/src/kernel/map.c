@@ -36,3 +36,13 @@ dmd_reduced_map dmd_rotate_map(dmd_scope* scope, const dmd_feature_map* map, dmd
       dmd_product(scope, rotation, 'T', dmd_advance_weights(scope, &map->linear, rotation), 'N'),
       dmd_product(scope, whole.readout, 'N', rotation, 'N')};
 }
+
+dmd_matrix dmd_choose_rotation(dmd_scope* scope, const dmd_feature_map* map, const dmd_embedding* embedding,
+                               double cut, size_t rank) {
+  const size_t kept = dmd_kept_weights(map, cut, rank);
+  dmd_matrix rotation = map->algorithm == DMD_ALGORITHM_OPTIMAL
+                            ? dmd_optimal_rotation(scope, &map->linear, kept, embedding->deepest_cut)
+                            : dmd_identity(scope, kept);
+  rotation.columns = rank > 0 ? dmd_min(rotation.columns, rank) : rotation.columns;
+  return rotation;
+}

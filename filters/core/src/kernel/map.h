@@ -31,4 +31,8 @@ typedef struct dmd_reduced_map {
 dmd_reduced_map dmd_truncate_map(const dmd_feature_map* map, size_t kept);
 dmd_reduced_map dmd_rotate_map(dmd_scope* scope, const dmd_feature_map* map, dmd_matrix rotation);
 
+// The model that a cut and a rank leave: the leading weights, or their optimal rotation.
+dmd_matrix dmd_choose_rotation(dmd_scope* scope, const dmd_feature_map* map, const dmd_embedding* embedding,
+                               double cut, size_t rank);
+
 #endif

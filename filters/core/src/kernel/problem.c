@@ -5,6 +5,8 @@
 // Gram eigenvalues are cut at this share of the features' variation. An automatic rank stops a digit earlier,
 // so that its weakest modes too agree between orders of summation.
 static const double GRAM_RESOLUTION = 1e-10;
+// A model that is fed its own output has no weakest modes, and gains from every digit of the factorisation.
+static const double FED_BACK_RESOLUTION = 1e-15;
 // Explicit features are decomposed without squaring them.
 static const double SVD_RESOLUTION = 1e-26;
 
@@ -34,15 +36,16 @@ dmd_embedding dmd_embed(dmd_scope* scope, const dmd_kernel_problem* problem, con
   const dmd_matrix states = embedding.states.values;
   embedding.function = (dmd_kernel_function){settings->kernel, settings->degree,
                                              kernel_length(scope, problem, choice, states)};
-  embedding.features =
-      dmd_factor_kernel(scope, embedding.function, states, dmd_max(most_features, states.rows), choice->cut);
+  const size_t most = choice->bandwidth == DMD_WIDEST ? states.rows : dmd_max(most_features, states.rows);
+  embedding.features = dmd_factor_kernel(scope, embedding.function, states, most, choice->cut);
 
   const double norm = dmd_norm(embedding.features.values);
   if (settings->cut > 0) {
     embedding.deepest_cut = fmax(settings->cut, SVD_RESOLUTION);
   } else if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    embedding.deepest_cut =
-        (settings->common.rank > 0 ? 1 : 10) * GRAM_RESOLUTION * pow(embedding.features.variation / norm, 2);
+    const double resolution =
+        choice->fed_back ? FED_BACK_RESOLUTION : (settings->common.rank > 0 ? 1 : 10) * GRAM_RESOLUTION;
+    embedding.deepest_cut = resolution * pow(embedding.features.variation / norm, 2);
   } else {
     embedding.deepest_cut = fmax(pow(problem->series->rounding / norm, 2), SVD_RESOLUTION);
   }

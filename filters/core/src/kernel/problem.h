@@ -26,6 +26,7 @@ typedef struct dmd_kernel_choice {
   double bandwidth; // over the kernel's natural length; 0 = the user's
   double cut;       // 0 = the deepest that rounding allows
   size_t rank;      // 0 = all that are above the cut
+  bool fed_back;    // it forecasts from its own output, and has no modes
   double error;     // of held-out forecasts, as the log of their mean square over that of the mean
   double score;     // the error with a price on complexity
 } dmd_kernel_choice;

@@ -27,6 +27,7 @@ static const double PROGRESS = 0.7;
 typedef struct search {
   const dmd_kernel_problem* problem;
   size_t judged; // the leading directions whose errors count
+  bool fed_back;
   size_t trials;
   dmd_kernel_choice best;
   double perfect_error; // for the best's pairs
@@ -126,12 +127,26 @@ static void list_candidates(dmd_scope* scope, dmd_validation* validation, double
   }
 }
 
+// Feeding back is dear, so only the candidate with the best single step goes on to it.
+static void keep_best_step(dmd_scope* scope, dmd_validation* validation) {
+  validation->kind = DMD_ONE_STEP;
+  dmd_validate(scope, validation);
+  dmd_candidate* best = validation->candidates;
+  for (size_t i = 1; i < validation->candidate_count; i++) {
+    best = validation->candidates[i].error < best->error - 1e-3 ? &validation->candidates[i] : best;
+  }
+  validation->candidates = best;
+  validation->candidate_count = 1;
+  validation->kind = DMD_FED_BACK;
+}
+
 // Tries the cuts, or the ranks below them, at the directions, delays and bandwidth of a choice.
 static void try_choice(dmd_scope* scope, search* self, dmd_kernel_choice choice, bool lower_ranks) {
   dmd_progress(scope, PROGRESS * (1 - exp(-(double)self->trials++ / EXPECTED_TRIALS)));
   const dmd_mark mark = dmd_scratch_mark(scope);
   const double best_cut = choice.cut;
   choice.cut = 0;
+  choice.fed_back = self->fed_back;
   const size_t features = dmd_min(self->problem->series->timeline.pair_count / 2, MOST_FEATURES);
   const dmd_embedding embedding =
       dmd_embed(scope, self->problem, &choice, MOST_PAIRS, dmd_max(features, FEWEST_FEATURES));
@@ -141,6 +156,9 @@ static void try_choice(dmd_scope* scope, search* self, dmd_kernel_choice choice,
                                .judged = self->judged,
                                .floor = error_floor(self)};
   list_candidates(scope, &validation, best_cut, lower_ranks);
+  if (self->fed_back) {
+    keep_best_step(scope, &validation);
+  }
   const double perfect_error = dmd_validate(scope, &validation);
   for (size_t i = 0; i < validation.candidate_count; i++) {
     const dmd_candidate* candidate = &validation.candidates[i];
@@ -184,7 +202,10 @@ static void try_bandwidths(dmd_scope* scope, search* self, size_t directions, si
   const double bandwidths[] = {gaussian ? DMD_WIDEST : 1, gaussian ? 1 : DMD_WIDEST, 4};
   for (size_t i = 0; i < 3 && (i == 0 || !solved(self)); i++) {
     choice.bandwidth = bandwidths[i];
-    try_choice(scope, self, choice, false);
+    // An affine model gains nothing from its own output.
+    if (!self->fed_back || choice.bandwidth != DMD_WIDEST) {
+      try_choice(scope, self, choice, false);
+    }
   }
 }
 
@@ -203,6 +224,24 @@ static void refine_bandwidth(dmd_scope* scope, search* self) {
   }
 }
 
+static bool more_forecast_better(dmd_scope* scope, const dmd_kernel_problem* problem, size_t few, size_t more,
+                                 size_t delays, bool every_bandwidth) {
+  search trial = {.problem = problem, .judged = more, .best.score = INFINITY};
+  const double fixed = fixed_bandwidth(&problem->settings);
+  for (size_t k = 0; k < 2; k++) {
+    const dmd_kernel_choice choice = {
+        .directions = k == 0 ? few : more, .delays = delays, .bandwidth = isnan(fixed) ? DMD_WIDEST : fixed};
+    if (every_bandwidth) {
+      try_bandwidths(scope, &trial, choice.directions, delays);
+    } else {
+      try_choice(scope, &trial, choice, false);
+    }
+    // Chance alone gains a little.
+    trial.best.score = fmin(trial.best.score, 0) - 0.05;
+  }
+  return trial.best.directions == more;
+}
+
 // A spectrum of singular values cannot tell noise from a state that fills all its directions. Forecasts can.
 static size_t choose_directions(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_order order,
                                 size_t delays) {
@@ -213,15 +252,18 @@ static size_t choose_directions(dmd_scope* scope, const dmd_kernel_problem* prob
     return all;
   }
   const size_t training = dmd_min(series->timeline.pair_count, MOST_PAIRS) * (DMD_FOLDS - 1) / DMD_FOLDS;
-  if (all == order.directions || all * delays >= dmd_min(training, MOST_DIRECTIONS)) {
-    return order.directions;
+  if (all > order.directions && all * delays < dmd_min(training, MOST_DIRECTIONS) &&
+      more_forecast_better(scope, problem, order.directions, all, delays, true)) {
+    return all;
   }
-  search trial = {.problem = problem, .judged = all, .best.score = INFINITY};
-  try_bandwidths(scope, &trial, order.directions, delays);
-  // They must predict most of the series, and clearly more than the few.
-  trial.best.score = fmin(trial.best.score - 0.1, -1);
-  try_bandwidths(scope, &trial, all, delays);
-  return trial.best.directions;
+  // Turbulence has more directions than a state can hold, and the leading ones still forecast.
+  const size_t most = dmd_min(all, dmd_min(training / 4, MOST_DIRECTIONS) / delays);
+  size_t directions = order.directions;
+  while (2 * directions <= most &&
+         more_forecast_better(scope, problem, directions, dmd_min(4 * directions, most), delays, false)) {
+    directions = dmd_min(4 * directions, most);
+  }
+  return directions;
 }
 
 static void try_delays(dmd_scope* scope, search* self, size_t linear_delays) {
@@ -277,7 +319,47 @@ static dmd_kernel_choice choose_unvalidated(dmd_scope* scope, const dmd_kernel_p
   return choice;
 }
 
-dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_problem* problem) {
+// `delays` 0 leaves them open.
+static void explore(dmd_scope* scope, search* self, size_t delays, size_t linear_delays) {
+  try_bandwidths(scope, self, self->judged, dmd_max(delays, 1));
+  refine_bandwidth(scope, self);
+  if (delays == 0) {
+    try_delays(scope, self, linear_delays);
+  }
+  if (self->best.delays != dmd_max(delays, 1)) {
+    refine_bandwidth(scope, self);
+  }
+}
+
+// The modes' choice stays as it is unless the other model wins with other delays.
+static dmd_kernel_choice search_feedback(dmd_scope* scope, search* modes) {
+  const dmd_kernel_problem* problem = modes->problem;
+  const dmd_timeline* timeline = &problem->series->timeline;
+  // Where the best model is affine and predicts little, the rest is noise and not a nonlinear step.
+  const bool noisy = modes->best.bandwidth == DMD_WIDEST && modes->best.error > -1;
+  if (!dmd_kernel_is_nonlinear(problem->settings.kernel) || solved(modes) || noisy ||
+      4 * dmd_count_pairs(scope, timeline, 2) < timeline->pair_count) {
+    return (dmd_kernel_choice){0};
+  }
+  search self = {.problem = problem,
+                 .judged = modes->judged,
+                 .fed_back = true,
+                 .trials = modes->trials,
+                 .best.score = INFINITY};
+  explore(scope, &self, (size_t)problem->settings.common.delays, 0);
+  // Its error comes from few starts, so it must gain more than chance would.
+  if (!(self.best.score < fmin(modes->best.score, 0) - 0.2)) {
+    return (dmd_kernel_choice){0};
+  }
+  if (self.best.delays != modes->best.delays) {
+    *modes =
+        (search){.problem = problem, .judged = self.judged, .trials = self.trials, .best.score = INFINITY};
+    explore(scope, modes, self.best.delays, 0);
+  }
+  return self.best;
+}
+
+dmd_kernel_choices dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_problem* problem) {
   const dmd_kernel_settings* settings = &problem->settings;
   const dmd_series* series = problem->series;
   dmd_order order = problem->linear;
@@ -289,30 +371,24 @@ dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_pro
   const size_t pair_count = dmd_count_pairs(scope, &series->timeline, order.delays);
   if (pair_count < FEWEST_PAIRS ||
       (pair_count < SHORT_SERIES && DMD_FOLDS * (order.rank + 2) > (DMD_FOLDS - 1) * pair_count)) {
-    return choose_unvalidated(scope, problem, order);
+    return (dmd_kernel_choices){.modes = choose_unvalidated(scope, problem, order)};
   }
 
   const size_t delays = dmd_max((size_t)settings->common.delays, 1);
   search self = {
       .problem = problem, .judged = choose_directions(scope, problem, order, delays), .best.score = INFINITY};
-  try_bandwidths(scope, &self, self.judged, delays);
-  refine_bandwidth(scope, &self);
-  if (settings->common.delays == 0) {
-    try_delays(scope, &self, order.delays);
-  }
-  if (self.best.delays != delays) {
-    refine_bandwidth(scope, &self);
-  }
+  explore(scope, &self, (size_t)settings->common.delays, order.delays);
+  const dmd_kernel_choice feedback = search_feedback(scope, &self);
   if (settings->common.rank > 0) {
-    return self.best;
+    return (dmd_kernel_choices){self.best, feedback};
   }
   // Among so many candidates, chance alone gains a few parts in the number of pairs.
-  if (self.best.score > -10 / (double)dmd_min(pair_count, MOST_PAIRS)) {
+  if (feedback.directions == 0 && self.best.score > -10 / (double)dmd_min(pair_count, MOST_PAIRS)) {
     self.best.directions = 0;
   } else if (settings->algorithm == DMD_ALGORITHM_OPTIMAL && settings->cut == 0 && !solved(&self)) {
     // A lower rank shifts the eigenvalues, so it must gain more than chance would.
     self.best.score -= 0.02;
     try_choice(scope, &self, self.best, true);
   }
-  return self.best;
+  return (dmd_kernel_choices){self.best, feedback};
 }

@@ -4,8 +4,15 @@
 
 #include "kernel/problem.h"
 
-// The choice has no directions if nothing forecasts better than the mean, and a NaN error if the series is
-// too short to hold pairs out.
-dmd_kernel_choice dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_problem* problem);
+// The two have the same directions and delays.
+typedef struct dmd_kernel_choices {
+  // No directions if nothing forecasts better than the mean, and a NaN error if the series is too short to
+  // hold pairs out.
+  dmd_kernel_choice modes;
+  // Of the model that is fed its own output. No directions unless it forecasts better than the modes.
+  dmd_kernel_choice feedback;
+} dmd_kernel_choices;
+
+dmd_kernel_choices dmd_search_kernel_model(dmd_scope* scope, const dmd_kernel_problem* problem);
 
 #endif

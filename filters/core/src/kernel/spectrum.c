@@ -122,7 +122,7 @@ dmd_fit dmd_kernel_spectrum(dmd_scope* scope, const dmd_kernel_problem* problem,
       DMD_AT(functions, i, j) /= fit.eigenvalues[i];
     }
   }
-  dmd_refer_to_landmarks(&embedding->features, functions);
+  dmd_refer_to_landmarks(&embedding->features, dmd_interleaved(functions));
   fit.nonlinear.eigenfunctions = functions;
 
   const dmd_cmatrix outputs = real_times(scope, reduced.readout, vectors.right);

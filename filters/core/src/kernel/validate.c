@@ -1,6 +1,6 @@
 #include "kernel/validate.h"
 
-#include "kernel/map.h"
+#include "kernel/feedback.h"
 #include "model/expansion.h"
 #include "support/threads.h"
 
@@ -8,6 +8,8 @@
 
 // Horizons are 1, 2, 4, ... steps.
 enum { MOST_HORIZONS = 7 };
+// Of a fold. Each costs the kernel at every step.
+enum { FED_BACK_STARTS = 16 };
 
 // Stands in for the error of a forecast that overflows.
 static const double WORST_ERROR = 1e30;
@@ -20,6 +22,7 @@ typedef struct horizon {
 } horizon;
 
 typedef struct held_out {
+  dmd_steps pairs;
   dmd_matrix features; // of each pair's first state
   horizon horizons[MOST_HORIZONS];
   size_t horizon_count;
@@ -36,8 +39,9 @@ static held_out hold_out(dmd_scope* scope, const dmd_validation* validation, dmd
   const dmd_kernel_problem* problem = validation->problem;
   const dmd_embedding* embedding = validation->embedding;
   const dmd_matrix judged = dmd_rows(problem->coordinates, 0, validation->judged);
-  held_out test = {.features = dmd_pick_columns(scope, embedding->features.values, held, 0)};
-  for (size_t steps = 1; test.horizon_count < MOST_HORIZONS; steps *= 2) {
+  held_out test = {.pairs = held, .features = dmd_pick_columns(scope, embedding->features.values, held, 0)};
+  const size_t most_horizons = validation->kind == DMD_ONE_STEP ? 1 : MOST_HORIZONS;
+  for (size_t steps = 1; test.horizon_count < most_horizons; steps *= 2) {
     size_t* starts = DMD_NEW(scope, size_t, held.count);
     dmd_steps ends = {DMD_NEW(scope, size_t, held.count), 0};
     for (size_t j = 0; j + steps <= held.count; j++) {
@@ -117,6 +121,46 @@ static double forecast_error(dmd_scope* scope, const dmd_validation* validation,
   return combine_horizons(test, errors, validation->floor);
 }
 
+static double one_step_error(dmd_scope* scope, const dmd_validation* validation, const held_out* test,
+                             dmd_reduced_map map) {
+  const bool williams = validation->problem->settings.algorithm == DMD_ALGORITHM_WILLIAMS;
+  const dmd_matrix readout = williams ? dmd_product(scope, map.readout, 'N', map.advance, 'N') : map.readout;
+  const dmd_matrix outputs =
+      dmd_product(scope, dmd_product(scope, readout, 'N', map.encode, 'N'), 'N', test->features, 'N');
+  const double errors[MOST_HORIZONS] = {squared_error(outputs, test->horizons[0].starts,
+                                                      test->horizons[0].newest,
+                                                      dmd_preimage_divides(validation->problem))};
+  return combine_horizons(test, errors, validation->floor);
+}
+
+// From a few of the pairs that reach the last horizon.
+static double fed_back_error(dmd_scope* scope, const dmd_validation* validation, const held_out* test,
+                             dmd_reduced_map map) {
+  const dmd_kernel_problem* problem = validation->problem;
+  const dmd_states* all = &validation->embedding->states;
+  const size_t directions = all->values.rows / validation->delays;
+  const dmd_step_map step = dmd_make_step_map(scope, problem, validation->embedding, map, validation->judged);
+  const horizon* last = &test->horizons[test->horizon_count - 1];
+  const size_t count = dmd_min(last->newest.columns, FED_BACK_STARTS);
+  dmd_steps starts = {DMD_NEW(scope, size_t, count), count};
+  for (size_t k = 0; k < count; k++) {
+    starts.at[k] = test->pairs.at[last->starts[k * last->newest.columns / count]];
+  }
+  const dmd_matrix states = dmd_pick_columns(scope, all->values, starts, 0);
+  double errors[MOST_HORIZONS];
+  for (size_t h = 0, steps = 0; h < test->horizon_count; h++) {
+    for (; steps < (size_t)1 << h; steps++) {
+      dmd_step_states(scope, &step, states, 0);
+    }
+    const dmd_matrix misses = dmd_pick_columns(scope, all->values, starts, steps);
+    dmd_add(misses, -1, states);
+    const double miss =
+        dmd_norm(dmd_rows(misses, misses.rows - directions, directions)) / problem->fluctuation;
+    errors[h] = fmin(miss * miss / (double)count, WORST_ERROR);
+  }
+  return combine_horizons(test, errors, validation->floor);
+}
+
 static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
   const folds* all = arguments;
   const dmd_validation* validation = all->validation;
@@ -145,7 +189,10 @@ static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
         rotates ? dmd_rotate_map(scope, &map,
                                  dmd_columns(rotation, 0, dmd_min(candidate->rank, rotation.columns)))
                 : dmd_truncate_map(&map, kept);
-    DMD_AT(all->errors, fold, c) = forecast_error(scope, validation, &test, reduced);
+    DMD_AT(all->errors, fold, c) =
+        validation->kind == DMD_BY_MODES   ? forecast_error(scope, validation, &test, reduced)
+        : validation->kind == DMD_ONE_STEP ? one_step_error(scope, validation, &test, reduced)
+                                           : fed_back_error(scope, validation, &test, reduced);
     dmd_scratch_rewind(scope, mark);
   }
   DMD_AT(all->errors, fold, validation->candidate_count) =
@@ -161,7 +208,9 @@ static double mean_of_folds(dmd_matrix errors, size_t column) {
 }
 
 double dmd_validate(dmd_scope* scope, const dmd_validation* validation) {
-  folds all = {validation, dmd_outputs(scope, validation->problem, validation->judged),
+  const dmd_matrix outputs = dmd_outputs(scope, validation->problem, validation->judged);
+  folds all = {validation,
+               validation->kind == DMD_BY_MODES ? outputs : dmd_newest_outputs(outputs, validation->delays),
                dmd_zeros(scope, DMD_FOLDS, validation->candidate_count + 1)};
   dmd_parallel_for(scope, DMD_FOLDS, validate_fold, &all);
   for (size_t c = 0; c < validation->candidate_count; c++) {

@@ -13,7 +13,11 @@ typedef struct dmd_candidate {
   double error; // ln(squared error / that of the mean), combined over horizons and folds
 } dmd_candidate;
 
+// How a candidate forecasts: by powers of its map, or from its own output, for one step or at all horizons.
+typedef enum dmd_forecast_kind { DMD_BY_MODES, DMD_ONE_STEP, DMD_FED_BACK } dmd_forecast_kind;
+
 typedef struct dmd_validation {
+  dmd_forecast_kind kind;
   const dmd_kernel_problem* problem;
   const dmd_embedding* embedding;
   size_t delays;

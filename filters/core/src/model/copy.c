@@ -48,17 +48,23 @@ static void copy_dynamics(dmd_scope* scope, dmd_model* model, const dmd_fit* fit
 
 static void copy_kernel(dmd_scope* scope, dmd_model* model, const dmd_nonlinearity* from) {
   const size_t count = model->expansion.count;
+  dmd_arena* arena = &model->arena;
   dmd_model_add_part(model, DMD_PART_KERNEL);
   model->kernel = (dmd_kernel_part){
       .function = from->function,
       .landmarks =
           dmd_model_keep(scope, model, from->landmarks, from->landmarks.rows, from->landmarks.columns),
       .noise = from->noise,
-      .directions = dmd_keep(scope, &model->arena, from->directions),
+      .directions = dmd_keep(scope, arena, from->directions),
       .eigenfunctions =
           dmd_model_ckeep(scope, model, from->eigenfunctions, count, from->eigenfunctions.columns),
       .divisors = dmd_model_ckeep(scope, model, dmd_cmatrix_view(from->divisors, count, 1), count,
-                                  from->divisors != NULL)};
+                                  from->divisors != NULL),
+      .region = {dmd_keep(scope, arena, from->region.centers), from->region.radius},
+      .feedback = {from->feedback.function, dmd_keep(scope, arena, from->feedback.landmarks),
+                   dmd_keep(scope, arena, from->feedback.weights),
+                   dmd_keep(scope, arena, from->feedback.divisor)},
+      .last_states = dmd_keep(scope, arena, from->last_states)};
 }
 
 static void take_median(dmd_scope* scope, dmd_model* model, size_t index) {
@@ -108,6 +114,7 @@ static void copy_posterior(dmd_scope* scope, dmd_model* model, const dmd_posteri
 }
 
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) {
+  model->time_step = fit->time_step > 0 ? fit->time_step : model->time_step;
   copy_expansion(scope, model, fit);
   copy_dynamics(scope, model, fit);
   if (fit->posterior.eigenvalues.rows > 0) {

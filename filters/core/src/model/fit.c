@@ -4,6 +4,14 @@
 
 #include <math.h>
 
+void dmd_fit_add_fact(dmd_fit* fit, const char* name, double value) {
+  dmd_fact* fact = fit->facts;
+  while (fact->name != NULL && fact + 1 < fit->facts + DMD_MAX_FACTS) {
+    fact++;
+  }
+  *fact = (dmd_fact){name, value};
+}
+
 // The norm of all that a mode adds to the snapshots.
 static double contribution(const dmd_model* model, size_t mode) {
   return dmd_cnorm(dmd_ccolumns(model->expansion.shapes, mode, 1)) *

@@ -55,6 +55,20 @@ static inline bool dmd_kernel_is_nonlinear(dmd_kernel kernel) {
   return kernel == DMD_KERNEL_GAUSSIAN || kernel == DMD_KERNEL_POLYNOMIAL;
 }
 
+// From a state to the snapshot after it: weights f / max(divisor f, 1/2), where f is the kernel between the
+// state and the landmarks. Snapshots are in the directions.
+typedef struct dmd_step_map {
+  dmd_kernel_function function;
+  dmd_matrix landmarks;
+  dmd_matrix weights; // directions x features; no rows = there is no such map
+  dmd_matrix divisor; // one row, or none for 1
+} dmd_step_map;
+
+typedef struct dmd_region {
+  dmd_matrix centers; // states; none = every state is inside
+  double radius;
+} dmd_region;
+
 // What a kernel model needs beside its modes. All zeros for a linear one.
 typedef struct dmd_nonlinearity {
   // The modes add up to a snapshot less the time mean of the series.
@@ -64,11 +78,14 @@ typedef struct dmd_nonlinearity {
   double complex* divisors;
   // r x any: coordinates of the fields "direction01" and so on, that an initial condition is projected on.
   dmd_matrix directions;
-  // count x features. Times dmd_kernel_features of a state, the coefficients at the state's first snapshot.
+  // count x features. Times dmd_evaluate_kernel of a state, the coefficients at the state's first snapshot.
   dmd_cmatrix eigenfunctions;
   dmd_kernel_function function;
-  dmd_matrix landmarks; // the states, over the kernel's length, that the features refer to
-  double noise;         // a snapshot's distance from the directions counts only beyond it
+  dmd_matrix landmarks;   // the states, over the kernel's length, that the features refer to
+  double noise;           // a snapshot's distance from the directions counts only beyond it
+  dmd_region region;      // of the states that it was taught
+  dmd_step_map feedback;  // if that forecasts better than the modes
+  dmd_matrix last_states; // with it, the state that each run ends in
 } dmd_nonlinearity;
 
 // One entry per real eigenvalue or conjugate pair, in any order and at any scale. All is in scratch memory.
@@ -77,6 +94,7 @@ typedef struct dmd_fit {
   size_t count;
   double complex* eigenvalues; // per timeline.time_step; above the real axis for a pair
   double complex* logarithms;  // ln(eigenvalue) on the right branch; NULL = the principal one
+  double time_step;            // above 0, replaces the timeline's where that has no grid
   bool* paired;
   dmd_cmatrix modes; // r x count coordinates; with delays, the first block
   size_t delays;
@@ -93,6 +111,9 @@ typedef struct dmd_fit {
   dmd_nonlinearity nonlinear;
   dmd_fact facts[DMD_MAX_FACTS]; // up to the first without a name
 } dmd_fit;
+
+// After those that it has. The name must outlive the fit.
+void dmd_fit_add_fact(dmd_fit* fit, const char* name, double value);
 
 typedef dmd_fit dmd_fit_function(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
                                  const void* settings);

@@ -54,6 +54,9 @@ typedef struct dmd_kernel_part {
   dmd_matrix directions;
   dmd_cmatrix eigenfunctions;
   dmd_cmatrix divisors; // count x 1, or no columns
+  dmd_region region;
+  dmd_step_map feedback;
+  dmd_matrix last_states;
 } dmd_kernel_part;
 
 // A table that a method made, and that no view changes.

@@ -129,16 +129,26 @@ static void transfer_posterior(dmd_archive* archive, dmd_arena* arena, dmd_poste
   part->coefficient_deviations = dmd_transfer_matrix(archive, arena, part->coefficient_deviations);
 }
 
-static void transfer_kernel(dmd_archive* archive, dmd_arena* arena, dmd_kernel_part* part) {
-  dmd_kernel_function* function = &part->function;
+static void transfer_function(dmd_archive* archive, dmd_kernel_function* function) {
   function->kernel = (dmd_kernel)transfer_choice(archive, function->kernel, DMD_KERNEL_LINEAR);
   function->degree = (int)transfer_choice(archive, (size_t)function->degree, DMD_MAX_DEGREE);
   dmd_transfer_number(archive, &function->length);
+}
+
+static void transfer_kernel(dmd_archive* archive, dmd_arena* arena, dmd_kernel_part* part) {
+  transfer_function(archive, &part->function);
   dmd_transfer_number(archive, &part->noise);
   part->landmarks = dmd_transfer_matrix(archive, arena, part->landmarks);
   part->directions = dmd_transfer_matrix(archive, arena, part->directions);
   part->eigenfunctions = dmd_transfer_cmatrix(archive, arena, part->eigenfunctions);
   part->divisors = dmd_transfer_cmatrix(archive, arena, part->divisors);
+  part->region.centers = dmd_transfer_matrix(archive, arena, part->region.centers);
+  dmd_transfer_number(archive, &part->region.radius);
+  transfer_function(archive, &part->feedback.function);
+  part->feedback.landmarks = dmd_transfer_matrix(archive, arena, part->feedback.landmarks);
+  part->feedback.weights = dmd_transfer_matrix(archive, arena, part->feedback.weights);
+  part->feedback.divisor = dmd_transfer_matrix(archive, arena, part->feedback.divisor);
+  part->last_states = dmd_transfer_matrix(archive, arena, part->last_states);
 }
 
 static void transfer_parts(dmd_archive* archive, dmd_model* model) {

@@ -76,6 +76,16 @@ static bool posterior_is_sound(const dmd_model* model) {
          is_sound(part->coefficient_deviations, count, model->step_count);
 }
 
+static bool feedback_is_sound(const dmd_model* model, size_t state) {
+  const dmd_step_map* map = &model->kernel.feedback;
+  const size_t features = 1 + map->landmarks.columns;
+  return dmd_kernel_is_nonlinear(map->function.kernel) && map->function.length > 0 &&
+         is_sound(map->landmarks, state, features - 1) &&
+         is_sound(map->weights, model->kernel.directions.columns, features) &&
+         is_sound(map->divisor, dmd_min(map->divisor.rows, 1), features) &&
+         is_sound(model->kernel.last_states, state, model->run_count);
+}
+
 static bool kernel_is_sound(const dmd_model* model) {
   const dmd_kernel_part* part = &model->kernel;
   const size_t count = model->expansion.count;
@@ -87,7 +97,10 @@ static bool kernel_is_sound(const dmd_model* model) {
          is_sound(part->directions, model->singular_count, part->directions.columns) &&
          (!nonlinear || is_sound(part->landmarks, state, features - 1)) &&
          is_csound(part->eigenfunctions, count, features) &&
-         is_csound(part->divisors, count, dmd_min(part->divisors.columns, 1));
+         is_csound(part->divisors, count, dmd_min(part->divisors.columns, 1)) &&
+         (part->region.centers.columns == 0 ||
+          is_sound(part->region.centers, state, part->region.centers.columns)) &&
+         (part->feedback.weights.rows == 0 || feedback_is_sound(model, state));
 }
 
 bool dmd_model_is_sound(const dmd_model* model) {

@@ -60,6 +60,7 @@ typedef struct frame_call {
   size_t time_count;
   double* const* values;
   double* const* deviations;
+  dmd_matrix fed_back;
   // A task is some stretches at some times.
   stretch* stretches;
   size_t* group_starts;
@@ -142,7 +143,8 @@ static void fill_task(dmd_scope* scope, size_t index, void* arguments) {
   dmd_progress(scope, (double)first_frame / (double)call->time_count);
   for (size_t frame = first_frame; frame < dmd_min(first_frame + TASK_TIMES, call->time_count); frame++) {
     const dmd_field_weights weights =
-        dmd_weigh_fields(scope, call->reconstruction, call->times[frame], call->deviations != NULL);
+        dmd_weigh_fields(scope, call->reconstruction, call->times[frame],
+                         dmd_columns(call->fed_back, frame, 1), call->deviations != NULL);
     recipe with = {.frame = frame, .sum = list_terms(scope, weights.values, field_count, call->anchor)};
     if (call->deviations != NULL) {
       with.variance = list_terms(scope, weights.variances, field_count, call->anchor);
@@ -199,6 +201,7 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
   if (!dmd_model_is_bayesian(model)) {
     call->deviations = NULL;
   }
+  call->fed_back = dmd_feed_back(scope, self, call->times, call->time_count);
   divide_work(scope, call);
   dmd_parallel_for(scope, call->group_count * ((call->time_count + TASK_TIMES - 1) / TASK_TIMES), fill_task,
                    call);

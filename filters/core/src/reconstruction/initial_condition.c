@@ -1,6 +1,7 @@
 // From snapshots on the mesh to the coefficients that the model runs forward from.
 #include "basis/values.h"
 #include "kernel/features.h"
+#include "kernel/region.h"
 #include "model/expansion.h"
 #include "reconstruction/reconstruction.h"
 #include "support/ranks.h"
@@ -136,15 +137,28 @@ static dmd_cmatrix start_linear(dmd_scope* scope, const start_call* call, dmd_ma
   return start;
 }
 
-static dmd_cmatrix start_kernel(dmd_scope* scope, const dmd_model* model, dmd_matrix factors,
-                                double* squares) {
-  const dmd_matrix inside = dmd_product(scope, model->kernel.directions, 'N', factors, 'N');
+// `squares` holds each snapshot's squared distance from the directions.
+static dmd_cmatrix start_kernel(dmd_scope* scope, dmd_reconstruction* self, dmd_matrix factors,
+                                const double* squares) {
+  const dmd_kernel_part* kernel = &self->model->kernel;
+  const dmd_matrix state = dmd_matrix_view(factors.data, factors.rows * factors.columns, 1);
+  double outside = 0;
   for (size_t step = 0; step < factors.columns; step++) {
-    squares[step] += pow(dmd_norm(dmd_columns(inside, step, 1)), 2);
+    outside += fmax(squares[step] - kernel->noise * kernel->noise, 0);
   }
-  const dmd_matrix features = dmd_kernel_features(
-      scope, &model->kernel, dmd_product(scope, model->kernel.directions, 'T', inside, 'N'), squares);
-  return dmd_cproduct(scope, model->kernel.eigenfunctions, 'N', dmd_complex(scope, features), 'N');
+  const double distance = dmd_distance_from(&kernel->region, state.data, outside);
+  *self->warned_outside = distance > 1;
+  if (distance > 1) {
+    dmd_warn(
+        scope,
+        "InitialCondition is outside the states that the model was fitted on, %.2g times as far from them "
+        "as any is from the rest, so its forecast is a guess. Fit on runs that start near it.",
+        distance);
+  }
+  self->start_outside = outside;
+  self->start_projections = dmd_keep(scope, &self->arena, factors);
+  const dmd_matrix features = dmd_evaluate_kernel(scope, kernel->function, kernel->landmarks, state, outside);
+  return dmd_cproduct(scope, kernel->eigenfunctions, 'N', dmd_complex(scope, features), 'N');
 }
 
 // Time steps from the first snapshot to each.
@@ -159,7 +173,8 @@ static double* measure_lags(dmd_scope* scope, const dmd_model* model, const doub
       // Loose enough for rounded stamps, and too tight for another sampling rate.
       const bool even = fabs(gap / model->time_step - 1) < 0.15;
       DMD_REQUIRE(
-          scope, even || (!model->on_grid && gap > 0 && isfinite(gap)), DMD_BAD_INPUT,
+          scope, even || (!model->on_grid && !is_kernel_model(model) && gap > 0 && isfinite(gap)),
+          DMD_BAD_INPUT,
           "The first %zu steps of InitialCondition must be %g apart, as the model's are, but step %zu "
           "comes %g after the one before.",
           model->dynamics.delays, model->time_step, step, gap);
@@ -192,14 +207,11 @@ static void start(dmd_scope* scope, void* arguments) {
   for (size_t step = 0; step < model->dynamics.delays; step++) {
     outside[step] = fit_snapshot(scope, call, step, dmd_columns(factors, step, 1));
   }
-  const dmd_cmatrix coefficients = is_kernel_model(model) ? start_kernel(scope, model, factors, outside)
+  const dmd_cmatrix coefficients = is_kernel_model(model) ? start_kernel(scope, self, factors, outside)
                                                           : start_linear(scope, call, factors, lags);
   for (size_t i = 0; i < model->expansion.count; i++) {
     coefficients.data[i] =
         model->dynamics.modes[i].paired ? coefficients.data[i] : creal(coefficients.data[i]);
-  }
-  if (is_kernel_model(model)) {
-    self->start_projections = dmd_keep(scope, &self->arena, factors);
   }
   self->start =
       dmd_arena_copy(scope, &self->arena, coefficients.data, model->expansion.count, sizeof(double complex));

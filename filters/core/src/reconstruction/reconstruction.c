@@ -128,6 +128,9 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
       dmd_require_field(scope, self, field);
     }
   }
+  for (size_t i = 0; i < self->model->kernel.feedback.weights.rows && dmd_feeds_back(self, INFINITY); i++) {
+    dmd_require_field(scope, self, fields->first_direction + i);
+  }
   if (self->with_mean) {
     dmd_require_field(scope, self, fields->mean);
   }
@@ -165,6 +168,7 @@ static void create(dmd_scope* scope, void* arguments) {
                                .model = call->model,
                                .coefficients = settings->coefficients,
                                .forecast_steps = (size_t)settings->forecast_steps};
+  self->warned_outside = dmd_arena_allocate(scope, &self->arena, 1, sizeof(bool));
   self->run = find_run(scope, self->model, settings->run);
   self->start_time = self->model->stamps[self->model->run_starts[self->run]];
   choose_modes(scope, self, settings);

@@ -36,6 +36,8 @@ struct dmd_reconstruction {
   // directions x delays: a kernel model's initial condition itself. Its coefficients are meant for the steps
   // after it.
   dmd_matrix start_projections;
+  double start_outside; // its squared distance from the directions, beyond the noise
+  bool* warned_outside; // so that playing a forecast warns once
 };
 
 // Fails unless every piece has this field.
@@ -44,6 +46,12 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
 // Keeps a sum of some of the modes within the signal, by changing `steps`. `band` is NULL for a list of
 // modes.
 void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
+
+// Whether the snapshot at this time comes from a kernel model that is fed its own output.
+bool dmd_feeds_back(const dmd_reconstruction* self, double time);
+
+// directions x count: those snapshots, and zeros at the other times. Fastest if the times rise.
+dmd_matrix dmd_feed_back(dmd_scope* scope, const dmd_reconstruction* self, const double* times, size_t count);
 
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
 
@@ -58,7 +66,8 @@ typedef struct dmd_field_weights {
   double noisy_steps;
 } dmd_field_weights;
 
+// `fed_back` is that time's column of dmd_feed_back.
 dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
-                                   bool with_variances);
+                                   dmd_matrix fed_back, bool with_variances);
 
 #endif

@@ -149,7 +149,7 @@ static void follow_steps(const dmd_reconstruction* self, moment at, double* weig
 }
 
 dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
-                                   bool with_variances) {
+                                   dmd_matrix fed_back, bool with_variances) {
   const dmd_model* model = reconstruction->model;
   const moment at = locate(reconstruction, time);
   double* weights = DMD_NEW(scope, double, model->fields.count);
@@ -163,6 +163,10 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
   }
   if (!dmd_model_has(model, DMD_PART_DYNAMICS)) {
     follow_steps(reconstruction, at, weights);
+    return result;
+  }
+  if (dmd_feeds_back(reconstruction, time)) {
+    dmd_assign(dmd_matrix_view(weights + model->fields.first_direction, fed_back.rows, 1), fed_back);
     return result;
   }
   if (repeat_start(reconstruction, at, weights)) {
