@@ -187,7 +187,7 @@ def test_a_long_table_of_one_channel():
 def test_a_few_data_sets_of_each_kind_are_calibrated():
     systems = ["white", "smooth", "dynamics", "both", "close", "standing", "real-driven", "ten-driven"]
     build = os.environ.get("DMD_BUILD_DIR", ROOT / "build")
-    script = ROOT / "benchmarks" / "calibration" / "calibrate.py"
+    script = ROOT / "benchmarks" / "trial" / "calibrate.py"
     run = subprocess.run(
         [sys.executable, script, "--sets", "20", "--build", build, *systems],
         text=True,

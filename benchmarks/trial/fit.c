@@ -3,13 +3,13 @@
 
 static dmd_context context = {.threads = 1};
 
-const char* calibration_message(void) {
+const char* trial_message(void) {
   return context.message;
 }
 
-// NULL on failure, as for calibration_table.
-dmd_basis* calibration_basis(const double* snapshots, size_t points, size_t steps, const double* times,
-                             const size_t* runs) {
+// NULL on failure.
+dmd_basis* trial_basis(const double* snapshots, size_t points, size_t steps, const double* times,
+                       const size_t* runs) {
   const dmd_array array = {.name = "u", .components = 1, .type = DMD_FLOAT64};
   const dmd_piece piece = {.tuples = points};
   const dmd_layout layout = {.arrays = &array, .array_count = 1, .pieces = &piece, .piece_count = 1};
@@ -26,17 +26,22 @@ dmd_basis* calibration_basis(const double* snapshots, size_t points, size_t step
   return basis;
 }
 
-// The eigenvalues by a linear method, or for a negative `method` by Bayesian DMD.
-dmd_table* calibration_table(dmd_basis* basis, int method, int rank) {
+// The Eigenvalues and Summary tables of a linear method, or for a negative `method` of Bayesian DMD.
+dmd_status trial_tables(dmd_basis* basis, int method, int rank, dmd_table** tables) {
   const dmd_bayesian_settings bayesian = {.common.rank = rank};
   const dmd_linear_settings linear = {.common.rank = rank, .method = (dmd_method)method};
   dmd_model* model = NULL;
-  dmd_table* table = NULL;
-  const dmd_status status = method < 0 ? dmd_fit_bayesian(&context, basis, &bayesian, &model)
-                                       : dmd_fit_linear(&context, basis, &linear, &model);
-  if (status == DMD_OK) {
-    (void)dmd_model_tabulate(&context, model, DMD_TABLE_EIGENVALUES, &(dmd_view){0}, &table);
+  dmd_status status = method < 0 ? dmd_fit_bayesian(&context, basis, &bayesian, &model)
+                                 : dmd_fit_linear(&context, basis, &linear, &model);
+  const dmd_table_kind kinds[] = {DMD_TABLE_EIGENVALUES, DMD_TABLE_SUMMARY};
+  for (size_t i = 0; i < 2 && status == DMD_OK; i++) {
+    status = dmd_model_tabulate(&context, model, kinds[i], &(dmd_view){0}, &tables[i]);
   }
   dmd_model_destroy(model);
-  return table;
+  return status;
+}
+
+void trial_release(dmd_basis* basis, dmd_table* table) {
+  dmd_basis_destroy(basis);
+  dmd_table_destroy(table);
 }

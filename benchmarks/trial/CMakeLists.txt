@@ -1,0 +1,5 @@
+add_library(trial_fit MODULE fit.c)
+target_link_libraries(trial_fit PRIVATE dmd_embedded)
+add_library(trial_oracle MODULE oracle.c)
+target_link_libraries(trial_oracle PRIVATE m)
+set_target_properties(trial_fit trial_oracle PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
