@@ -1,7 +1,15 @@
-# lib/DynamicModes holds the Python package, with libdmd and the filters' XML inside it, and the Python plugin.
-set(folder ${CMAKE_INSTALL_LIBDIR}/DynamicModes)
-set(stage ${PROJECT_BINARY_DIR}/${folder})
+# One folder holds the Python plugin and the package, with libdmd and the filters' XML inside it. It is
+# lib/DynamicModes, in the build tree too, and it is all that a wheel or a zip holds.
+set(stage ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR}/DynamicModes)
 set(DMD_PYTHON_DIR ${stage} PARENT_SCOPE)
+if(SKBUILD)
+  set(folder .)
+else()
+  set(folder ${CMAKE_INSTALL_LIBDIR}/DynamicModes)
+endif()
+if(POLICY CMP0177)
+  cmake_policy(SET CMP0177 NEW)
+endif()
 
 function(dmd_stage source destination)
   add_custom_command(OUTPUT ${stage}/${destination}
@@ -15,4 +23,21 @@ file(GLOB_RECURSE modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 foreach(module IN LISTS modules)
   dmd_stage(${CMAKE_CURRENT_SOURCE_DIR}/${module} ${module})
 endforeach()
-add_custom_target(dmd_python ALL DEPENDS ${staged})
+file(GLOB resources CONFIGURE_DEPENDS ../xml/*.xml ../plugin/icons/*.svg)
+foreach(resource IN LISTS resources)
+  get_filename_component(name ${resource} NAME)
+  dmd_stage(${resource} dynamicmodes/plugin/resources/${name})
+endforeach()
+
+set(library libdmd${CMAKE_SHARED_LIBRARY_SUFFIX})
+add_custom_target(dmd_python ALL DEPENDS ${staged} dmd_shared
+  COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE:dmd_shared> ${stage}/dynamicmodes/${library})
+if(SKBUILD)
+  install(PROGRAMS $<TARGET_FILE:dmd_shared> DESTINATION dynamicmodes RENAME ${library} COMPONENT python)
+  if(DMD_BUNDLED_DIR)
+    install(DIRECTORY ${DMD_BUNDLED_DIR}/ DESTINATION dynamicmodes COMPONENT python)
+  endif()
+else()
+  file(CREATE_LINK ../../${library} ${CMAKE_CURRENT_BINARY_DIR}/${library} SYMBOLIC)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${library} DESTINATION ${folder}/dynamicmodes COMPONENT python)
+endif()

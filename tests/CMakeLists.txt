@@ -28,4 +28,7 @@ foreach(file IN LISTS files)
   add_test(NAME ${folder}.${name}
     COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} ENVIRONMENT "${environment}" TIMEOUT 900)
+  if(folder STREQUAL "package")
+    set_property(TEST package.${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${DMD_PYTHON_DIR})
+  endif()
 endforeach()

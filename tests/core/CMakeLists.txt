@@ -2,7 +2,8 @@ pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(dmd_test_support STATIC support.c stream.c workflow.c)
 target_include_directories(dmd_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/filters/core/src)
-target_compile_definitions(dmd_test_support PUBLIC _DEFAULT_SOURCE CMOCKA_DISABLE_DEPRECATION_WARNINGS
+# Debian lacks what replaces the macros that cmocka 2 deprecates. The misspelling is its own.
+target_compile_definitions(dmd_test_support PUBLIC _DEFAULT_SOURCE CMOCKA_DISABLE_DEPRECTATION_WARNINGS
   DMD_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(dmd_test_support PUBLIC dmd PkgConfig::CMOCKA dmd_system_libraries)
 

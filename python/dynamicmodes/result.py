@@ -1,0 +1,90 @@
+"""A decomposition of arrays in memory."""
+
+import math
+from typing import Any, Callable, Optional, Union
+
+import numpy as np
+
+from dynamicmodes.analysis import InputError, filters
+from dynamicmodes.data import Array
+from dynamicmodes.library import Goal
+from dynamicmodes.outputs import BARE, Outputs
+from dynamicmodes.sources import Series, Source, Table, named_arrays, split_times
+from dynamicmodes.task import Task, snake_case
+
+SHORT_NAMES = {"DynamicModeDecomposition": "dmd", "ProperOrthogonalDecomposition": "pod"}
+
+
+class Result(Outputs):
+    """The outputs of a decomposition that still holds its series."""
+
+    def __init__(self, task: Task, shape: tuple[int, ...], bare: bool, times: Any) -> None:
+        super().__init__({name: [] for name in task.analysis.filter.ports}, shape, bare)
+        self.task, self.given_times, self.time = task, times, math.nan
+
+    def port(self, name: str) -> list[Array]:
+        self.ports[name] = self.ports[name] or self.task.analysis.output(list(self.ports).index(name))
+        return self.ports[name]
+
+    def update(self, time: Optional[float] = None, **properties: Any) -> "Result":
+        """Changes properties, and does again only what that costs: a new rank reads nothing.
+
+        `time` is what ParaView's time slider would be, for a filter that follows it.
+        """
+        self.time = self.time if time is None else float(split_times(time)[0])
+        self.ports = {name: [] for name in self.ports}
+        self.task.configure(properties, self.given_times)
+        times = self.task.sources[0].times
+        if len(times) > 0 and self.task.analysis.get("Accumulate") == [1]:
+            for step in np.sort(times):
+                self.task.run(Goal.STEP, step)
+            self.time = times.max()
+        self.task.run(time=self.time)
+        return self
+
+    def plot(self, modes: Union[int, list[int]] = 4) -> Any:
+        """The summary, as a matplotlib figure. `modes` is how many to draw, or a list of their numbers."""
+        from dynamicmodes.figure.arrays import ArrayContents
+        from dynamicmodes.figure.summary import draw_summary
+
+        return draw_summary(ArrayContents(self), modes)
+
+
+def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any]) -> Result:
+    arrays = named_arrays(data)
+    source: Source
+    if arrays is not None and all(values.ndim == 1 for values in arrays.values()):
+        if times is not None:
+            if "times" in arrays:
+                raise InputError('The table has a column "times". Name it in time_column, or leave it out.')
+            arrays["times"], properties["time_column"] = np.asarray(times), "times"
+        source = Table(arrays)
+    else:
+        source = Series(arrays or {BARE: np.asanyarray(data)}, times)
+        # An array that a property names, as WeightArray does, has that role alone.
+        roles = [value for value in properties.values() if isinstance(value, str)]
+        properties.setdefault("point_arrays", [name for name in source.arrays if name not in roles])
+        times = np.arange(len(source.times)) if times is None else times
+    return Result(Task(filter_name, source), source.shape, arrays is None, times).update(**properties)
+
+
+def as_function(filter_name: str, name: str) -> Callable[..., Result]:
+    def function(X: Any, times: Any = None, rank: Optional[int] = None, **properties: Any) -> Result:
+        return decompose(filter_name, X, times, properties if rank is None else {"rank": rank, **properties})
+
+    known = filters()[filter_name]
+    keywords = ", ".join(snake_case(each) for each in [*known.properties, *known.inputs[1:]])
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = (
+        f"The filter {filter_name} on an array of steps x any shape, or on a mapping of such arrays.\n\n"
+        f"`times` are those of the steps, by default 0, 1, 2, ... The keywords are the filter's: {keywords}."
+    )
+    return function
+
+
+def functions() -> dict[str, Callable[..., Result]]:
+    """One for each filter that gives tables beside its modes."""
+    names = {
+        name: SHORT_NAMES.get(name, snake_case(name)) for name, each in filters().items() if each.ports[1:]
+    }
+    return {short: as_function(name, short) for name, short in names.items()}
