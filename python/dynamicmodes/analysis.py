@@ -162,7 +162,7 @@ class Analysis:
 def describe_input(port: int, times: Any, table: bool, change: int, live: bool = False) -> Any:
     steps = np.ascontiguousarray(times, float)
     return library.Input(
-        port, (c_double * len(steps)).from_buffer_copy(steps), len(steps), table, live, change
+        port, (c_double * len(steps)).from_buffer_copy(steps.data), len(steps), table, live, change
     )
 
 

@@ -42,7 +42,7 @@ def c_texts(texts: Any) -> Any:
     starts = np.append(0, np.flatnonzero(letters == 0)[:-1] + 1).astype(np.uintp) + np.uintp(
         letters.ctypes.data
     )
-    pointers: Any = (ctypes.c_char_p * len(texts)).from_buffer(starts)
+    pointers: Any = (ctypes.c_char_p * len(texts)).from_buffer(starts.data)
     pointers.letters = letters
     return pointers
 

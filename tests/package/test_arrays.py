@@ -267,7 +267,8 @@ def test_a_checkpoint_under_a_path_with_accents(tmp_path):
 
 
 def test_the_package_needs_only_numpy():
-    script = "import sys, dynamicmodes; print({'matplotlib', 'paraview', 'scipy', 'vtkmodules'} & set(sys.modules))"
+    others = {"matplotlib", "paraview", "scipy", "vtkmodules"}
+    script = f"import sys, dynamicmodes; print({others} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
