@@ -8,6 +8,9 @@ if(NOT DMD_BUILD_PLUGIN)
   return()
 endif()
 
+add_executable(tables ${PROJECT_SOURCE_DIR}/examples/libdmd/tables.c)
+target_link_libraries(tables PRIVATE dmd_shared)
+
 # Each Python file is a test of its own, named and labelled after its folder.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(environment

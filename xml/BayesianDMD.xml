@@ -8,9 +8,10 @@
       </Documentation>
 
       <OutputPort index="5" name="Draws"/>
+      <OutputPort index="6" name="Power Spectrum"/>
 
       <DoubleVectorProperty name="CredibleLevel" label="Credible Level"
-          command="SetCredibleLevel" number_of_elements="1" default_values="0.95">
+          command="SetNumber" initial_string="CredibleLevel" number_of_elements="1" default_values="0.95">
         <DoubleRangeDomain name="range" min="0.5" max="0.999"/>
         <Documentation>
           The probability that each ellipse and interval holds. A change shows the same draws again, and
@@ -19,7 +20,7 @@
       </DoubleVectorProperty>
 
       <IntVectorProperty name="Model" label="Model" panel_visibility="advanced"
-          command="SetModel" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Model" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="State Space"/>
           <Entry value="1" text="Paired"/>
@@ -32,7 +33,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="Draws" label="Draws" panel_visibility="advanced"
-          command="SetDraws" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Draws" number_of_elements="1" default_values="0">
         <IntRangeDomain name="range" min="0"/>
         <Documentation>
           Draws to keep, of all chains together. 0 samples until every mode has ESS of at least 400 and
@@ -41,7 +42,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="Seed" label="Seed" panel_visibility="advanced"
-          command="SetSeed" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Seed" number_of_elements="1" default_values="0">
         <Documentation>
           The same seed gives the same draws, on any number of threads. Change it to see how much of a
           result is sampling error.
@@ -49,7 +50,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="ModePrior" label="Mode Prior" panel_visibility="advanced"
-          command="SetModePrior" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="ModePrior" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="Per Mode"/>
           <Entry value="1" text="Per Point"/>
@@ -67,7 +68,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="Chains" label="Chains" panel_visibility="advanced"
-          command="SetChains" number_of_elements="1" default_values="4">
+          command="SetNumber" initial_string="Chains" number_of_elements="1" default_values="4">
         <IntRangeDomain name="range" min="1" max="64"/>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Model" value="1"/>
@@ -79,7 +80,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="BurnIn" label="Burn In" panel_visibility="advanced"
-          command="SetBurnIn" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="BurnIn" number_of_elements="1" default_values="0">
         <IntRangeDomain name="range" min="0"/>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Model" value="1"/>
@@ -90,7 +91,7 @@
       </IntVectorProperty>
 
       <DoubleVectorProperty name="PriorShape" label="Prior Shape" panel_visibility="advanced"
-          command="SetPriorShape" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="PriorShape" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Model" value="1"/>
@@ -102,7 +103,7 @@
       </DoubleVectorProperty>
 
       <DoubleVectorProperty name="PriorRate" label="Prior Rate" panel_visibility="advanced"
-          command="SetPriorRate" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="PriorRate" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Model" value="1"/>
@@ -136,6 +137,8 @@
         <PipelineIcon port="4" name="SpreadSheetView"/>
         <View port="5" type="None"/>
         <PipelineIcon port="5" name="SpreadSheetView"/>
+        <View port="6" type="None"/>
+        <PipelineIcon port="6" name="XYChartView"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

@@ -42,23 +42,24 @@
         </Documentation>
       </InputProperty>
 
-      <IntVectorProperty name="Modes" label="Modes" command="AddMode" clean_command="ClearModes"
-          repeat_command="1" number_of_elements_per_command="1" number_of_elements="0">
+      <IntVectorProperty name="Modes" label="Modes"
+          command="AddNumber" initial_string="Modes" clean_command="ClearList" repeat_command="1"
+          number_of_elements_per_command="1" number_of_elements="0">
         <Documentation>
           The modes to add up, by their numbers in the Eigenvalues table. Leave it empty for all.
         </Documentation>
       </IntVectorProperty>
 
-      <DoubleVectorProperty name="FrequencyBand" label="Frequency Band" command="SetFrequencyBand"
-          number_of_elements="2" default_values="0 0">
+      <DoubleVectorProperty name="FrequencyBand" label="Frequency Band"
+          command="SetRange" initial_string="FrequencyBand" number_of_elements="2" default_values="0 0">
         <Documentation>
           Keeps only the modes whose frequency, in cycles per time unit, lies between these two. Use it as a
           band-pass filter; 0 and 0 keeps all.
         </Documentation>
       </DoubleVectorProperty>
 
-      <IntVectorProperty name="Coefficients" label="Coefficients" command="SetCoefficients"
-          number_of_elements="1" default_values="0">
+      <IntVectorProperty name="Coefficients" label="Coefficients"
+          command="SetNumber" initial_string="Coefficients" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="Fitted"/>
           <Entry value="1" text="Free Run"/>
@@ -70,8 +71,8 @@
         </Documentation>
       </IntVectorProperty>
 
-      <IntVectorProperty name="ForecastSteps" label="Forecast Steps" command="SetForecastSteps"
-          number_of_elements="1" default_values="0">
+      <IntVectorProperty name="ForecastSteps" label="Forecast Steps"
+          command="SetNumber" initial_string="ForecastSteps" number_of_elements="1" default_values="0">
         <IntRangeDomain name="range" min="0"/>
         <Hints>
           <PropertyWidgetDecorator type="GenericDecorator" mode="visibility" property="Coefficients" value="2"
@@ -80,8 +81,8 @@
         <Documentation>Adds this many time steps after the last snapshot.</Documentation>
       </IntVectorProperty>
 
-      <IntVectorProperty name="Run" label="Run" panel_visibility="advanced" command="SetRun"
-          number_of_elements="1" default_values="1">
+      <IntVectorProperty name="Run" label="Run" panel_visibility="advanced"
+          command="SetNumber" initial_string="Run" number_of_elements="1" default_values="1">
         <IntRangeDomain name="range" min="1"/>
         <Documentation>
           Which run to reconstruct, as the Dynamics table numbers them, if several were decomposed together.

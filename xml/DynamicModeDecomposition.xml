@@ -7,8 +7,10 @@
         read once: changing the rank, the method or the mode shown reads nothing again.
       </Documentation>
 
+      <OutputPort index="5" name="Power Spectrum"/>
+
       <IntVectorProperty name="Method" label="Method" panel_visibility="advanced"
-          command="SetMethod" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Method" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="Automatic"/>
           <Entry value="1" text="Exact"/>
@@ -25,7 +27,7 @@
       </IntVectorProperty>
 
       <DoubleVectorProperty name="Sparsity" label="Sparsity" panel_visibility="advanced"
-          command="SetSparsity" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Sparsity" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Documentation>
           Above 0, drops the modes that add least to the fit (sparsity-promoting DMD). Raise it to get a
@@ -47,6 +49,8 @@
         <PipelineIcon port="3" name="SpreadSheetView"/>
         <View port="4" type="None"/>
         <PipelineIcon port="4" name="SpreadSheetView"/>
+        <View port="5" type="None"/>
+        <PipelineIcon port="5" name="XYChartView"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

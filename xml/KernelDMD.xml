@@ -9,8 +9,10 @@
         spurious if either FeatureResidual or FunctionResidual is large.
       </Documentation>
 
-      <IntVectorProperty name="Kernel" label="Kernel" command="SetKernel" number_of_elements="1"
-          default_values="0">
+      <OutputPort index="5" name="Power Spectrum"/>
+
+      <IntVectorProperty name="Kernel" label="Kernel"
+          command="SetNumber" initial_string="Kernel" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="Gaussian"/>
           <Entry value="1" text="Polynomial"/>
@@ -24,8 +26,8 @@
         </Documentation>
       </IntVectorProperty>
 
-      <IntVectorProperty name="Degree" label="Degree" command="SetDegree" number_of_elements="1"
-          default_values="2">
+      <IntVectorProperty name="Degree" label="Degree"
+          command="SetNumber" initial_string="Degree" number_of_elements="1" default_values="2">
         <IntRangeDomain name="range" min="1" max="20"/>
         <Documentation>
           The highest power in the polynomial kernel. Raise it for cubic or higher nonlinearity.
@@ -36,7 +38,7 @@
       </IntVectorProperty>
 
       <IntVectorProperty name="Algorithm" label="Algorithm" panel_visibility="advanced"
-          command="SetAlgorithm" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Algorithm" number_of_elements="1" default_values="0">
         <EnumerationDomain name="enum">
           <Entry value="0" text="Optimal"/>
           <Entry value="1" text="Williams"/>
@@ -48,7 +50,7 @@
       </IntVectorProperty>
 
       <DoubleVectorProperty name="Bandwidth" label="Bandwidth" panel_visibility="advanced"
-          command="SetBandwidth" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Bandwidth" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Documentation>
           The RMS difference between snapshots over which the dynamics bend: in the array's unit, or for
@@ -60,7 +62,7 @@
       </DoubleVectorProperty>
 
       <DoubleVectorProperty name="Cut" label="Cut" panel_visibility="advanced"
-          command="SetCut" number_of_elements="1" default_values="0">
+          command="SetNumber" initial_string="Cut" number_of_elements="1" default_values="0">
         <DoubleRangeDomain name="range" min="0"/>
         <Documentation>
           Eigenvalues of the kernel's Gram matrix below this share of the largest are ignored. Raise it against
@@ -85,6 +87,8 @@
         <PipelineIcon port="3" name="SpreadSheetView"/>
         <View port="4" type="None"/>
         <PipelineIcon port="4" name="SpreadSheetView"/>
+        <View port="5" type="None"/>
+        <PipelineIcon port="5" name="XYChartView"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

@@ -2,6 +2,16 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cxx)
 file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} vtk*.h)
 
+# Each filter of the core gets a class, so that ParaView can make it.
+set(makers "#include <vtkObjectFactory.h>\n")
+foreach(filter DynamicModeDecomposition BayesianDMD KernelDMD DMDReconstruction)
+  configure_file(vtkDMDFilter.h.in vtk${filter}.h @ONLY)
+  list(APPEND headers ${CMAKE_CURRENT_BINARY_DIR}/vtk${filter}.h)
+  string(APPEND makers "#include \"vtk${filter}.h\"\nvtkStandardNewMacro(vtk${filter})\n")
+endforeach()
+file(CONFIGURE OUTPUT DMDFilters.cxx CONTENT "${makers}")
+list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/DMDFilters.cxx)
+
 vtk_module_add_module(DynamicModes::Filters FORCE_STATIC SOURCES ${sources} HEADERS ${headers})
 vtk_module_link(DynamicModes::Filters PUBLIC dmd_embedded PRIVATE dmd_system_libraries)
 

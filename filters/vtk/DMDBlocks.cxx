@@ -3,6 +3,7 @@
 #include <vtkCompositeDataIterator.h>
 #include <vtkCompositeDataSet.h>
 #include <vtkDataArray.h>
+#include <vtkDataObjectTreeIterator.h>
 #include <vtkDataSet.h>
 #include <vtkDataSetAttributes.h>
 #include <vtkExplicitStructuredGrid.h>
@@ -78,6 +79,20 @@ std::vector<vtkDataObject*> blocks(vtkDataObject* data) {
     leaves.push_back(leaf->GetCurrentDataObject());
   }
   return leaves;
+}
+
+std::vector<vtkDataObject*> nodes(vtkDataObject* data) {
+  std::vector<vtkDataObject*> found{data};
+  if (auto* composite = vtkCompositeDataSet::SafeDownCast(data)) {
+    const auto node = vtk::TakeSmartPointer(composite->NewIterator());
+    if (auto* tree = vtkDataObjectTreeIterator::SafeDownCast(node)) {
+      tree->VisitOnlyLeavesOff();
+    }
+    for (node->InitTraversal(); !node->IsDoneWithTraversal(); node->GoToNextItem()) {
+      found.push_back(node->GetCurrentDataObject());
+    }
+  }
+  return found;
 }
 
 size_t elementCount(vtkDataObject* block, int association) {

@@ -13,6 +13,9 @@ namespace dmd {
 // The leaves of a composite in order, with nullptr where this rank has none; otherwise the object itself.
 std::vector<vtkDataObject*> blocks(vtkDataObject* data);
 
+// The object, and of a composite its branches and leaves.
+std::vector<vtkDataObject*> nodes(vtkDataObject* data);
+
 // The points, cells or rows of a block, which may be nullptr.
 size_t elementCount(vtkDataObject* block, int association);
 vtkAbstractArray* findArray(vtkDataObject* block, int association, const std::string& name);

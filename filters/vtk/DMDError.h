@@ -37,20 +37,29 @@ inline void check(const dmd_context& context, dmd_status status) {
   }
 }
 
-// Collective. Runs work that does not communicate; if it throws on any rank, every rank throws the same
-// Error.
-template <typename Work> void agree(dmd_context& context, const Work& work) {
-  dmd_status status = DMD_OK;
+// Turns whatever the work throws into a status and the context's message.
+template <typename Work> dmd_status attempt(dmd_context& context, const Work& work) noexcept {
+  const auto failure = [&](dmd_status status, const char* message) {
+    std::snprintf(context.message, sizeof context.message, "%s", message);
+    return status;
+  };
   try {
     work();
+    return DMD_OK;
   } catch (const Error& error) {
-    status = error.status;
-    std::snprintf(context.message, sizeof context.message, "%s", error.what());
+    return failure(error.status, error.what());
   } catch (const std::bad_alloc&) {
-    status = DMD_NO_MEMORY;
-    std::snprintf(context.message, sizeof context.message, "Out of memory.");
+    return failure(DMD_NO_MEMORY, "Out of memory. Lower MemoryLimit or Rank, or select fewer arrays.");
+  } catch (const std::exception& error) {
+    return failure(DMD_BAD_INPUT, error.what());
+  } catch (...) {
+    return failure(DMD_BAD_INPUT, "The input failed with an exception of an unknown kind.");
   }
-  check(context, dmd_context_agree(&context, status));
+}
+
+// Collective. If the work throws on any rank, every rank throws the same Error.
+template <typename Work> void agree(dmd_context& context, const Work& work) {
+  check(context, dmd_context_agree(&context, attempt(context, work)));
 }
 
 } // namespace dmd

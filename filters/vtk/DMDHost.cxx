@@ -1,20 +1,16 @@
 #include "DMDHost.h"
 
-#include "DMDError.h"
-#include "DMDNode.h"
-
 #include <vtkAlgorithm.h>
 #include <vtkMultiProcessController.h>
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 namespace dmd {
 namespace {
 
 // VTK reduces out of place. Going through a fixed buffer cannot fail on one rank alone.
-template <int Operation> void reduce(void* controller, double* values, size_t count) {
+template <int Operation> void reduce(void* controller, double* values, size_t count) noexcept {
   std::array<double, 16384> local;
   for (size_t done = 0; done < count; done += local.size()) {
     const size_t size = std::min(local.size(), count - done);
@@ -24,7 +20,7 @@ template <int Operation> void reduce(void* controller, double* values, size_t co
   }
 }
 
-void broadcast(void* controller, void* bytes, size_t count, int root) {
+void broadcast(void* controller, void* bytes, size_t count, int root) noexcept {
   constexpr size_t largestMessage = size_t{1} << 30U;
   for (size_t done = 0; done < count; done += largestMessage) {
     static_cast<vtkMultiProcessController*>(controller)
@@ -44,84 +40,38 @@ dmd_ranks ranksOf(vtkMultiProcessController* controller) {
 } // namespace
 
 Host::Host(vtkAlgorithm* filter) : filter_(filter) {
-  alone_.user = this;
-  alone_.progress = [](void* host, double fraction) { return static_cast<Host*>(host)->advance(fraction); };
-  alone_.warn = [](void* host, const char* message) { static_cast<Host*>(host)->warn(message); };
-}
-
-bool Host::run(const std::function<void()>& work) {
   vtkMultiProcessController* global = vtkMultiProcessController::GetGlobalController();
   controller_ = global != nullptr && global->GetNumberOfProcesses() > 1 ? global : nullptr;
-  alone_.threads = controller_ != nullptr ? threads_ : 0;
-  world_ = alone_;
-  world_.ranks = ranksOf(controller_);
-  stage(0, 1);
-  shown_ = 0;
-  shownAt_ = std::chrono::steady_clock::now();
+  context_.ranks = ranksOf(controller_);
+  context_.user = this;
+  context_.progress = advance;
+  context_.warn = warn;
+}
 
-  bool succeeded = false;
-  try {
-    work();
-    succeeded = true;
-  } catch (const std::bad_alloc&) {
-    // No other rank knows of this one.
-    vtkErrorWithObjectMacro(filter_, "Out of memory. Lower MemoryLimit or Rank, or select fewer arrays.");
-  } catch (const std::exception& error) {
-    if (isNews(error.what())) {
-      vtkErrorWithObjectMacro(filter_, << error.what());
-    }
-  }
+Host::~Host() {
   // VTK leaves the flag set, and its setter would count as a change of settings.
   filter_->AbortExecute = 0;
-  return succeeded;
 }
 
-int Host::shareNode() {
-  const NodeShare share = dmd::shareNode(controller_);
-  threads_ = world_.threads = alone_.threads = share.threads;
-  return share.ranks;
-}
-
-void Host::stage(double begin, double end) {
-  begin_ = begin;
-  end_ = end;
-}
-
-bool Host::advance(double fraction) {
-  const double total = std::max(shown_, begin_ + (end_ - begin_) * std::clamp(fraction, 0.0, 1.0));
+bool Host::advance(void* host, double fraction) noexcept try {
+  Host& self = *static_cast<Host*>(host);
   const auto now = std::chrono::steady_clock::now();
   // The GUI sees its abort button only during an event, so a slow stage sends them without advancing.
-  if (total >= shown_ + 0.02 || now - shownAt_ > std::chrono::milliseconds(200)) {
-    shown_ = total;
-    shownAt_ = now;
-    filter_->UpdateProgress(total);
+  if (fraction >= self.shown_ + 0.02 || now - self.shownAt_ > std::chrono::milliseconds(200)) {
+    self.shown_ = fraction;
+    self.shownAt_ = now;
+    self.filter_->UpdateProgress(fraction);
   }
-  return filter_->GetAbortExecute() == 0;
+  return self.filter_->GetAbortExecute() == 0;
+} catch (...) {
+  return false;
 }
 
-void Host::progress(double fraction) {
-  if (!advance(fraction)) {
-    fail(DMD_ABORTED, "Aborted by the user.");
-  }
-}
-
-void Host::warn(const std::string& message) {
-  if (isNews(message)) {
-    vtkWarningWithObjectMacro(filter_, << message);
-  }
-}
-
-void Host::suppressRepeats(bool suppress) {
-  suppressRepeats_ = suppress;
-  if (!suppress) {
-    said_.clear();
-  }
-}
-
-bool Host::isNews(std::string message) {
-  const auto inNumber = [](char c) { return std::strchr("0123456789.+-e", c) != nullptr; };
-  message.erase(std::remove_if(message.begin(), message.end(), inNumber), message.end());
-  return isRoot() && (!suppressRepeats_ || said_.insert(message).second);
+void Host::warn(void* host, const char* message) noexcept try {
+  vtkWarningWithObjectMacro(static_cast<Host*>(host)->filter_, << message);
+} catch (...) {
+  // A warning is about a result that is still right.
+  return;
 }
 
 } // namespace dmd

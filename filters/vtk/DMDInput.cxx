@@ -7,8 +7,10 @@
 #include <vtkMultiProcessController.h>
 #include <vtkObjectFactory.h>
 #include <vtkPVCompositeDataPipeline.h>
+#include <vtkTable.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 namespace dmd {
@@ -70,53 +72,41 @@ vtkExecutive* newPullingExecutive() {
   return PullingExecutive::New();
 }
 
-std::vector<Input> Input::all(vtkAlgorithm* filter, int port, int ghostLevels) {
-  std::vector<Input> inputs(filter->GetNumberOfInputConnections(port));
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    Input& input = inputs[index];
-    input.producer_ = filter->GetInputAlgorithm(port, static_cast<int>(index), input.port_);
-    // ParaView puts this after every source. It costs a copy of each block at each step, and is modified when
-    // another consumer asks it to convert an array.
-    if (input.producer_->IsA("vtkPVPostFilter")) {
-      input.producer_ = input.producer_->GetInputAlgorithm(0, 0, input.port_);
+std::vector<Input> Input::all(vtkAlgorithm* filter, int ghostLevels) {
+  std::vector<Input> inputs;
+  for (int port = 0; port < filter->GetNumberOfInputPorts(); ++port) {
+    for (int index = 0; index < filter->GetNumberOfInputConnections(port); ++index) {
+      Input& input = inputs.emplace_back();
+      input.port_ = port;
+      input.producer_ = filter->GetInputAlgorithm(port, index, input.producerPort_);
+      // ParaView puts this after every source. It costs a copy of each block at each step, and is modified
+      // when another consumer asks it to convert an array.
+      if (input.producer_->IsA("vtkPVPostFilter")) {
+        input.producer_ = input.producer_->GetInputAlgorithm(0, 0, input.producerPort_);
+      }
+      input.ghostLevels_ = port == 0 ? ghostLevels : 0;
+      // A copy, since some readers list their steps anew as they go.
+      const double* listed = input.information()->Get(Pipeline::TIME_STEPS());
+      input.times_.assign(listed, listed + input.information()->Length(Pipeline::TIME_STEPS()));
     }
-    input.ghostLevels_ = ghostLevels;
   }
   return inputs;
 }
 
 vtkInformation* Input::information() const {
-  return producer_->GetOutputInformation(port_);
+  return producer_->GetOutputInformation(producerPort_);
 }
 
-vtkDataObject* Input::data() const {
-  return vtkDataObject::GetData(information());
-}
-
-std::vector<double> Input::times() const {
-  const double* listed = information()->Get(Pipeline::TIME_STEPS());
-  return {listed, listed + information()->Length(Pipeline::TIME_STEPS())};
-}
-
-std::optional<double> Input::stepAt(std::optional<double> time) const {
-  const double* begin = information()->Get(Pipeline::TIME_STEPS());
-  const double* end = begin + information()->Length(Pipeline::TIME_STEPS());
-  if (begin == end) {
-    return time;
-  }
-  if (isLive()) {
-    return end[-1];
-  }
-  const double wanted = time.value_or(*begin);
-  const double* next = std::lower_bound(begin, end - 1, wanted);
-  return next != begin && wanted - next[-1] < *next - wanted ? next[-1] : *next;
-}
-
-size_t Input::stepsBetween(double first, double last) const {
-  const double* begin = information()->Get(Pipeline::TIME_STEPS());
-  const double* end = begin + information()->Length(Pipeline::TIME_STEPS());
-  const double* after = std::upper_bound(begin, end, first);
-  return std::lower_bound(after, end, last) - after;
+dmd_input Input::describe(const Version& earlier) const {
+  const bool same = std::get<0>(earlier) == producer_ && std::get<1>(earlier) == producerPort_;
+  return {static_cast<size_t>(port_),
+          times_.data(),
+          times_.size(),
+          vtkTable::GetData(information()) != nullptr,
+          isLive(),
+          !same                  ? DMD_REPLACED
+          : earlier != version() ? DMD_MODIFIED
+                                 : DMD_UNCHANGED};
 }
 
 bool Input::isLive() const {
@@ -126,7 +116,7 @@ bool Input::isLive() const {
   return (mark != nullptr && information()->Has(mark)) || followsSimulation(producer_);
 }
 
-vtkDataObject* Input::pull(std::optional<double> time, vtkMultiProcessController* controller) const {
+vtkDataObject* Input::pull(double time, vtkMultiProcessController* controller) const {
   vtkInformation* request = information();
   request->Set(Pipeline::UPDATE_PIECE_NUMBER(), controller != nullptr ? controller->GetLocalProcessId() : 0);
   request->Set(Pipeline::UPDATE_NUMBER_OF_PIECES(),
@@ -135,26 +125,20 @@ vtkDataObject* Input::pull(std::optional<double> time, vtkMultiProcessController
   if (request->Has(Pipeline::WHOLE_EXTENT())) {
     request->Set(Pipeline::UPDATE_EXTENT(), request->Get(Pipeline::WHOLE_EXTENT()), 6);
   }
-  if (time) {
-    request->Set(Pipeline::UPDATE_TIME_STEP(), *time);
+  if (!std::isnan(time)) {
+    request->Set(Pipeline::UPDATE_TIME_STEP(), time);
   }
-  return producer_->GetExecutive()->Update(port_) ? data() : nullptr;
+  return producer_->GetExecutive()->Update(producerPort_) ? vtkDataObject::GetData(information()) : nullptr;
 }
 
-vtkMTimeType Input::version() const {
+Input::Version Input::version() const {
   auto* executive = vtkDemandDrivenPipeline::SafeDownCast(producer_->GetExecutive());
   executive->UpdatePipelineMTime();
-  return executive->GetPipelineMTime();
+  return {producer_, producerPort_, executive->GetPipelineMTime()};
 }
 
-std::vector<Input::Source> sources(const std::vector<Input>& inputs) {
-  std::vector<Input::Source> result(inputs.size());
-  std::transform(inputs.begin(), inputs.end(), result.begin(), std::mem_fn(&Input::source));
-  return result;
-}
-
-std::vector<vtkMTimeType> versions(const std::vector<Input>& inputs) {
-  std::vector<vtkMTimeType> result(inputs.size());
+std::vector<Input::Version> versions(const std::vector<Input>& inputs) {
+  std::vector<Input::Version> result(inputs.size());
   std::transform(inputs.begin(), inputs.end(), result.begin(), std::mem_fn(&Input::version));
   return result;
 }

@@ -5,9 +5,10 @@
 #ifndef DMDInput_h
 #define DMDInput_h
 
+#include "dmd/analysis.h"
+
 #include <vtkType.h>
 
-#include <optional>
 #include <tuple>
 #include <vector>
 
@@ -24,46 +25,37 @@ vtkExecutive* newPullingExecutive();
 
 class Input {
 public:
-  // The connections of a port. `ghostLevels` is what they will be asked for.
-  static std::vector<Input> all(vtkAlgorithm* filter, int port, int ghostLevels = 0);
+  // The connections of all ports. `ghostLevels` is what those of port 0 will be asked for.
+  static std::vector<Input> all(vtkAlgorithm* filter, int ghostLevels = 0);
 
+  int port() const { return port_; }
   vtkAlgorithm* producer() const { return producer_; }
-
-  // Has the input's type before any pull.
-  vtkDataObject* data() const;
-
-  // As the input lists them. Empty if it has no time.
-  std::vector<double> times() const;
-
-  // The listed step nearest to a time; of a live input, the last. Without steps, the time itself.
-  std::optional<double> stepAt(std::optional<double> time) const;
-
-  // The number of listed steps strictly between two times, for an input that lists them in order.
-  size_t stepsBetween(double first, double last) const;
 
   // Whether the data comes from a running simulation, which holds only its current step.
   bool isLive() const;
 
-  // This rank's piece of a step, valid until the next pull; nullptr if the producer failed.
-  vtkDataObject* pull(std::optional<double> time, vtkMultiProcessController* controller) const;
+  // The producer, its port, and a time that changes whenever anything upstream does.
+  using Version = std::tuple<const vtkAlgorithm*, int, vtkMTimeType>;
+  Version version() const;
 
-  // Names the connection.
-  using Source = std::tuple<const vtkAlgorithm*, int>;
-  Source source() const { return {producer_, port_}; }
+  // It lasts as long as this object.
+  dmd_input describe(const Version& earlier) const;
 
-  // Changes whenever anything upstream does.
-  vtkMTimeType version() const;
+  // This rank's piece of a step, valid until the next pull; nullptr if the producer failed. The time may be
+  // NaN.
+  vtkDataObject* pull(double time, vtkMultiProcessController* controller) const;
 
 private:
   vtkInformation* information() const;
 
-  vtkAlgorithm* producer_ = nullptr;
   int port_ = 0;
+  vtkAlgorithm* producer_ = nullptr;
+  int producerPort_ = 0;
   int ghostLevels_ = 0;
+  std::vector<double> times_;
 };
 
-std::vector<Input::Source> sources(const std::vector<Input>& inputs);
-std::vector<vtkMTimeType> versions(const std::vector<Input>& inputs);
+std::vector<Input::Version> versions(const std::vector<Input>& inputs);
 
 } // namespace dmd
 

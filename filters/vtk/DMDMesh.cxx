@@ -1,7 +1,7 @@
 #include "DMDMesh.h"
 
+#include "DMDArrays.h"
 #include "DMDBlocks.h"
-#include "DMDFields.h"
 #include "DMDNetCDF.h"
 
 #include <vtkCellArray.h>

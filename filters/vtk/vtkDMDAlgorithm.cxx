@@ -1,12 +1,10 @@
 #include "vtkDMDAlgorithm.h"
 
-#include "DMDCache.h"
+#include "DMDAnalysis.h"
 #include "DMDCatalyst.h"
-#include "DMDError.h"
 
 #include <vtkCompositeDataPipeline.h>
 #include <vtkInformation.h>
-#include <vtkInformationExecutivePortVectorKey.h>
 #include <vtkInformationVector.h>
 #include <vtkWeakPointer.h>
 
@@ -18,83 +16,113 @@ namespace {
 using Pipeline = vtkStreamingDemandDrivenPipeline;
 using dmd::Input;
 
-std::string toString(const char* name) {
-  return name != nullptr ? name : "";
+std::string toString(const char* text) {
+  return text != nullptr ? text : "";
 }
 
-void setType(vtkInformation* port, vtkDataObject* example) {
-  vtkDataObject* output = vtkDataObject::GetData(port);
-  if (output == nullptr || output->GetDataObjectType() != example->GetDataObjectType()) {
-    port->Set(vtkDataObject::DATA_OBJECT(), vtk::TakeSmartPointer(example->NewInstance()));
+int count(const char* (*nameAt)(const char*, size_t), const char* filter) {
+  int found = 0;
+  while (nameAt(filter, found) != nullptr) {
+    ++found;
   }
-}
-
-// Empties a port, and the copy of it that ParaView keeps.
-void release(vtkInformation* port) {
-  vtkDataObject::GetData(port)->Initialize();
-  vtkExecutive** consumers = vtkExecutive::CONSUMERS()->GetExecutives(port);
-  for (int index = 0; index < vtkExecutive::CONSUMERS()->Length(port); ++index) {
-    vtkDataObject* copy = consumers[index]->GetAlgorithm()->IsA("vtkPVPostFilter")
-                              ? vtkDataObject::GetData(consumers[index]->GetOutputInformation(0))
-                              : nullptr;
-    if (copy != nullptr) {
-      copy->ReleaseData();
-    }
-  }
+  return found;
 }
 
 } // namespace
 
 struct vtkDMDAlgorithm::Internals {
-  explicit Internals(vtkAlgorithm* filter) : host(filter) {}
+  Internals(vtkAlgorithm* filter, const char* name) : name(name), analysis(filter, name) {}
 
-  dmd::Host host;
-  dmd::Settings settings;
-  dmd::Cache cache{host, settings};
-  int shownMode = 0;
-  bool accumulate = false; // the property; settings.read has whether the filter does
+  const char* name;
+  dmd::Analysis analysis;
+  bool timed = false; // whether the outputs depend on the time
   bool fedByCatalyst = false;
 
   // Updates of the other ports follow a failed one, and must neither try again nor repeat the error.
-  using Attempt = std::tuple<vtkMTimeType, std::vector<vtkMTimeType>, std::optional<double>>;
+  using Attempt = std::tuple<vtkMTimeType, std::vector<Input::Version>, std::optional<double>>;
   std::optional<Attempt> failed;
 };
 
-vtkDMDAlgorithm::vtkDMDAlgorithm(bool draws) : Self(std::make_unique<Internals>(this)) {
-  Self->settings.draws = draws;
-  Self->settings.fit = [this](dmd_context* context, dmd_basis* basis, dmd_model** model) {
-    // TimeStep is the spacing of the input's steps, so that Stride changes no frequency.
-    dmd_settings common = Self->settings.common;
-    common.time_step *= Self->settings.read.stride;
-    return this->Fit(context, basis, common, model);
-  };
-  Self->settings.recordOwn = [this](vtkFieldData* record) { this->RecordSettings(record); };
-  Self->settings.releaseOutputs = [this] { release(this->GetOutputInformation(ModesPort)); };
-  Self->settings.changed.Modified();
+vtkDMDAlgorithm::vtkDMDAlgorithm(const char* filter) : Self(std::make_unique<Internals>(this, filter)) {
+  this->SetNumberOfInputPorts(count(dmd_filter_input, filter));
+  this->SetNumberOfOutputPorts(count(dmd_filter_port, filter));
   this->SetExecutive(vtk::TakeSmartPointer(dmd::newPullingExecutive()));
-  this->SetNumberOfOutputPorts((draws ? DrawsPort : SingularValuesPort) + 1);
 }
 
 vtkDMDAlgorithm::~vtkDMDAlgorithm() = default;
 
-void vtkDMDAlgorithm::Modified() {
-  Self->settings.changed.Modified();
-  this->Superclass::Modified();
+void vtkDMDAlgorithm::PrintSelf(ostream& stream, vtkIndent indent) {
+  this->Superclass::PrintSelf(stream, indent);
+  for (size_t row = 0; const dmd_property* property = dmd_filter_property(Self->name, row); ++row) {
+    stream << indent << property->name << ":";
+    for (int index = 0; index < this->GetNumberOfValues(property->name); ++index) {
+      if (const char* text = this->GetText(property->name, index)) {
+        stream << " " << text;
+      } else {
+        stream << " " << this->GetNumber(property->name, index);
+      }
+    }
+    stream << "\n";
+  }
 }
 
-void vtkDMDAlgorithm::RecordSettings(vtkFieldData*) const {}
+void vtkDMDAlgorithm::SetNumber(const char* name, double value) {
+  Self->analysis.set(name, std::vector{value});
+  this->Modified();
+}
 
-int vtkDMDAlgorithm::FillInputPortInformation(int, vtkInformation* information) {
+void vtkDMDAlgorithm::SetRange(const char* name, double first, double last) {
+  Self->analysis.set(name, std::vector{first, last});
+  this->Modified();
+}
+
+void vtkDMDAlgorithm::SetText(const char* name, const char* text) {
+  Self->analysis.set(name, std::vector{toString(text)});
+  this->Modified();
+}
+
+void vtkDMDAlgorithm::ClearList(const char* name) {
+  Self->analysis.list(name) = {};
+  this->Modified();
+}
+
+void vtkDMDAlgorithm::AddNumber(const char* name, double value) {
+  Self->analysis.list(name).numbers.push_back(value);
+  this->Modified();
+}
+
+void vtkDMDAlgorithm::AddText(const char* name, const char* text) {
+  Self->analysis.list(name).texts.push_back(toString(text));
+  this->Modified();
+}
+
+int vtkDMDAlgorithm::GetNumberOfValues(const char* name) {
+  return static_cast<int>(dmd_analysis_get(Self->analysis.core(), name).count);
+}
+
+double vtkDMDAlgorithm::GetNumber(const char* name, int index) {
+  const dmd_setting setting = dmd_analysis_get(Self->analysis.core(), name);
+  return setting.numbers != nullptr && static_cast<size_t>(index) < setting.count ? setting.numbers[index]
+                                                                                  : NAN;
+}
+
+const char* vtkDMDAlgorithm::GetText(const char* name, int index) {
+  const dmd_setting setting = dmd_analysis_get(Self->analysis.core(), name);
+  return setting.texts != nullptr && static_cast<size_t>(index) < setting.count ? setting.texts[index]
+                                                                                : nullptr;
+}
+
+int vtkDMDAlgorithm::FillInputPortInformation(int port, vtkInformation* information) {
   // Without the composite type the executive would run the filter on each block.
   for (const char* type : {"vtkDataSet", "vtkHyperTreeGrid", "vtkTable", "vtkCompositeDataSet"}) {
     information->Append(INPUT_REQUIRED_DATA_TYPE(), type);
   }
-  information->Set(INPUT_IS_REPEATABLE(), 1);
+  information->Set(port == 0 ? INPUT_IS_REPEATABLE() : INPUT_IS_OPTIONAL(), 1);
   return 1;
 }
 
 int vtkDMDAlgorithm::FillOutputPortInformation(int port, vtkInformation* information) {
-  information->Set(vtkDataObject::DATA_TYPE_NAME(), port == ModesPort ? "vtkDataObject" : "vtkTable");
+  information->Set(vtkDataObject::DATA_TYPE_NAME(), port == 0 ? "vtkDataObject" : "vtkTable");
   return 1;
 }
 
@@ -104,32 +132,37 @@ int vtkDMDAlgorithm::RequestDataObject(vtkInformation*, vtkInformationVector** i
   if (input == nullptr) {
     return 0;
   }
-  setType(outputs->GetInformationObject(ModesPort), input);
+  dmd::setType(outputs->GetInformationObject(0), input);
   return 1;
 }
 
 int vtkDMDAlgorithm::RequestInformation(vtkInformation*, vtkInformationVector**,
                                         vtkInformationVector* outputs) {
-  const bool live = Input::all(this, 0).front().isLive();
-  Self->settings.read.accumulate = Self->accumulate || live;
-  Self->settings.read.logarithmic = this->IsLogarithmic();
-  if (live && !Self->fedByCatalyst) {
-    Self->fedByCatalyst =
-        dmd::callAtEveryCatalystStep([filter = vtkWeakPointer<vtkDMDAlgorithm>(this)](double time) {
-          if (filter != nullptr) {
-            filter->TakeCatalystStep(time);
-          }
-        });
+  const std::vector<Input> inputs = Input::all(this);
+  // Only a filter that keeps what it has seen needs every step.
+  if (inputs.front().isLive() && !Self->fedByCatalyst && this->GetNumberOfValues("Accumulate") > 0) {
+    this->FollowCatalyst();
   }
+  const bool follows = Self->analysis.followsInput(inputs);
+  // A reconstruction's times are in its model, so its input has to be brought up to date already here.
+  Self->analysis.update(inputs, DMD_GOAL_TIMES, NAN);
+  size_t count = 0;
+  const double* times = dmd_analysis_times(Self->analysis.core(), &count);
+  Self->timed = follows || count > 0;
+
   for (int port = 0; port < this->GetNumberOfOutputPorts(); ++port) {
     vtkInformation* output = outputs->GetInformationObject(port);
-    // Ports without time do not execute when the time slider moves.
-    if (!Self->settings.read.accumulate) {
+    if (count > 0) {
+      const double range[] = {times[0], times[count - 1]};
+      output->Set(Pipeline::TIME_STEPS(), times, static_cast<int>(count));
+      output->Set(Pipeline::TIME_RANGE(), range, 2);
+    } else if (!follows) {
+      // Ports without time do not execute when the time slider moves.
       output->Remove(Pipeline::TIME_STEPS());
       output->Remove(Pipeline::TIME_RANGE());
     }
     output->Remove(Pipeline::TIME_DEPENDENT_INFORMATION());
-    if (port != ModesPort) {
+    if (port != 0) {
       output->Remove(Pipeline::WHOLE_EXTENT());
       output->Remove(vtkCompositeDataPipeline::COMPOSITE_DATA_META_DATA());
     }
@@ -142,11 +175,11 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
   vtkInformation* asking =
       outputs->GetInformationObject(std::max(request->Get(vtkExecutive::FROM_OUTPUT_PORT()), 0));
   std::optional<double> time;
-  if (Self->settings.read.accumulate && asking->Has(Pipeline::UPDATE_TIME_STEP())) {
+  if (Self->timed && asking->Has(Pipeline::UPDATE_TIME_STEP())) {
     time = asking->Get(Pipeline::UPDATE_TIME_STEP());
   }
-  const std::vector<Input> inputs = Input::all(
-      this, 0, outputs->GetInformationObject(ModesPort)->Get(Pipeline::UPDATE_NUMBER_OF_GHOST_LEVELS()));
+  const std::vector<Input> inputs =
+      Input::all(this, outputs->GetInformationObject(0)->Get(Pipeline::UPDATE_NUMBER_OF_GHOST_LEVELS()));
   const auto attempt = [&] { return Internals::Attempt{this->GetMTime(), dmd::versions(inputs), time}; };
   const auto emptyPorts = [&] {
     for (int port = 0; port < this->GetNumberOfOutputPorts(); ++port) {
@@ -159,12 +192,7 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
     return 1;
   }
   Self->failed.reset();
-  const bool succeeded = Self->host.run([&] {
-    if (const dmd::Solution* solution = Self->cache.update(inputs, time)) {
-      this->FillPorts(outputs, *solution);
-    }
-  });
-  if (!succeeded) {
+  if (!Self->analysis.update(inputs, DMD_GOAL_ALL, time.value_or(NAN))) {
     Self->failed = attempt();
     emptyPorts();
   }
@@ -172,162 +200,14 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
   return 1;
 }
 
-void vtkDMDAlgorithm::FillPorts(vtkInformationVector* outputs, const dmd::Solution& solution) {
-  const size_t modes = dmd_model_mode_count(solution.model());
-  size_t shown = Self->shownMode == 0 ? dmd_model_leading_mode(solution.model()) : Self->shownMode;
-  if (Self->shownMode < 0 || shown > modes) {
-    const std::string fault = dmd::text("ShownMode is ", Self->shownMode, ", but the model has ", modes,
-                                        modes == 1 ? " mode." : " modes.");
-    // A simulation may yet develop that mode.
-    if (!Self->settings.read.accumulate) {
-      dmd::fail(DMD_BAD_SETTING, fault, " Set it to 0 for the leading oscillation.");
-    }
-    Self->host.warn(fault);
-    shown = 0;
-  }
-  // Some readers know their type only once they have read a step.
-  setType(outputs->GetInformationObject(ModesPort), solution.geometry());
-  std::vector<vtkDataObject*> ports(this->GetNumberOfOutputPorts());
-  for (size_t port = 0; port < ports.size(); ++port) {
-    ports[port] = vtkDataObject::GetData(outputs, static_cast<int>(port));
-  }
-  solution.show(ports, this->View, shown);
-}
-
-void vtkDMDAlgorithm::TakeCatalystStep(double time) {
-  this->UpdateInformation();
-  Self->host.run([&] { Self->cache.deliver(Input::all(this, 0), time); });
-  // The script may have updated the filter earlier in this step, without a solve.
-  this->Superclass::Modified();
-}
-
-template <typename Value> void vtkDMDAlgorithm::SetSetting(Value& setting, const Value& value) {
-  if (setting != value) {
-    setting = value;
-    this->Modified();
-  }
-}
-
-template <typename Value> void vtkDMDAlgorithm::AddToList(std::vector<Value>& list, const Value& value) {
-  list.push_back(value);
-  this->Modified();
-}
-
-void vtkDMDAlgorithm::AddPointArray(const char* name) {
-  this->AddToList(Self->settings.read.selection.pointArrays, toString(name));
-}
-
-void vtkDMDAlgorithm::ClearPointArrays() {
-  this->SetSetting(Self->settings.read.selection.pointArrays, {});
-}
-
-void vtkDMDAlgorithm::AddCellArray(const char* name) {
-  this->AddToList(Self->settings.read.selection.cellArrays, toString(name));
-}
-
-void vtkDMDAlgorithm::ClearCellArrays() {
-  this->SetSetting(Self->settings.read.selection.cellArrays, {});
-}
-
-void vtkDMDAlgorithm::AddColumn(const char* name) {
-  this->AddToList(Self->settings.read.selection.columns, toString(name));
-}
-
-void vtkDMDAlgorithm::ClearColumns() {
-  this->SetSetting(Self->settings.read.selection.columns, {});
-}
-
-void vtkDMDAlgorithm::SetTimeColumn(const char* name) {
-  this->SetSetting(Self->settings.read.selection.timeColumn, toString(name));
-}
-
-void vtkDMDAlgorithm::SetRunColumn(const char* name) {
-  this->SetSetting(Self->settings.read.selection.runColumn, toString(name));
-}
-
-void vtkDMDAlgorithm::SetMaskArray(const char* name) {
-  this->SetSetting(Self->settings.read.selection.maskArray, toString(name));
-}
-
-void vtkDMDAlgorithm::AddFillValue(double value) {
-  // NaN is never data, and in the list it would make the settings differ from themselves.
-  if (!std::isnan(value)) {
-    this->AddToList(Self->settings.read.fillValues, value);
-  }
-}
-
-void vtkDMDAlgorithm::ClearFillValues() {
-  this->SetSetting(Self->settings.read.fillValues, {});
-}
-
-void vtkDMDAlgorithm::SetWeighting(int uniform) {
-  this->SetSetting(Self->settings.read.selection.uniformWeights, uniform != 0);
-}
-
-void vtkDMDAlgorithm::SetTimeWindow(double first, double last) {
-  this->SetSetting(Self->settings.read.window.ends, {first, last});
-}
-
-void vtkDMDAlgorithm::SetStride(int stride) {
-  this->SetSetting(Self->settings.read.stride, stride);
-}
-
-void vtkDMDAlgorithm::SetMemoryLimit(double mebibytes) {
-  this->SetSetting(Self->settings.read.memoryLimit, mebibytes);
-}
-
-void vtkDMDAlgorithm::SetDirections(int directions) {
-  this->SetSetting(Self->settings.read.directions, directions);
-}
-
-void vtkDMDAlgorithm::SetRank(int rank) {
-  this->SetSetting(Self->settings.common.rank, rank);
-}
-
-void vtkDMDAlgorithm::SetDelays(int delays) {
-  this->SetSetting(Self->settings.common.delays, delays);
-}
-
-void vtkDMDAlgorithm::SetTimeStep(double step) {
-  this->SetSetting(Self->settings.common.time_step, step);
-}
-
-void vtkDMDAlgorithm::SetScaling(int unscaled) {
-  this->SetSetting(Self->settings.common.unscaled, unscaled != 0);
-}
-
-void vtkDMDAlgorithm::SetSubtractMean(bool subtract) {
-  this->SetSetting(Self->settings.common.subtract_mean, subtract);
-}
-
-void vtkDMDAlgorithm::SetShownMode(int mode) {
-  this->SetViewSetting(Self->shownMode, mode);
-}
-
-void vtkDMDAlgorithm::SetPlane(int continuous) {
-  this->SetViewSetting(this->View.continuous_plane, continuous != 0);
-}
-
-void vtkDMDAlgorithm::SetReferenceLength(double length) {
-  this->SetViewSetting(this->View.reference_length, length);
-}
-
-void vtkDMDAlgorithm::SetReferenceVelocity(double velocity) {
-  this->SetViewSetting(this->View.reference_velocity, velocity);
-}
-
-void vtkDMDAlgorithm::SetAccumulate(bool accumulate) {
-  this->SetSetting(Self->accumulate, accumulate);
-}
-
-void vtkDMDAlgorithm::SetSolveEvery(int steps) {
-  this->SetSetting(Self->settings.solveEvery, steps);
-}
-
-void vtkDMDAlgorithm::SetWindowSteps(int steps) {
-  this->SetSetting(Self->settings.read.windowSteps, steps);
-}
-
-void vtkDMDAlgorithm::SetCheckpointFile(const char* path) {
-  this->SetSetting(Self->settings.checkpoint, toString(path));
+void vtkDMDAlgorithm::FollowCatalyst() {
+  Self->fedByCatalyst =
+      dmd::callAtEveryCatalystStep([filter = vtkWeakPointer<vtkDMDAlgorithm>(this)](double time) {
+        if (filter != nullptr) {
+          filter->UpdateInformation();
+          filter->Self->analysis.update(Input::all(filter), DMD_GOAL_STEP, time);
+          // The script may have updated the filter earlier in this step, without a solve.
+          filter->Modified();
+        }
+      });
 }

@@ -3,95 +3,36 @@
 
 #include "vtkDynamicModesFiltersModule.h"
 
-#include <dmd/model.h>
 #include <vtkDataObjectAlgorithm.h>
 
 #include <memory>
-#include <vector>
 
-class vtkFieldData;
-
-namespace dmd {
-class Solution;
-}
-
-// The base of the decomposition filters. It reads each time step once into a basis, has the subclass fit a
-// model to it, and fills the ports. docs/reference.md describes the properties and the ports.
-//
-// A change costs only what depends on it: the input and the choice of data cost a read, the view settings
-// cost new tables, and every other Modified() costs a fit.
+// Every filter of the plugin. It holds an analysis (dmd/analysis.h), fetches what that asks for, and attaches
+// what it returns. docs/reference.md describes the properties and the ports.
 class VTKDYNAMICMODESFILTERS_EXPORT vtkDMDAlgorithm : public vtkDataObjectAlgorithm {
 public:
   vtkTypeMacro(vtkDMDAlgorithm, vtkDataObjectAlgorithm);
   vtkDMDAlgorithm(const vtkDMDAlgorithm&) = delete;
   void operator=(const vtkDMDAlgorithm&) = delete;
+  void PrintSelf(ostream& stream, vtkIndent indent) override;
 
-  enum Port { ModesPort, EigenvaluesPort, SpectrumPort, DynamicsPort, SingularValuesPort, DrawsPort };
+  // Properties by name. A choice takes its index or its text.
+  void SetNumber(const char* name, double value);
+  void SetRange(const char* name, double first, double last);
+  void SetText(const char* name, const char* text);
+  void ClearList(const char* name);
+  void AddNumber(const char* name, double value);
+  void AddText(const char* name, const char* text);
 
-  // The choice of data.
-  void AddPointArray(const char* name);
-  void ClearPointArrays();
-  void AddCellArray(const char* name);
-  void ClearCellArrays();
-  void AddColumn(const char* name);
-  void ClearColumns();
-  void SetTimeColumn(const char* name);
-  void SetRunColumn(const char* name);
-  void SetMaskArray(const char* name);
-  void AddFillValue(double value);
-  void ClearFillValues();
-  void SetWeighting(int uniform);
-  void SetTimeWindow(double first, double last);
-  void SetStride(int stride);
-  void SetMemoryLimit(double mebibytes);
-  void SetDirections(int directions);
-
-  // The fit.
-  void SetRank(int rank);
-  void SetDelays(int delays);
-  void SetTimeStep(double step);
-  void SetScaling(int unscaled);
-  void SetSubtractMean(bool subtract);
-
-  // The view.
-  void SetShownMode(int mode);
-  void SetPlane(int continuous);
-  void SetReferenceLength(double length);
-  void SetReferenceVelocity(double velocity);
-
-  // In situ.
-  void SetAccumulate(bool accumulate);
-  void SetSolveEvery(int steps);
-  void SetWindowSteps(int steps);
-  void SetCheckpointFile(const char* path);
-
-  void Modified() override;
+  // NaN or nullptr where the property has no such value.
+  int GetNumberOfValues(const char* name);
+  double GetNumber(const char* name, int index = 0);
+  const char* GetText(const char* name, int index = 0);
 
 protected:
-  // `draws` adds the Draws port.
-  explicit vtkDMDAlgorithm(bool draws = false);
+  // `filter` is a dmd_filter_name.
+  explicit vtkDMDAlgorithm(const char* filter);
   ~vtkDMDAlgorithm() override;
-
-  // Calls the core's fit with the subclass's own settings beside the common ones.
-  virtual dmd_status Fit(dmd_context* context, dmd_basis* basis, const dmd_settings& common,
-                         dmd_model** model) = 0;
-
-  // Whether the basis must hold log(1 + x). A change reads the input again.
-  virtual bool IsLogarithmic() const { return false; }
-
-  // Adds the subclass's own settings to the field data (see DMDRecords.h). The model's summary, which holds
-  // what was chosen automatically, replaces entries of the same name.
-  virtual void RecordSettings(vtkFieldData* record) const;
-
-  // For the setter of something that changes how the model is shown, but not the model.
-  template <typename Value> void SetViewSetting(Value& setting, Value value) {
-    if (setting != value) {
-      setting = value;
-      this->Superclass::Modified();
-    }
-  }
-
-  dmd_view View{};
 
 private:
   int FillInputPortInformation(int port, vtkInformation* information) override;
@@ -101,10 +42,7 @@ private:
   int RequestInformation(vtkInformation*, vtkInformationVector**, vtkInformationVector* outputs) override;
   int RequestData(vtkInformation* request, vtkInformationVector**, vtkInformationVector* outputs) override;
 
-  template <typename Value> void SetSetting(Value& setting, const Value& value);
-  template <typename Value> void AddToList(std::vector<Value>& list, const Value& value);
-  void TakeCatalystStep(double time);
-  void FillPorts(vtkInformationVector* outputs, const dmd::Solution& solution);
+  void FollowCatalyst();
 
   struct Internals;
   std::unique_ptr<Internals> Self;

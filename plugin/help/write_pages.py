@@ -17,6 +17,7 @@ PORTS = {
     "Spectrum": "The eigenvalues, the unit circle and any credible ellipses, for a line chart.",
     "Dynamics": "Each mode's coefficient and the fit's error at every time.",
     "Singular Values": "How much of the series each direction holds, and which were kept.",
+    "Power Spectrum": "The power of the data and of the model at each frequency, for a line chart.",
     "Draws": "The posterior draws of the eigenvalues and noise levels.",
 }
 
@@ -64,6 +65,11 @@ def filter_page(proxy: Element, base: list[Element]) -> str:
     return page(label(proxy), f"<p>{documentation(proxy)}</p>{sections[0]}{outputs}{sections[1]}")
 
 
+def inherited(proxy: Element, proxies: dict[tuple[str | None, str | None], Element]) -> list[Element]:
+    base = proxies.get((proxy.get("base_proxygroup"), proxy.get("base_proxyname")))
+    return [] if base is None else inherited(base, proxies) + list(base)
+
+
 def main(folder: str, *files: str) -> None:
     proxies = {
         (group.get("name"), proxy.get("name")): proxy
@@ -75,8 +81,7 @@ def main(folder: str, *files: str) -> None:
     links: list[tuple[str, ...]] = []
     for (group, name), proxy in proxies.items():
         if group == "filters":
-            base = proxies.get((proxy.get("base_proxygroup"), proxy.get("base_proxyname")))
-            text = filter_page(proxy, list(base) if base is not None else [])
+            text = filter_page(proxy, inherited(proxy, proxies))
             Path(folder, f"filters.{name}.html").write_text(text, encoding="utf-8")
             links.append((f'<a href="filters.{name}.html">{label(proxy)}</a>', documentation(proxy)))
     Path(folder, "index.html").write_text(page("Dynamic Modes", table("Filters", links)), encoding="utf-8")

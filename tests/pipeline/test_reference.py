@@ -1,33 +1,111 @@
-"""The properties that pvpython offers are the documented ones."""
+"""The XML and docs/reference.md say what the core's tables of filters and properties do."""
+import ctypes
+import os
 import re
+from itertools import count, takewhile
+from pathlib import Path
 
 import pytest
 from paraview import simple
 
-from support import FILTERS, ROOT
+from support import ROOT
 
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (ROOT / "docs/reference.md").read_text(), re.M))
+INTEGER, REAL, SWITCH, CHOICE, TEXT = range(5)
+COSTS = ["view", "fit", "read"]
+
+
+class Property(ctypes.Structure):
+    _fields_ = [("name", ctypes.c_char_p), ("type", ctypes.c_int), ("cost", ctypes.c_int),
+                ("count", ctypes.c_size_t), ("initial", ctypes.c_double), ("least", ctypes.c_double),
+                ("most", ctypes.c_double), ("choices", ctypes.POINTER(ctypes.c_char_p))]
+
+
+CORE = ctypes.CDLL(str(next(Path(os.environ["DMD_BUILD_DIR"]).rglob("libdmd.so"))))
+
+
+def listed(function, *arguments, kind=ctypes.c_char_p):
+    function.restype = kind
+    encoded = [argument.encode() for argument in arguments]
+    items = takewhile(bool, (function(*encoded, ctypes.c_size_t(index)) for index in count()))
+    return [item.decode() if kind is ctypes.c_char_p else item.contents for item in items]
+
+
+def properties(name):
+    rows = listed(CORE.dmd_filter_property, name, kind=ctypes.POINTER(Property))
+    return {row.name.decode(): row for row in rows}
+
+
+def choices(row):
+    return [choice.decode() for choice in row.choices[:int(row.most) + 1]]
 
 
 def documented(section):
-    """Each property's default and meaning."""
-    rows = re.findall(r"^\| `(\w+)` \|(.*?)\|(.*?)\|", SECTIONS[section], re.M)
-    return {name: rest for name, *rest in rows}
+    """Each property's default, meaning and, where the table gives it, cost."""
+    rows = re.findall(r"^\| `(\w+)` \|(.*)\|$", SECTIONS[section], re.M)
+    return {name: [cell.strip() for cell in rest.split("|")] for name, rest in rows}
 
 
-@pytest.mark.parametrize("name", FILTERS + ["DMDReconstruction"])
-def test_names_defaults_and_choices(name):
-    expected = documented(name)
-    if name != "DMDReconstruction":
-        expected.update(documented("Properties of every decomposition"))
-    proxy = getattr(simple.servermanager.filters, name)()
+NAMES = listed(CORE.dmd_filter_name)
+SHARED = documented("Properties of every decomposition")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_xml(name):
+    proxy, rows = getattr(simple.servermanager.filters, name)(), properties(name)
     settable = [key for key in proxy.ListProperties() if not proxy.GetProperty(key).GetInformationOnly()]
-    assert sorted(settable) == sorted(expected)
-    for key, (default, meaning) in expected.items():
+    assert sorted(settable) == sorted([*rows, *listed(CORE.dmd_filter_input, name)])
+    assert all(proxy.GetProperty(key).GetDocumentation().GetDescription().strip() for key in settable)
+    ports = [proxy.SMProxy.GetOutputPortName(port) for port in range(proxy.SMProxy.GetNumberOfOutputPorts())]
+    assert ports == listed(CORE.dmd_filter_port, name) or len(ports) == 1
+    for key, row in rows.items():
+        setting = proxy.SMProxy.GetProperty(key)
+        kind = {REAL: "Double", TEXT: "String"}.get(row.type, "Int")
+        assert setting.GetClassName() == f"vtkSM{kind}VectorProperty", key
+        values = [setting.GetElement(index) for index in range(setting.GetNumberOfElements())]
+        assert values == ["" if row.type == TEXT else row.initial] * row.count, key
+        assert (setting.FindDomain("vtkSMBooleanDomain") is not None) == (row.type == SWITCH), key
+        if row.type == CHOICE:
+            entries = setting.FindDomain("vtkSMEnumerationDomain")
+            assert [(entries.GetEntryValue(index), entries.GetEntryText(index))
+                    for index in range(entries.GetNumberOfEntries())] == list(enumerate(choices(row)))
+        limits = setting.FindDomain(f"vtkSM{kind}RangeDomain")
+        if limits is not None:
+            assert not limits.GetMinimumExists(0) or limits.GetMinimum(0) >= min(row.least, row.initial), key
+            assert not limits.GetMaximumExists(0) or limits.GetMaximum(0) <= row.most, key
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_property_reaches_its_namesake(name):
+    proxy = getattr(simple.servermanager.filters, name)().SMProxy
+    expected = []
+    for number, (key, row) in enumerate(properties(name).items(), 10):
+        values = [1] if row.type in (SWITCH, CHOICE) else [number, number + 100][:row.count or 2]
         setting = proxy.GetProperty(key)
-        assert setting.GetDocumentation().GetDescription().strip(), key
-        if isinstance(setting, simple.servermanager.EnumerationProperty):
-            assert setting.GetData() == default.strip()
-            assert all(choice in meaning for choice in setting.Available), key
-        elif re.fullmatch(r"[\d.]+", default.strip()):
-            assert setting.GetData() == float(default), key
+        for _ in range(2):  # a list is replaced, and does not grow
+            setting.SetNumberOfElements(len(values))
+            for index, value in enumerate(values):
+                setting.SetElement(index, str(value) if row.type == TEXT else value)
+            proxy.UpdateProperty(key, 1)
+        expected.append(f"{key}: " + (choices(row)[1] if row.type == CHOICE else " ".join(map(str, values))))
+    printed = [line.strip() for line in str(proxy.GetClientSideObject()).splitlines()]
+    assert [line for line in expected if line not in printed] == []
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_reference(name):
+    own, rows = documented(name), properties(name)
+    assert set(own) <= {*rows, *listed(CORE.dmd_filter_input, name)}
+    for key, row in rows.items():
+        default, meaning, *cost = {**SHARED, **own}[key]
+        assert cost in ([], [COSTS[row.cost]]), key
+        if row.type == CHOICE:
+            assert default == choices(row)[0] and all(choice in meaning for choice in choices(row)), key
+        elif row.type == SWITCH:
+            assert default == ["off", "on"][int(row.initial)], key
+        elif row.type != TEXT and row.count == 1:
+            assert float(default) == row.initial, key
+
+
+def test_the_shared_properties_exist():
+    assert set(SHARED) <= {"Input", *properties("DynamicModeDecomposition")}

@@ -1,4 +1,5 @@
 """State files, traces and a remote server give the numbers of a plain session."""
+import gzip
 import json
 import subprocess
 import sys
@@ -7,7 +8,8 @@ import pytest
 from paraview import simple, smstate, smtrace
 from pytest import approx
 
-from support import child_environment, eigenvalues, field_data, line, wave, write_series
+from support import (ROOT, child_environment, eigenvalues, field_data, line, point_arrays, table, wave,
+                     write_series)
 
 # None is a default, and the first three each change the eigenvalues.
 SETTINGS = dict(PointArrays=["v"], Stride=2, Method="Exact", Rank=4, TimeWindow=[0.5, 3.5],
@@ -42,6 +44,31 @@ def test_state_file(series, tmp_path):
     dmd, path = build(series), str(tmp_path / "state.pvsm")
     simple.SaveState(path)
     assert_reproduces(dmd, lambda: simple.servermanager.LoadState(path))
+
+
+def test_a_state_file_of_the_first_release(tmp_path):
+    text = gzip.decompress((ROOT / "tests/pipeline/saved/release-0.1.0.pvsm.gz").read_bytes()).decode()
+    (tmp_path / "state.pvsm").write_text(text.replace("@ROOT@", str(ROOT)))
+    simple.servermanager.LoadState(str(tmp_path / "state.pvsm"))
+    # What was set, and the leading frequency that the release gave.
+    for name, frequency, settings in [
+        ("plain", 0.16316337, dict(PointArrays=["U"], Rank=[7], Method=["Exact"], Stride=[2], ShownMode=[2],
+                                   Plane=["Continuous"], ReferenceLength=[1], ReferenceVelocity=[2],
+                                   FillValues=[-999, -1234], Weighting=["Uniform"], Delays=[1])),
+        ("bayesian", 0.16310421, dict(Model=["Paired"], Rank=[3], Seed=[5], Draws=[64], Chains=[2],
+                                      CredibleLevel=[0.9], Scaling=["Unscaled"], TimeWindow=[0, 1000])),
+        ("kernel", 0.16311135, dict(Kernel=["Polynomial"], Degree=[3], Algorithm=["Williams"], Rank=[5],
+                                    Cut=[1e-8], SubtractMean=[1])),
+    ]:
+        record = field_data(simple.FindSource(name))
+        assert {key: list(record[key]) for key in settings} == settings
+        # Three eigenvalues leave the Bayesian estimate a sampling error of this size.
+        assert table(simple.FindSource(name))["Frequency"][0] == approx(frequency, abs=2e-4)
+    reconstruction = simple.FindSource("reconstruction")
+    assert len(reconstruction.TimestepValues) == 28 and "U" in point_arrays(reconstruction)
+    assert (list(reconstruction.Modes), reconstruction.Coefficients) == ([1, 2], "Free Run")
+    shown = [each.GetXMLName() for view in simple.GetViews() for each in view.Representations]
+    assert "DMDSpectrumRepresentation" in shown
 
 
 def test_python_state(series):

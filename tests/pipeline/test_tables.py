@@ -217,8 +217,6 @@ REFUSED = {
     "typing error": (joined(with_cell("0.5x")), '"b" has "0.5x" in row 21'),
     "thousands": (joined(with_cell('"1,234"')), "thousands"),
     "no time": (joined(with_cell("", 21, 0)), "Row 21 has values, but no time"),
-    "day first": (dated("%d/%m/%Y %H:%M"), "ISO 8601"),
-    "month name": (dated("%b %d %Y %H:%M"), "ISO 8601"),
     "no rows": (joined(ROWS[:1]), "no rows"),
 }
 
@@ -227,6 +225,11 @@ REFUSED = {
 def test_files_that_are_used(tmp_path, form):
     text, options = USED[form]
     assert_wave(decompose(read(tmp_path, text, **options)))
+
+
+@pytest.mark.parametrize("spelling", ["%d/%m/%Y %H:%M", "%b %d %Y %H:%M"])
+def test_dates_that_can_be_read_in_one_way_only(tmp_path, spelling):
+    assert_wave(decompose(read(tmp_path, dated(spelling))), 0.13 * 24)
 
 
 @pytest.mark.parametrize("form", REFUSED)

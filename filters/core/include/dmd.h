@@ -9,7 +9,6 @@
 #include "dmd/basis.h"
 #include "dmd/bayesian.h"
 #include "dmd/context.h"
-#include "dmd/geometry.h"
 #include "dmd/kernel.h"
 #include "dmd/linear.h"
 #include "dmd/model.h"

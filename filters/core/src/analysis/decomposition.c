@@ -226,12 +226,12 @@ void dmd_decomposition_finish(dmd_scope* scope, dmd_decomposition* self, dmd_ses
   const bool tabulated = self->tabulated;
   self->tabulated = self->shown = false;
   self->group = shown_group(scope, self, session);
-  dmd_session_stage(session, DMD_FIT_END, 1);
-  dmd_progress(scope, 0);
   if (!tabulated) {
     tabulate(scope, self, session);
   }
   if (wants_fields(session) && !fields_are_lifted(self)) {
+    dmd_session_stage(session, DMD_FIT_END, 1);
+    dmd_progress(scope, 0);
     dmd_port_clear(&session->ports[0]);
     dmd_lift_fields(scope, &self->lifted, session, &self->reader, self->model, self->group);
   }
