@@ -4,7 +4,8 @@ file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} vtk*.h)
 
 # Each filter of the core gets a class, so that ParaView can make it.
 set(makers "#include <vtkObjectFactory.h>\n")
-foreach(filter DynamicModeDecomposition BayesianDMD KernelDMD DMDReconstruction)
+foreach(filter DynamicModeDecomposition BayesianDMD KernelDMD ProperOrthogonalDecomposition SpectralPOD
+    WindowedDMD DMDReconstruction)
   configure_file(vtkDMDFilter.h.in vtk${filter}.h @ONLY)
   list(APPEND headers ${CMAKE_CURRENT_BINARY_DIR}/vtk${filter}.h)
   string(APPEND makers "#include \"vtk${filter}.h\"\nvtkStandardNewMacro(vtk${filter})\n")

@@ -13,7 +13,8 @@ if(PARAVIEW_USE_QT)
     COMMAND Python3::Interpreter ${write_pages} ${help} ${xml_files}
     DEPENDS ${write_pages} ${xml_files})
   set(sections "")
-  foreach(name "Dynamic Mode Decomposition" "Bayesian DMD" "Kernel DMD" "DMD Reconstruction")
+  foreach(name "Dynamic Mode Decomposition" "Bayesian DMD" "Kernel DMD" "Proper Orthogonal Decomposition"
+      "Spectral POD" "Windowed DMD" "DMD Reconstruction")
     string(REPLACE " " "" page ${name})
     string(APPEND sections "<section title=\"${name}\" ref=\"filters.${page}.html\"/>")
   endforeach()

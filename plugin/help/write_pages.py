@@ -19,6 +19,18 @@ PORTS = {
     "Singular Values": "How much of the series each direction holds, and which were kept.",
     "Power Spectrum": "The power of the data and of the model at each frequency, for a line chart.",
     "Draws": "The posterior draws of the eigenvalues and noise levels.",
+    "Energies": "A row for each mode, with its singular value and its share of the energy.",
+    "Modal Power": "The power of each mode at each frequency, with its band.",
+    "Tracks": "The frequency, growth rate and amplitude of the strongest tracks in time, for a line chart.",
+    "Windows": "The times of each window, and its number of modes.",
+    # Where a filter's port differs from its namesakes.
+    "ProperOrthogonalDecomposition/Modes": "The mesh with U_mode01, U_mode02 and so on for an array U, and "
+    "U_mean. It is the input of DMD Reconstruction, also after being saved.",
+    "SpectralPOD/Power Spectrum": "The power of the strongest modes against frequency, for a line chart.",
+    "WindowedDMD/Modes": "The mesh with the modes of the window at the time slider. For an array U, the "
+    "shown mode is in U_real, U_imag, U_magnitude and U_phase.",
+    "WindowedDMD/Eigenvalues": "A row for each mode of each window: its time, track, frequency and growth "
+    "rate with their intervals, and amplitude. Show it in a spreadsheet view.",
 }
 
 
@@ -61,7 +73,7 @@ def filter_page(proxy: Element, base: list[Element]) -> str:
         table(title, [(label(each), default(each), documentation(each)) for each in entries])
         for title, entries in (("Properties and their defaults", basic), ("Advanced properties", advanced))
     ]
-    outputs = table("Outputs", [(port, PORTS[port]) for port in ports])
+    outputs = table("Outputs", [(port, PORTS.get(f"{proxy.get('name')}/{port}", PORTS[port])) for port in ports])
     return page(label(proxy), f"<p>{documentation(proxy)}</p>{sections[0]}{outputs}{sections[1]}")
 
 

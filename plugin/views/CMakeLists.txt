@@ -1,2 +1,3 @@
 vtk_module_add_module(DynamicModes::Views FORCE_STATIC
-  CLASSES vtkDMDSpectrumRepresentation vtkSMDecompositionProxy)
+  CLASSES vtkDMDSpectrumRepresentation vtkSMDecompositionProxy
+  SOURCES DMDCharts.cxx)

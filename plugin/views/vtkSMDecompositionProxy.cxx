@@ -1,5 +1,7 @@
 #include "vtkSMDecompositionProxy.h"
 
+#include "DMDCharts.h"
+
 #include <vtkCommand.h>
 #include <vtkDataObject.h>
 #include <vtkMath.h>
@@ -7,8 +9,6 @@
 #include <vtkPVArrayInformation.h>
 #include <vtkPVDataInformation.h>
 #include <vtkPVDataSetAttributesInformation.h>
-#include <vtkPen.h>
-#include <vtkPlotPoints.h>
 #include <vtkSMCoreUtilities.h>
 #include <vtkSMPropertyHelper.h>
 #include <vtkSMProxyManager.h>
@@ -16,6 +16,7 @@
 #include <vtkSMSessionProxyManager.h>
 #include <vtkSMTransferFunctionManager.h>
 #include <vtkSMTransferFunctionProxy.h>
+#include <vtksys/RegularExpression.hxx>
 #include <vtksys/SystemTools.hxx>
 
 #include <algorithm>
@@ -91,31 +92,6 @@ void centerOnZero(vtkSMProxy* map, double end) {
   map->UpdateVTKObjects();
 }
 
-void setTexts(vtkSMProxy* proxy, const char* property, const std::vector<std::string>& texts) {
-  vtkSMPropertyHelper helper(proxy, property);
-  helper.SetNumberOfElements(texts.size());
-  for (unsigned int index = 0; index < texts.size(); ++index) {
-    helper.Set(index, texts[index].c_str());
-  }
-}
-
-void styleSpectrum(vtkSMProxy* chart) {
-  using std::to_string;
-  vtkSMPropertyHelper(chart, "UseIndexForXAxis").Set(0);
-  vtkSMPropertyHelper(chart, "XArrayName").Set("X");
-  setTexts(chart, "SeriesVisibility",
-           {"Eigenvalues", "1", "UnitCircle", "1", "Ellipses", "1", "Mode", "0", "X", "0"});
-  // An empty label keeps a series out of the legend, which would hide part of the circle.
-  setTexts(chart, "SeriesLabel", {"Eigenvalues", "", "UnitCircle", "", "Ellipses", ""});
-  setTexts(chart, "SeriesColor",
-           {"Eigenvalues", "0.70", "0.09", "0.17", "UnitCircle", "0.55", "0.55", "0.55", "Ellipses", "0.13",
-            "0.33", "0.65"});
-  setTexts(chart, "SeriesLineStyle", {"Eigenvalues", to_string(vtkPen::NO_PEN)});
-  setTexts(chart, "SeriesLineThickness", {"UnitCircle", "1.5", "Ellipses", "1.5"});
-  setTexts(chart, "SeriesMarkerStyle", {"Eigenvalues", to_string(vtkPlotPoints::CIRCLE)});
-  setTexts(chart, "SeriesMarkerSize", {"Eigenvalues", "8"});
-}
-
 } // namespace
 
 void vtkSMDecompositionProxy::AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) {
@@ -140,8 +116,8 @@ void vtkSMDecompositionProxy::OnRegistration(vtkObject*, unsigned long, void* in
   } else if (vtkSMRepresentationProxy::SafeDownCast(proxy) != nullptr &&
              proxy->GetProperty("Input") != nullptr &&
              vtkSMPropertyHelper(proxy, "Input").GetAsProxy() == this) {
-    if (std::string(proxy->GetXMLName()) == "DMDSpectrumRepresentation") {
-      styleSpectrum(proxy);
+    if (proxy->GetProperty("SeriesLineStyle") != nullptr) {
+      dmd::styleChart(proxy, this->GetOutputPortName(vtkSMPropertyHelper(proxy, "Input").GetOutputPort()));
     } else if (proxy->GetProperty("ColorArrayName") != nullptr) {
       this->StyleModes(proxy);
     }
@@ -149,14 +125,15 @@ void vtkSMDecompositionProxy::OnRegistration(vtkObject*, unsigned long, void* in
 }
 
 void vtkSMDecompositionProxy::StyleModes(vtkSMProxy* representation) {
-  // Only the shown mode has a phase.
+  // Only the shown mode has a phase. Modes without phases are shown by the first.
   for (const ModeArray& array : arraysOf(this->GetDataInformation(0))) {
     const std::string name = array.information->GetName();
-    if (SystemTools::StringEndsWith(name, "_phase")) {
+    const bool whole = SystemTools::StringEndsWith(name, "_mode01");
+    if (whole || SystemTools::StringEndsWith(name, "_phase")) {
       if (std::string(vtkSMPropertyHelper(representation, "Representation").GetAsString()) == "Outline") {
         vtkSMRepresentationProxy::SetRepresentationType(representation, "Surface");
       }
-      const std::string real = name.substr(0, name.rfind('_')) + "_real";
+      const std::string real = whole ? name : name.substr(0, name.rfind('_')) + "_real";
       vtkSMPropertyHelper(representation, "ColorArrayName")
           .SetInputArrayToProcess(array.association, real.c_str());
       this->StyleColorMaps(nullptr);
@@ -169,8 +146,7 @@ void vtkSMDecompositionProxy::StyleColorMaps(vtkSMProxy* newMap) {
   for (const ModeArray& array : arraysOf(this->GetDataInformation(0))) {
     const std::string name = array.information->GetName();
     const bool cyclic = SystemTools::StringEndsWith(name, "_phase");
-    if (!cyclic && !SystemTools::StringEndsWith(name, "_real") &&
-        !SystemTools::StringEndsWith(name, "_imag")) {
+    if (!cyclic && !vtksys::RegularExpression("_(real|imag|mode[0-9]+)$").find(name)) {
       continue;
     }
     const std::string mapName = vtkSMCoreUtilities::SanitizeName(name) + ".PVLookupTable";

@@ -26,7 +26,7 @@ static fitted build(bool with_expansion) {
   dmd_model* model = NULL;
   assert_ok(&context,
             dmd_model_build(&context, basis,
-                            &(dmd_builder){build_directions, &with_expansion, &(dmd_settings){0}, false},
+                            &(dmd_builder){build_directions, &with_expansion, .common = &(dmd_settings){0}},
                             &model));
   return lift_model(model, basis);
 }

@@ -12,7 +12,10 @@
 #include "dmd/kernel.h"
 #include "dmd/linear.h"
 #include "dmd/model.h"
+#include "dmd/pod.h"
 #include "dmd/reconstruction.h"
+#include "dmd/spectral.h"
 #include "dmd/text_table.h"
+#include "dmd/windowed.h"
 
 #endif

@@ -38,11 +38,11 @@ static bool rows_are_times(const dmd_session* session) {
   return tables;
 }
 
-static size_t shown_group(dmd_scope* scope, const dmd_decomposition* self, const dmd_session* session) {
+static size_t shown_group(const dmd_decomposition* self, const dmd_session* session) {
   const dmd_filter* filter = session->filter;
-  return filter->shown_group != NULL ? filter->shown_group(scope, self->model, &session->properties,
-                                                           session->update.time * self->reader.scale.factor)
-                                     : 0;
+  return filter->shown_group != NULL
+             ? filter->shown_group(self->model, session->update.time * self->reader.scale.factor)
+             : 0;
 }
 
 static bool wants_fields(const dmd_session* session) {
@@ -85,7 +85,7 @@ static void plan(dmd_scope* scope, dmd_decomposition* self, dmd_session* session
   self->read = true;
   const bool delivery = session->update.goal == DMD_GOAL_STEP;
   if (self->model != NULL && !self->fit_is_due) {
-    const size_t group = shown_group(scope, self, session);
+    const size_t group = shown_group(self, session);
     self->shown &= group == self->group;
     self->group = group;
   }
@@ -225,7 +225,7 @@ void dmd_decomposition_finish(dmd_scope* scope, dmd_decomposition* self, dmd_ses
   // A failure from here on empties the ports.
   const bool tabulated = self->tabulated;
   self->tabulated = self->shown = false;
-  self->group = shown_group(scope, self, session);
+  self->group = shown_group(self, session);
   if (!tabulated) {
     tabulate(scope, self, session);
   }

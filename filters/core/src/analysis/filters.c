@@ -39,6 +39,28 @@ static dmd_status fit_kernel(const dmd_task* task, dmd_model** model) {
   return dmd_fit_kernel(task->context, task->basis, &settings, model);
 }
 
+static dmd_status fit_pod(const dmd_task* task, dmd_model** model) {
+  return dmd_fit_pod(task->context, task->basis, &task->common, model);
+}
+
+static dmd_status fit_spectral(const dmd_task* task, dmd_model** model) {
+  const dmd_spectral_settings settings = {.common = task->common,
+                                          .block_length = dmd_count(task->properties, "BlockLength"),
+                                          .overlap = dmd_number(task->properties, "Overlap"),
+                                          .credible_level = dmd_number(task->properties, "CredibleLevel"),
+                                          .shown_frequency = dmd_number(task->properties, "ShownFrequency"),
+                                          .shown_mode = dmd_count(task->properties, "ShownMode")};
+  return dmd_fit_spectral(task->context, task->basis, &settings, model);
+}
+
+static dmd_status fit_windowed(const dmd_task* task, dmd_model** model) {
+  const dmd_windowed_settings settings = {.common = task->common,
+                                          .window_length = dmd_count(task->properties, "WindowLength"),
+                                          .overlap = dmd_number(task->properties, "Overlap"),
+                                          .credible_level = dmd_number(task->properties, "CredibleLevel")};
+  return dmd_fit_windowed(task->context, task->basis, &settings, model);
+}
+
 #define DYNAMIC_GROUPS (DMD_GROUP_SERIES | DMD_GROUP_DYNAMICS)
 #define DYNAMIC_PORTS "Modes", "Eigenvalues", "Spectrum", "Dynamics", "Singular Values"
 
@@ -58,6 +80,26 @@ static const dmd_filter table[] = {
      .inputs = {"Input"},
      .ports = {DYNAMIC_PORTS, "Power Spectrum"},
      .fit = fit_kernel},
+    {.name = "ProperOrthogonalDecomposition",
+     .groups = DMD_GROUP_SERIES | DMD_GROUP_POD,
+     .inputs = {"Input"},
+     .ports = {"Modes", "Energies", "Dynamics", "Singular Values"},
+     .fit = fit_pod},
+    {.name = "SpectralPOD",
+     .groups = DMD_GROUP_SERIES | DMD_GROUP_SPECTRAL,
+     .inputs = {"Input"},
+     .ports = {"Modes", "Modal Power", "Power Spectrum"},
+     .fit = fit_spectral,
+     .verbatim = true,
+     .fits_shown_mode = true},
+    {.name = "WindowedDMD",
+     .groups = DMD_GROUP_SERIES | DMD_GROUP_WINDOWED,
+     .inputs = {"Input"},
+     .ports = {"Modes", "Eigenvalues", "Tracks", "Windows"},
+     .fit = fit_windowed,
+     .shown_group = dmd_window_at,
+     .timed = true,
+     .leading_mode = dmd_window_leading_mode},
     {.name = "DMDReconstruction",
      .groups = DMD_GROUP_RECONSTRUCTION,
      .inputs = {"Input", "InitialCondition"},

@@ -24,9 +24,12 @@ typedef struct dmd_filter {
   dmd_status (*fit)(const dmd_task* task, dmd_model** model);
   // For a model whose fields come in groups: the one to lift and show, from 1. The time may be NaN. NULL =
   // none.
-  size_t (*shown_group)(dmd_scope* scope, const dmd_model* model, const dmd_properties* properties,
-                        double time);
+  size_t (*shown_group)(const dmd_model* model, double time);
   bool timed; // whether that depends on the time, so that the ports keep the input's steps
+  // The mode of a group to show unless the user picks one, from 1; 0 = none.
+  size_t (*leading_mode)(const dmd_model* model, size_t group);
+  bool verbatim;        // as in dmd_basis_settings
+  bool fits_shown_mode; // so that the model has no other
 } dmd_filter;
 
 // Or NULL.

@@ -107,13 +107,15 @@ static size_t count_modes(const dmd_model* model, size_t group) {
 // From 1; 0 = none.
 static size_t choose_shown_mode(dmd_scope* scope, const dmd_session* session, const dmd_reader* reader,
                                 const dmd_model* model, size_t group) {
-  if (dmd_get(&session->properties, "ShownMode").property == NULL) {
-    return 0;
+  if (dmd_get(&session->properties, "ShownMode").property == NULL || session->filter->fits_shown_mode) {
+    return session->filter->fits_shown_mode;
   }
   const size_t asked = dmd_count(&session->properties, "ShownMode");
   const size_t count = count_modes(model, group);
   if (asked <= count) {
-    return asked > 0 ? asked : group > 0 ? count > 0 : dmd_model_leading_mode(model);
+    return asked > 0   ? asked
+           : group > 0 ? session->filter->leading_mode(model, group)
+                       : dmd_model_leading_mode(model);
   }
   const char* fault = dmd_format(scope, &scope->scratch, "ShownMode is %zu, but the model has %zu mode%s.",
                                  asked, count, count == 1 ? "" : "s");
@@ -192,7 +194,7 @@ void dmd_fill_modes_port(dmd_scope* scope, dmd_session* session, const dmd_reade
 
   dmd_record_settings(scope, port, &session->properties, reader);
   dmd_port_add_table(scope, port, &session->alone, DMD_ON_NOTHING, model, "Summary", NULL);
-  if (dmd_get(&session->properties, "ShownMode").property != NULL) {
+  if (dmd_get(&session->properties, "ShownMode").property != NULL && !session->filter->fits_shown_mode) {
     dmd_port_add_numbers(scope, port, DMD_ON_NOTHING, "ShownMode", &(double){(double)shown}, 1);
   }
   for (size_t a = lifted != NULL ? set_count * lifted->field_count : 0;

@@ -45,10 +45,10 @@ static const struct {
     {DMD_GROUP_SERIES, {"WindowSteps", INTEGER(READ, 0, 3, DMD_MAX_STEPS)}},
     {DMD_GROUP_SERIES | DMD_UNRECORDED, {"CheckpointFile", TEXT(FIT)}},
 
-    {DMD_GROUP_DYNAMICS, {"Rank", INTEGER(FIT, 0, 0, DMD_MAX_RANK)}},
-    {DMD_GROUP_DYNAMICS, {"Delays", INTEGER(FIT, 0, 0, DMD_MAX_DELAYS)}},
-    {DMD_GROUP_DYNAMICS, {"SubtractMean", SWITCH(FIT, 0)}},
-    {DMD_GROUP_DYNAMICS, {"ShownMode", INTEGER(VIEW, 0, 0, INT_MAX)}},
+    {DMD_GROUP_DYNAMICS | DMD_GROUP_POD | DMD_GROUP_WINDOWED, {"Rank", INTEGER(FIT, 0, 0, DMD_MAX_RANK)}},
+    {DMD_GROUP_DYNAMICS | DMD_GROUP_WINDOWED, {"Delays", INTEGER(FIT, 0, 0, DMD_MAX_DELAYS)}},
+    {DMD_GROUP_DYNAMICS | DMD_GROUP_WINDOWED, {"SubtractMean", SWITCH(FIT, 0)}},
+    {DMD_GROUP_DYNAMICS | DMD_GROUP_WINDOWED, {"ShownMode", INTEGER(VIEW, 0, 0, INT_MAX)}},
     {DMD_GROUP_DYNAMICS, {"Plane", CHOICE(VIEW, "Discrete", "Continuous")}},
     {DMD_GROUP_DYNAMICS, {"ReferenceLength", REAL(VIEW, 0, 0, DBL_MAX)}},
     {DMD_GROUP_DYNAMICS, {"ReferenceVelocity", REAL(VIEW, 0, 0, DBL_MAX)}},
@@ -72,6 +72,15 @@ static const struct {
     {DMD_GROUP_KERNEL, {"Degree", INTEGER(FIT, 2, 0, DMD_MAX_DEGREE)}},
     {DMD_GROUP_KERNEL, {"Bandwidth", REAL(FIT, 0, 0, DBL_MAX)}},
     {DMD_GROUP_KERNEL, {"Cut", REAL(FIT, 0, 0, 1)}},
+
+    {DMD_GROUP_POD, {"SubtractMean", SWITCH(FIT, 1)}},
+
+    {DMD_GROUP_SPECTRAL, {"BlockLength", INTEGER(FIT, 0, 4, DMD_MAX_STEPS)}},
+    {DMD_GROUP_SPECTRAL, {"ShownFrequency", REAL(FIT, 0, 0, DBL_MAX)}},
+    {DMD_GROUP_SPECTRAL, {"ShownMode", INTEGER(FIT, 0, 0, INT_MAX)}},
+    {DMD_GROUP_WINDOWED, {"WindowLength", INTEGER(FIT, 0, 3, DMD_MAX_STEPS)}},
+    {DMD_GROUP_SPECTRAL | DMD_GROUP_WINDOWED, {"Overlap", REAL(FIT, 0.5, 0, 0.99)}},
+    {DMD_GROUP_SPECTRAL | DMD_GROUP_WINDOWED, {"CredibleLevel", REAL(FIT, 0.95, 0, 1)}},
 
     {DMD_GROUP_RECONSTRUCTION, {"Modes", LIST(VIEW, INTEGER)}},
     {DMD_GROUP_RECONSTRUCTION, {"FrequencyBand", RANGE(VIEW)}},

@@ -12,6 +12,9 @@ typedef enum dmd_property_group {
   DMD_GROUP_BAYESIAN = 1 << 3,
   DMD_GROUP_KERNEL = 1 << 4,
   DMD_GROUP_RECONSTRUCTION = 1 << 5,
+  DMD_GROUP_POD = 1 << 6,
+  DMD_GROUP_SPECTRAL = 1 << 7,
+  DMD_GROUP_WINDOWED = 1 << 8,
 
   DMD_UNRECORDED = 1 << 30 // no group: marks what says how a result was computed, and not which
 } dmd_property_group;

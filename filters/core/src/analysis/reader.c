@@ -73,6 +73,7 @@ void dmd_reader_create_basis(dmd_scope* scope, dmd_reader* reader, dmd_session* 
                                  .expected_rank = dmd_count(properties, "Rank"),
                                  .expected_steps = expected_steps,
                                  .logarithmic = reader->logarithmic,
+                                 .verbatim = session->filter->verbatim,
                                  .fill_values = fill_values.numbers,
                                  .fill_value_count = fill_values.count,
                                  .origin = describe_origin(scope, properties),

@@ -37,7 +37,7 @@ static bool batch_is_ready(const dmd_basis* basis, const dmd_sketch* sketch) {
                          ? dmd_min(sketch->capacity, stored + expected - basis->appended)
                          : sketch->capacity;
   const size_t batches = (end + LARGEST_BATCH - 1) / LARGEST_BATCH;
-  return !sketch->few_rows && !sketch->has_gaps &&
+  return !sketch->few_rows && !sketch->verbatim && !sketch->has_gaps &&
          (stored == end || stored % ((end + batches - 1) / batches) == 0);
 }
 

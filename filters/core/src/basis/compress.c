@@ -49,6 +49,12 @@ void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, s
   sketch->most_directions = dmd_min(wished, (store->slot_limit - least_batch) / slots_per_direction(store));
   sketch->capacity = dmd_min(settings->directions > 0 ? 2 * settings->directions : FIRST_CAPACITY,
                              room_for_snapshots(store));
+  sketch->verbatim = settings->verbatim && settings->directions == 0 && settings->window_steps == 0 &&
+                     settings->expected_steps > 0 && settings->expected_steps <= affordable_slots;
+  if (sketch->verbatim) {
+    store->slot_limit = dmd_max(store->slot_limit, settings->expected_steps);
+    sketch->capacity = dmd_max(sketch->capacity, settings->expected_steps);
+  }
 }
 
 static size_t least_directions(size_t rank) {

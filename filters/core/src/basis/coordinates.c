@@ -1,6 +1,7 @@
 #include "basis/coordinates.h"
 
 #include "basis/axes.h"
+#include "basis/focus.h"
 #include "basis/gaps.h"
 #include "basis/spectrum.h"
 #include "support/ranks.h"
@@ -12,28 +13,22 @@ static dmd_spectrum keep_spectrum(dmd_scope* scope, dmd_arena* arena, dmd_spectr
                         dmd_keep(scope, arena, spectrum.vt), spectrum.resolved};
 }
 
-// Brings the reference to the size of the other columns, so that a large offset does not drown them.
-static double balance_reference(dmd_matrix gram) {
-  double others = 0;
-  for (size_t j = 1; j < gram.columns; j++) {
-    others += DMD_AT(gram, j, j);
-  }
-  const double scale =
-      others > 0 && DMD_AT(gram, 0, 0) > 0 ? 0.25 * sqrt(others) / sqrt(DMD_AT(gram, 0, 0)) : 1;
-  dmd_scale(dmd_rows(gram, 0, 1), scale);
-  DMD_AT(gram, 0, 0) *= scale;
-  return scale;
-}
-
-bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted) {
+bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted,
+                             const dmd_matrix* focus) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const bool fresh = !sketch->decomposed;
-  if (fresh) {
+  if (!sketch->decomposed) {
     dmd_gaps_learn(scope, basis, sketch);
-    sketch->refined = sketch->few_rows;
-    if (!sketch->few_rows) {
+  }
+  const bool focused = focus != NULL && sketch->verbatim && sketch->history.count == 0;
+  const bool fresh = !sketch->decomposed || sketch->focused || focused;
+  if (fresh) {
+    sketch->focused = focused;
+    sketch->refined = sketch->few_rows || focused;
+    if (focused) {
+      dmd_focus_sketch(scope, &basis->solve_memory, sketch, *focus);
+    } else if (!sketch->few_rows) {
       const dmd_matrix gram = dmd_gram_complete(scope, &basis->memory, sketch);
-      sketch->reference_scale = balance_reference(gram);
+      sketch->reference_scale = dmd_balance_reference(gram);
       sketch->spectrum = keep_spectrum(scope, &basis->solve_memory, dmd_spectrum_of_gram(scope, gram));
     }
     sketch->decomposed = true;
@@ -89,7 +84,8 @@ dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_basis* basi
   dmd_ranks_sum(scope, totals, 2);
   dmd_array_coordinates result = {.total_weight = totals[0] / (double)basis->layout.arrays[array].components,
                                   .value_count = (size_t)totals[1],
-                                  .dropped_energy = sketch->dropped_energy};
+                                  .dropped_energy =
+                                      sketch->focused ? sketch->unfocused_energy : sketch->dropped_energy};
   const dmd_matrix rows =
       sketch->few_rows
           ? dmd_gather_rows(scope, sketch, false)

@@ -14,8 +14,9 @@ typedef struct dmd_array_coordinates {
 } dmd_array_coordinates;
 
 // Collective. Decomposes the sketch well enough for `wanted` directions (0 = those above the noise), unless
-// that is done. Returns whether there was work to do.
-bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted);
+// that is done. Returns whether there was work to do. `focus` is NULL, or as for dmd_basis_series_along.
+bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted,
+                             const dmd_matrix* focus);
 
 // How many directions the coordinates will have.
 size_t dmd_coordinates_count(const dmd_sketch* sketch, size_t wanted);

@@ -1,6 +1,7 @@
 // Scaling the arrays, and joining them into one series.
 #include "basis/axes.h"
 #include "basis/coordinates.h"
+#include "basis/focus.h"
 #include "support/ranks.h"
 
 #include <math.h>
@@ -248,10 +249,14 @@ static void require_steps(dmd_scope* scope, const dmd_basis* basis) {
   }
 }
 
-const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings) {
+static void require_usable(dmd_scope* scope, dmd_basis* basis) {
   dmd_basis_require_intact(scope, basis);
   dmd_basis_require_confirmed(scope, basis, false);
   require_steps(scope, basis);
+}
+
+static const dmd_series* solve(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings,
+                               const dmd_matrix* focus) {
   dmd_basis_wait(scope, basis);
   // A failure may have struck the ranks at different points of the last solve.
   if (dmd_ranks_any(scope, basis->solving)) {
@@ -264,7 +269,7 @@ const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd
                last->subtract_mean != settings->subtract_mean || last->unscaled != settings->unscaled;
   size_t directions = 0;
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    stale = dmd_coordinates_prepare(scope, basis, &basis->sketches[a], wanted) || stale;
+    stale = dmd_coordinates_prepare(scope, basis, &basis->sketches[a], wanted, focus) || stale;
     directions += dmd_coordinates_count(&basis->sketches[a], wanted);
   }
   if (stale || directions != basis->series_directions) {
@@ -275,4 +280,20 @@ const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd
   }
   basis->solving = false;
   return basis->series;
+}
+
+const dmd_series* dmd_basis_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings) {
+  require_usable(scope, basis);
+  return solve(scope, basis, settings, NULL);
+}
+
+const dmd_series* dmd_basis_series_along(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings,
+                                         dmd_matrix functions) {
+  require_usable(scope, basis);
+  return solve(scope, basis, settings, &functions);
+}
+
+const dmd_series* dmd_basis_refocus(dmd_scope* scope, dmd_basis* basis, dmd_matrix functions) {
+  const dmd_settings settings = basis->series->source->settings;
+  return solve(scope, basis, &settings, &functions);
 }

@@ -26,6 +26,7 @@ typedef struct dmd_sketch {
   double precision;     // of the input, relative
 
   size_t capacity; // snapshots to store before the next try at compressing
+  bool verbatim;   // there is room for all that are expected, and their inner products are not wanted
   size_t most_directions;
   bool limited;
   double dropped_energy;
@@ -44,6 +45,8 @@ typedef struct dmd_sketch {
   dmd_spectrum spectrum;
   double reference_scale; // of the first column in `spectrum`
   bool decomposed, refined;
+  bool focused; // see focus.h
+  double unfocused_energy;
 } dmd_sketch;
 
 // A tile's leading columns, gaps filled, in the memory of `buffer`, which has the store's tile_rows.

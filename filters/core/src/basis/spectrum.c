@@ -31,6 +31,18 @@ dmd_spectrum dmd_spectrum_of_gram(dmd_scope* scope, dmd_matrix gram) {
   return spectrum;
 }
 
+double dmd_balance_reference(dmd_matrix gram) {
+  double others = 0;
+  for (size_t j = 1; j < gram.columns; j++) {
+    others += DMD_AT(gram, j, j);
+  }
+  const double scale =
+      others > 0 && DMD_AT(gram, 0, 0) > 0 ? 0.25 * sqrt(others) / sqrt(DMD_AT(gram, 0, 0)) : 1;
+  dmd_scale(dmd_rows(gram, 0, 1), scale);
+  DMD_AT(gram, 0, 0) *= scale;
+  return scale;
+}
+
 double dmd_white_noise_factor(size_t rows, size_t columns) {
   const double aspect = (double)dmd_min(rows, columns) / (double)dmd_max(rows, columns);
   return 1.43 + aspect * (1.82 + aspect * (0.56 * aspect - 0.95));

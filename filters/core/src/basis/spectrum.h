@@ -29,4 +29,7 @@ double dmd_white_noise_factor(size_t rows, size_t columns);
 // The weighted rows in the fit, from all ranks, of a sketch with few rows. Gaps are filled, or marked by NaN.
 dmd_matrix dmd_gather_rows(dmd_scope* scope, const dmd_sketch* sketch, bool mark_gaps);
 
+// Brings the reference to the size of the other columns, so that a large offset does not drown them.
+double dmd_balance_reference(dmd_matrix gram);
+
 #endif

@@ -123,7 +123,8 @@ static void build(dmd_scope* scope, void* arguments) {
   const dmd_builder* builder = call->builder;
   const dmd_ranks* ranks = &scope->context->ranks;
   check_settings(scope, builder->common);
-  const dmd_series* series = dmd_basis_series(scope, call->basis, builder->common);
+  const dmd_series* series = builder->series != NULL ? builder->series(scope, call->basis, builder->settings)
+                                                     : dmd_basis_series(scope, call->basis, builder->common);
   if (builder->distributed || ranks->rank == 0) {
     const dmd_mark mark = dmd_scratch_mark(scope);
     dmd_model* model = dmd_model_create(scope, &call->model);

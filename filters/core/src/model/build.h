@@ -13,6 +13,8 @@ typedef struct dmd_builder {
   const dmd_settings* common;
   // Runs on every rank and may talk to them. Otherwise rank 0 builds, and the others get its model.
   bool distributed;
+  // Collective. Takes the place of dmd_basis_series, unless it is NULL.
+  const dmd_series* (*series)(dmd_scope* scope, dmd_basis* basis, const void* settings);
 } dmd_builder;
 
 // Collective. Checks the common settings, takes the series, and builds the model.
@@ -23,6 +25,9 @@ dmd_status dmd_model_build(dmd_context* context, dmd_basis* basis, const dmd_bui
 // the same name that the parts would give.
 dmd_sheet* dmd_model_add_table(dmd_scope* scope, dmd_model* model, const char* name, size_t rows,
                                size_t most_columns);
+
+// One that was added, or NULL.
+const dmd_table* dmd_model_stored_table(const dmd_model* model, const char* name);
 
 // A column of the summary.
 void dmd_model_add_fact(dmd_scope* scope, dmd_model* model, const char* name, double value);

@@ -54,6 +54,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
 
 dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitter* fitter,
                          dmd_model** model) {
-  return dmd_model_build(context, basis,
-                         &(dmd_builder){build_from_fit, fitter, fitter->common, fitter->distributed}, model);
+  return dmd_model_build(
+      context, basis,
+      &(dmd_builder){build_from_fit, fitter, fitter->common, .distributed = fitter->distributed}, model);
 }

@@ -1,4 +1,5 @@
 // The tables of a model.
+#include "model/build.h"
 #include "model/posterior.h"
 
 #include <math.h>
@@ -236,7 +237,7 @@ static const derived_table DERIVED[] = {{"Eigenvalues", tabulate_eigenvalues, 1 
                                         {"Power Spectrum", tabulate_no_power, 1 << DMD_PART_DYNAMICS}};
 enum { DERIVED_COUNT = sizeof DERIVED / sizeof *DERIVED };
 
-static const dmd_table* stored_table(const dmd_model* model, const char* name) {
+const dmd_table* dmd_model_stored_table(const dmd_model* model, const char* name) {
   for (size_t i = 0; i < model->table_count; i++) {
     if (strcmp(model->tables[i].name, name) == 0) {
       return &model->tables[i].sheet->table;
@@ -247,7 +248,8 @@ static const dmd_table* stored_table(const dmd_model* model, const char* name) {
 
 const char* dmd_model_table_name(const dmd_model* model, size_t index) {
   for (const derived_table* table = DERIVED; table < DERIVED + DERIVED_COUNT; table++) {
-    if ((table->needs & ~model->parts) == 0 && stored_table(model, table->name) == NULL && index-- == 0) {
+    if ((table->needs & ~model->parts) == 0 && dmd_model_stored_table(model, table->name) == NULL &&
+        index-- == 0) {
       return table->name;
     }
   }
@@ -302,7 +304,7 @@ static void tabulate(dmd_scope* scope, void* arguments) {
   dmd_arena arena = {0};
   owned_sheet* made = call->made = dmd_arena_allocate(scope, &arena, 1, sizeof *made);
   *made = (owned_sheet){.sheet.arena = &made->arena, .arena = arena};
-  const dmd_table* stored = stored_table(model, call->name);
+  const dmd_table* stored = dmd_model_stored_table(model, call->name);
   if (stored != NULL) {
     copy_table(scope, stored, &made->sheet);
     return;

@@ -1,0 +1,99 @@
+"""Windowed DMD on records whose rates are known at every time."""
+import numpy as np
+import pytest
+from pytest import approx
+
+import dynamicmodes
+
+X = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+STEPS = np.arange(1500.0)
+
+
+def track(result, number):
+    return {
+        name: column[result.eigenvalues["Track"] == number] for name, column in result.eigenvalues.items()
+    }
+
+
+def noisy(data, noise):
+    return data + noise * np.random.default_rng(0).normal(size=data.shape)
+
+
+def chirp(start, end):
+    """The phase, as a column, and the frequency as a function of time."""
+    rate = (end - start) / len(STEPS)
+    return 2 * np.pi * (start + rate * STEPS[:, None] / 2) * STEPS[:, None], lambda time: start + rate * time
+
+
+def stuart_landau(times, growth, first=1e-3):
+    """The amplitude A of A' = (growth + i) A - (growth - 0.2i) |A|^2 A."""
+    rise = first**2 * np.expm1(2 * growth * times) + 1
+    return first * np.exp((growth + 1j) * times) * rise ** (-0.5 + 0.1j / growth)
+
+
+@pytest.mark.parametrize("growth, step", [(0.1, 0.2), (0.03, 0.5)])
+@pytest.mark.parametrize("form", ["field", "noisy field", "probe"])
+def test_a_start_up_gives_its_linear_growth_and_its_final_frequency(growth, step, form):
+    times = np.arange(0, 16 / growth, step)
+    amplitude = stuart_landau(times, growth)[:, None]
+    wave = amplitude * np.exp(1j * X)
+    field = 1 + wave.real + 0.3 * (wave**2).real + 0.5 * abs(amplitude) ** 2 * np.cos(3 * X)
+    data = {"field": field, "noisy field": noisy(field, 3e-5), "probe": amplitude.real}[form]
+    result = dynamicmodes.windowed_dmd(data, times)
+    columns = result.eigenvalues
+    shedding = track(result, columns["Track"][np.argmin(abs(columns["Frequency"] - 1.2 / 2 / np.pi))])
+    assert shedding["Time"] == approx(result.windows["Time"])
+    assert shedding["GrowthRate"][[0, -1]] == approx([growth, 0], abs=0.01 * growth)
+    assert shedding["Frequency"][[0, -1]] == approx(np.array([1, 1.2]) / 2 / np.pi, rel=0.01)
+    assert shedding["Amplitude"] == approx(abs(stuart_landau(shedding["Time"], growth)), rel=0.05)
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+@pytest.mark.parametrize("places", [X, X[:1]], ids=["field", "probe"])
+def test_it_follows_a_chirp(noise, places):
+    phase, frequency = chirp(0.04, 0.13)
+    result = dynamicmodes.windowed_dmd(noisy(np.cos(places - phase), noise))
+    found = track(result, 1)
+    assert found["Time"] == approx(result.windows["Time"])
+    assert found["Frequency"] == approx(frequency(found["Time"]), rel=0.02)
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_crossing_frequencies_stay_apart(noise):
+    rising, falling = chirp(0.04, 0.12), chirp(0.11, 0.05)
+    result = dynamicmodes.windowed_dmd(noisy(np.cos(X - rising[0]) + 0.7 * np.cos(3 * X - falling[0]), noise))
+    for number, (_, frequency) in enumerate([rising, falling], 1):
+        found = track(result, number)
+        assert found["Time"][[0, -1]] == approx(result.windows["Time"][[0, -1]])
+        assert found["Frequency"] == approx(frequency(found["Time"]), rel=0.05)
+
+
+@pytest.mark.parametrize("places", [X, X[:1]], ids=["field", "probe"])
+def test_the_intervals_hold_the_rates(places):
+    data = noisy(np.cos(places - 2 * np.pi * 0.11 * np.arange(12000)[:, None]), 0.2)
+    found = track(dynamicmodes.windowed_dmd(data, window_length=60, overlap=0), 1)
+    assert len(found["Time"]) == 200
+    for name, truth in (("Frequency", 0.11), ("GrowthRate", 0)):
+        assert np.mean((found[f"{name}Low"] < truth) & (truth < found[f"{name}High"])) == approx(
+            0.94, abs=0.04
+        )
+
+
+def test_the_modes_are_those_of_the_window_at_the_time():
+    wavenumber = np.where(STEPS[:400, None] < 200, 1, 4)
+    result = dynamicmodes.windowed_dmd(5 + np.cos(wavenumber * X - 0.5 * STEPS[:400, None]), window_length=40)
+    for time, expected in ((50, 1), (350, 4), (-9, 1)):
+        fields = result.update(time=time).fields
+        assert abs(np.fft.fft(fields["X_real"] + 1j * fields["X_imag"]))[-expected] == approx(len(X))
+
+
+def test_a_record_that_starts_at_rest():
+    data = np.cos(X - 0.5 * STEPS[:300, None]) * (STEPS[:300, None] >= 100)
+    result = dynamicmodes.windowed_dmd(data, window_length=30, overlap=0)
+    assert list(result.windows["Modes"][[0, 2, 4, 9]]) == [0, 0, 1, 1]
+    assert "X_real" not in result.update(time=0).fields
+
+
+def test_a_window_longer_than_the_record_is_refused():
+    with pytest.raises(dynamicmodes.Error, match="longest run has 50 steps"):
+        dynamicmodes.windowed_dmd(np.cos(X - 0.5 * STEPS[:50, None]), window_length=60)
