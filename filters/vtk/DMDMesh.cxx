@@ -145,10 +145,14 @@ void Meshes::describeCells(vtkDataSet* set, dmd_mesh& mesh) {
 
 void Meshes::describePoints(vtkDataSet* set, dmd_mesh& mesh) {
   if (auto* image = vtkImageData::SafeDownCast(set)) {
-    image->GetPoint(0, mesh.origin);
+    image->GetOrigin(mesh.origin);
     for (int axis = 0; axis < 3; ++axis) {
+      // Readers may leave the spacing of a flat axis NaN.
+      const int first = image->GetExtent()[2 * axis];
+      const double spacing = mesh.grid[axis] > 1 || first != 0 ? image->GetSpacing()[axis] : 0;
       for (int d = 0; d < 3; ++d) {
-        mesh.axes[axis][d] = image->GetDirectionMatrix()->GetElement(d, axis) * image->GetSpacing()[axis];
+        mesh.axes[axis][d] = image->GetDirectionMatrix()->GetElement(d, axis) * spacing;
+        mesh.origin[d] += first * mesh.axes[axis][d];
       }
     }
   } else if (auto* grid = vtkRectilinearGrid::SafeDownCast(set)) {

@@ -73,7 +73,8 @@ def filter_page(proxy: Element, base: list[Element]) -> str:
         table(title, [(label(each), default(each), documentation(each)) for each in entries])
         for title, entries in (("Properties and their defaults", basic), ("Advanced properties", advanced))
     ]
-    outputs = table("Outputs", [(port, PORTS.get(f"{proxy.get('name')}/{port}", PORTS[port])) for port in ports])
+    name = proxy.attrib["name"]
+    outputs = table("Outputs", [(port, PORTS.get(f"{name}/{port}", PORTS[port])) for port in ports])
     return page(label(proxy), f"<p>{documentation(proxy)}</p>{sections[0]}{outputs}{sections[1]}")
 
 

@@ -80,6 +80,7 @@ def with_a_late_region(at, time):
 
 SHAPES = {
     "late": (lambda: unstructured(LONG_LINE, ""), with_a_late_region),
+    "long": (lambda: unstructured(LONG_LINE, "cells and points"), meshes.noisy_flow),
     "image": (image, meshes.noisy_flow),
     "unstructured": (lambda: unstructured(UNEVEN, ""), meshes.noisy_flow),
     "ghosts": (lambda: unstructured(UNEVEN, "cells and points"), meshes.noisy_flow),

@@ -43,6 +43,12 @@ EXACT.update(
         "table": job(shape="table"),
     }
 )
+OTHER_METHODS = {
+    "pod": job("ProperOrthogonalDecomposition", {"Rank": 4}, shape="ghosts"),
+    "spectral": job("SpectralPOD", shape="long"),
+    "spectral-few-values": job("SpectralPOD", shape="composite"),
+    "windowed": job("WindowedDMD", {"Rank": 4}, shape="ghosts"),
+}
 SAMPLED = {
     "state-space-image": job("BayesianDMD", shape="image"),
     "state-space-unstructured": job("BayesianDMD", shape="unstructured", association=1),
@@ -67,7 +73,11 @@ class Run:
         steps = meshes.series(meshes.amr(), meshes.CELL, meshes.noisy_flow)
         levels = meshes.write(folder, vtkXMLUniformGridAMRWriter(), steps)
         files["amr"] = job(properties={"TimeStep": 0.1}, file=levels, options={"DefaultNumberOfLevels": 0})
-        (folder / "jobs.json").write_text(json.dumps({**FAULTS, **EXACT, **SAMPLED, **STREAMED, **files}))
+        rows = (f"{j};{j / 10};{np.cos(0.7 * j)};{np.sin(0.7 * j)}\n" for j in range(30))
+        (folder / "indexed.csv").write_text("A title\n;time;a;b\n" + "".join(rows))
+        files["csv"] = job(file=str(folder / "indexed.csv"))
+        jobs = {**FAULTS, **EXACT, **OTHER_METHODS, **SAMPLED, **STREAMED, **files}
+        (folder / "jobs.json").write_text(json.dumps(jobs))
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
         finished = subprocess.run(
             [*launcher, "-np", str(ranks), "pvbatch", Path(__file__).with_name("decompose.py")],
@@ -123,6 +133,20 @@ def assert_same(run, name, reference, reference_name):
 def test_results_do_not_depend_on_the_ranks(runs, name, ranks):
     assert abs(runs[1].table(name)["Frequency"] - 1.3).min() < 0.02
     assert_same(runs[ranks], name, runs[1], name)
+
+
+@several_ranks
+@pytest.mark.parametrize("name", OTHER_METHODS)
+def test_nor_do_those_of_the_other_methods(runs, name, ranks):
+    for column, values in runs[1].table(name).items():
+        assert runs[ranks].table(name)[column] == pytest.approx(values, rel=1e-6, abs=1e-9), column
+    fields = runs[1].modes(name)
+    assert_same_fields(runs[ranks].modes(name), fields, list(fields), 1e-7)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+def test_an_unnamed_index_in_a_file_is_no_channel(runs, ranks):
+    assert runs[ranks].table("csv")["Frequency"] == pytest.approx([7 / 2 / np.pi])
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 5])

@@ -87,6 +87,22 @@ def test_dates_are_counted_in_days(spelling):
     )
 
 
+@pytest.mark.parametrize("unit, per_hour", [("Input", 24), ("Hour", 1), ("Second", 1 / 3600)])
+def test_dates_come_back_as_dates_in_any_unit(unit, per_hour):
+    stamps = [f"{HOURS[0] + timedelta(hours=hour):%FT%T}" for hour in range(62)]
+    result = fit({"TimeUnit": unit}, when=stamps[:60], **channels())
+    assert_wave(result, 0.13 * per_hour)
+    assert table(result, DYNAMICS)["Date"] == stamps[:60]
+    rebuilt = table(reconstruct(result, ForecastSteps=2), MODES)
+    assert rebuilt["when"] == stamps and np.diff(rebuilt["Time"]) == pytest.approx(1 / 24)
+
+
+def test_a_time_unit_needs_times_that_have_one(messages):
+    assert_wave(fit({"TimeUnit": "Second"}, **{"Time (ms)": TIMES}, **channels()), 1300)
+    assert is_empty(fit({"TimeUnit": "Second"}, time=TIMES, **channels()))
+    assert "TimeUnit needs" in messages.take_error()
+
+
 def test_a_change_of_time_zone_leaves_the_steps_even():
     zones = [(hour, 1 + (row > 30)) for row, hour in enumerate(HOURS)]
     stamps = [f"{hour + timedelta(hours=zone):%Y-%m-%dT%H:%M}+0{zone}:00" for hour, zone in zones]
@@ -205,6 +221,7 @@ USED = {
     "comments": ("# one, two\n" + joined(ROWS[:9]) + "# restarted\n" + joined(ROWS[:1] + ROWS[9:]), {}),
     "names in a comment": ("# Probes\n# " + joined(ROWS, " "), {}),
     "names in a comment, tabs": ("# " + joined(ROWS, "\t"), {}),
+    "totals": (joined(ROWS + [["Total", "1", "2", "3", "4"]]), {}),
     "fenced": ("```csv\n" + joined(ROWS) + "```\n", {}),
     "spreadsheet error": (joined(with_cell("#N/A")), {}),
     "quoted after a mark": ("\ufeff" + joined([[f'"{cell}"' for cell in row] for row in ROWS]), {}),
@@ -213,10 +230,10 @@ REFUSED = {
     "bare decimal commas": (joined(ROWS).replace(".", ","), "decimal points"),
     "positions for names": (joined([["1", "2.5", "4", "8", "9"], *ROWS[1:]]), "Have Headers"),
     "words amid the data": (joined(ROWS[:21] + [["error"] * 5] + ROWS[21:]), "row 21"),
-    "totals": (joined(ROWS + [["Total", "1", "2", "3", "4"]]), "row 61"),
     "typing error": (joined(with_cell("0.5x")), '"b" has "0.5x" in row 21'),
     "thousands": (joined(with_cell('"1,234"')), "thousands"),
     "no time": (joined(with_cell("", 21, 0)), "Row 21 has values, but no time"),
+    "short year": (dated("%d/%m/%y %H:%M"), "ISO 8601"),
     "no rows": (joined(ROWS[:1]), "no rows"),
 }
 

@@ -15,6 +15,14 @@ from support import MODES, decompose, eigenvalues, output, reconstruct, table
 
 both = pytest.mark.parametrize("association", [POINT, CELL], ids=["points", "cells"])
 FLAT = (*UNEVEN[:2], np.zeros(1))
+MASK_FIRST_ROOT = """
+from vtkmodules.vtkCommonCore import vtkBitArray
+grid, mask = self.GetOutputDataObject(0), vtkBitArray()
+grid.ShallowCopy(self.GetInputDataObject(0, 0))
+for node in range(14):
+    mask.InsertNextValue(node == 0)
+grid.SetMask(mask)
+"""
 
 
 def amplitude(result):
@@ -242,6 +250,65 @@ def test_refined_cells_of_an_amr_grid_count_once(tmp_path):
     assert amplitude(result) == pytest.approx(meshes.rms(meshes.shape(np.concatenate(centres)), weights))
     assert output(result, MODES).IsA("vtkOverlappingAMR")
     assert_modes_everywhere(result, CELL)
+
+
+@both
+def test_spherical_weighting_of_a_map(association):
+    ticks = (np.arange(0, 40.0, 5), np.array([-90, -60, -20, 0, 10, 50, 85.0]), np.zeros(1))
+    mesh = meshes.rectilinear(ticks)
+    latitudes = np.radians(meshes.positions(mesh, association)[:, 1])
+    weights = meshes.volumes(ticks, association) * np.cos(latitudes)
+    result = decompose(meshes.series(mesh, association), Weighting="Spherical")
+    assert amplitude(result) == expected(mesh, association, weights)
+
+
+@both
+def test_a_weight_array_on_blocks_that_share_points(association):
+    def weight(mesh):
+        return 1 + meshes.positions(mesh, association)[:, 0] ** 2
+
+    parts = meshes.composite(meshes.part(meshes.unstructured, UNEVEN, *ends) for ends in ((0, 5), (5, 12)))
+    steps = meshes.series(parts, association)
+    for block in (block for step in steps for block in meshes.leaves(step)):
+        meshes.put(block, association, "w", weight(block))
+    whole = meshes.unstructured(UNEVEN)
+    assert amplitude(decompose(steps, WeightArray="w")) == expected(whole, association, weight(whole))
+
+
+@pytest.mark.parametrize("hiding", ["mask", "threshold"])
+def test_what_a_hyper_tree_hides_is_left_out(tmp_path, hiding):
+    trees = vtkHyperTreeGridSource()
+    trees.SetDimensions(3, 2, 1)
+    trees.SetMaxDepth(3)
+    trees.SetDescriptor("RR|R... ....|....")
+    trees.Update()
+    grid = trees.GetOutput()
+    cursor = model.vtkHyperTreeGridNonOrientedCursor()
+
+    def subtree():
+        yield cursor.GetGlobalNodeIndex()
+        for child in range(0 if cursor.IsLeaf() else 4):
+            cursor.ToChild(child)
+            yield from subtree()
+            cursor.ToParent()
+
+    grid.InitializeNonOrientedCursor(cursor, 0)
+    hidden = np.isin(np.arange(14), list(subtree()))
+    steps = []
+    for time in meshes.TIMES:
+        steps.append(grid.NewInstance())
+        steps[-1].CopyStructure(grid)
+        phase = np.arange(14) - 2 * np.pi * time * np.where(hidden, 2.1, 1.3)
+        meshes.put(steps[-1], CELL, "u", np.where(hidden, 50, 1) * np.cos(phase))
+        meshes.put(steps[-1], CELL, "hidden", 1.0 * hidden)
+    source = simple.OpenDataFile(meshes.write(tmp_path, vtkXMLHyperTreeGridWriter(), steps))
+    if hiding == "threshold":
+        source = simple.Threshold(Input=source, Scalars=["CELLS", "hidden"], UpperThreshold=0.5)
+    else:
+        # A file would not keep the nodes below a masked one.
+        source = simple.ProgrammableFilter(Input=source, Script=MASK_FIRST_ROOT)
+    result = decompose(source, CellArrays=["u"], TimeStep=0.1)
+    assert table(result)["Frequency"] == pytest.approx([1.3])
 
 
 def test_a_hyper_tree_grid_is_weighted_by_its_leaves(tmp_path):

@@ -1,5 +1,6 @@
 #include "analysis/decomposition.h"
 
+#include "input/time_units.h"
 #include "support/ranks.h"
 
 #include <string.h>
@@ -200,12 +201,33 @@ static void fit(dmd_scope* scope, dmd_decomposition* self, dmd_session* session)
   }
 }
 
+// Beside a table's times, if those are dates.
+static void add_dates(dmd_scope* scope, dmd_port* port, const dmd_reader* reader) {
+  const dmd_data_array* column = dmd_data_find(&port->data, "Time");
+  if (column == NULL || reader->time_units[0] == '\0') {
+    return;
+  }
+  const size_t count = column->tuples;
+  double* times = dmd_copy_doubles(scope, &scope->scratch, column);
+  for (size_t row = 0; row < count; row++) {
+    times[row] /= reader->scale.factor;
+  }
+  const char** dates =
+      dmd_format_dates(scope, &scope->scratch, times, count, reader->time_units, reader->calendar);
+  if (dates != NULL) {
+    dmd_port_add_texts(scope, port, DMD_ON_ROWS, "Date", dates, count);
+  }
+}
+
 static void tabulate(dmd_scope* scope, const dmd_decomposition* self, dmd_session* session) {
   const char* const* names = session->filter->ports;
   for (size_t port = 1; names[port] != NULL && session->world.ranks.rank == 0; port++) {
     dmd_port_start(scope, &session->ports[port], &(dmd_data_block){0}, 1);
     dmd_port_add_table(scope, &session->ports[port], &session->alone, DMD_ON_ROWS, self->model, names[port],
                        &self->view);
+    if (dmd_number(&session->properties, "TimeStep") == 0) {
+      add_dates(scope, &session->ports[port], &self->reader);
+    }
     dmd_port_complete(scope, &session->ports[port]);
   }
 }

@@ -100,7 +100,15 @@ void dmd_fill_rows(dmd_scope* scope, dmd_session* session, const dmd_stored_mode
 
   const taken_names taken = list_taken_names(scope, modes);
   const char* time_name = modes->time_column[0] != '\0' ? modes->time_column : "Time";
-  dmd_port_add_numbers(scope, port, DMD_ON_ROWS, free_name(scope, port, &taken, time_name, ""), times, count);
+  time_name = free_name(scope, port, &taken, time_name, "");
+  const char** dates =
+      dmd_format_dates(scope, &scope->scratch, times, count, modes->time_units, modes->calendar);
+  if (dates != NULL) {
+    dmd_port_add_texts(scope, port, DMD_ON_ROWS, time_name, dates, count);
+    // A chart needs numbers.
+    time_name = free_name(scope, port, &taken, strcmp(time_name, "Time") != 0 ? "Time" : "Days", "");
+  }
+  dmd_port_add_numbers(scope, port, DMD_ON_ROWS, time_name, times, count);
   dmd_data_array channel = {
       .association = DMD_ON_ROWS, .tuples = count, .components = 1, .type = DMD_FLOAT64};
   for (dmd_output output = 0; output < DMD_OUTPUT_COUNT; output++) {

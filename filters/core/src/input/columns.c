@@ -57,8 +57,7 @@ static void read_texts(dmd_scope* scope, const dmd_data* table, const dmd_data_a
     const dmd_numeral numeral = numerals[row] = dmd_read_numeral(dmd_cell(column, row));
     if (isnan(numeral.with_point) && isnan(numeral.with_comma) && !dmd_is_missing(dmd_cell(column, row))) {
       refuse(scope, column, row, where,
-             "which is not a plain number. Mend or empty that cell, remove any row of totals, or list the "
-             "other columns in Columns.");
+             "which is not a plain number. Mend or empty that cell, or list the other columns in Columns.");
     }
     weigh(numeral, &own);
     twofold |= islessgreater(numeral.with_point, numeral.with_comma);

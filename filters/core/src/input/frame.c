@@ -195,6 +195,13 @@ static bool same_line(const page* self, size_t a, size_t b) {
   return column == self->width;
 }
 
+// Words alone, or totals under their label.
+static bool is_footer(const page* self, size_t line) {
+  const char* first = cell_at(self, line, 0);
+  return content_of(self, line).values == 0 ||
+         (self->of_values[0] && !dmd_is_missing(first) && !is_value(first));
+}
+
 // Lines of words amid the data stay, so that they are refused and not lost; only the names may recur there.
 static size_t list_rows(const page* self, size_t header, size_t full, size_t* rows) {
   size_t first = header < self->lines ? header + 1 : 0;
@@ -205,7 +212,7 @@ static size_t list_rows(const page* self, size_t header, size_t full, size_t* ro
       break;
     }
   }
-  while (self->value_columns > 0 && end > first && content_of(self, end - 1).values == 0) {
+  while (self->value_columns > 0 && end > first && is_footer(self, end - 1)) {
     end--;
   }
   size_t count = 0;

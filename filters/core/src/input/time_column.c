@@ -147,7 +147,7 @@ static dmd_moment* read_moments(dmd_scope* scope, const dmd_data_array* column, 
   const reading best = ways[both ? ways[1].falls < ways[0].falls : ways[1].read > ways[0].read];
   DMD_REQUIRE(scope, best.read == rows, DMD_BAD_INPUT,
               "The time column \"%s\" has \"%.80s\" in row %zu, which is not a date with a whole year. Write "
-              "dates in ISO 8601, as 2024-01-31 or 2024-01-31T13:45:00, and remove any row of totals.",
+              "dates in ISO 8601, as 2024-01-31 or 2024-01-31T13:45:00.",
               column->name, dmd_cell(column, best.read), best.read + 1);
   for (size_t row = 0; both && (ways[0].falls > 0) == (ways[1].falls > 0) && row < rows; row++) {
     DMD_REQUIRE(scope, !islessgreater(ways[0].moments[row].day, ways[1].moments[row].day), DMD_BAD_INPUT,

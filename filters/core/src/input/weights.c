@@ -236,11 +236,16 @@ static bool is_set(const char* name) {
 void dmd_weigh_blocks(dmd_scope* scope, dmd_weighed* blocks, size_t count, dmd_association association,
                       const dmd_coverage_settings* settings) {
   const scales self = {blocks, count, association, settings};
-  enum { HIGHEST, ON_POINTS, ELSEWHERE, FACTS };
+  enum { HIGHEST, UNPLACED, ON_POINTS, ELSEWHERE, FACTS };
   double found[FACTS] = {0};
   for (const dmd_weighed* own = blocks; own < blocks + count; own++) {
     const dmd_data_array* const* given = own->block->weights;
     found[HIGHEST] = fmax(found[HIGHEST], (double)dmd_highest_dimension(own->block->mesh));
+    double first[3] = {0};
+    if (dmd_is_placed(own->block->mesh) && settings->weighting != DMD_WEIGH_UNIFORM) {
+      dmd_locate_point(own->block->mesh, 0, first);
+    }
+    found[UNPLACED] += isnan(first[0]) != 0;
     found[ON_POINTS] += given[DMD_ON_POINTS] != NULL;
     found[ELSEWHERE] += given[DMD_ON_CELLS] != NULL || given[DMD_ON_ROWS] != NULL;
   }
@@ -253,6 +258,11 @@ void dmd_weigh_blocks(dmd_scope* scope, dmd_weighed* blocks, size_t count, dmd_a
   size_t dimension = settings->weighting == DMD_WEIGH_UNIFORM ? COUNTED : (size_t)found[HIGHEST];
   for (dimension++; !given && !weighed && dimension-- > 0;) {
     weighed = weigh(scope, &self, dimension, dimension != COUNTED);
+  }
+  if (!given && dimension == COUNTED && found[UNPLACED] > 0) {
+    dmd_warn(scope,
+             "The mesh's points are NaN, so all values have the same weight. The NetCDF reader does that to "
+             "a single level: turn off its Spherical Coordinates, and set Weighting to Spherical.");
   }
   DMD_REQUIRE(
       scope, weighed, DMD_BAD_INPUT, "Nothing is left to fit: every value is a ghost%s%s.",
