@@ -11,6 +11,14 @@ endif()
 add_executable(tables ${PROJECT_SOURCE_DIR}/examples/libdmd/tables.c)
 target_link_libraries(tables PRIVATE dmd_shared)
 
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_executable(test_exceptions host/exceptions.cxx)
+target_include_directories(test_exceptions PRIVATE ${PROJECT_SOURCE_DIR}/filters/vtk)
+target_compile_definitions(test_exceptions PRIVATE CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
+target_link_libraries(test_exceptions PRIVATE DynamicModes::Filters PkgConfig::CMOCKA)
+add_test(NAME host.exceptions COMMAND test_exceptions)
+set_tests_properties(host.exceptions PROPERTIES LABELS host)
+
 # Each Python file is a test of its own, named and labelled after its folder.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(environment

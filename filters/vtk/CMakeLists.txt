@@ -16,16 +16,18 @@ list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/DMDFilters.cxx)
 vtk_module_add_module(DynamicModes::Filters FORCE_STATIC SOURCES ${sources} HEADERS ${headers})
 vtk_module_link(DynamicModes::Filters PUBLIC dmd_embedded PRIVATE dmd_system_libraries)
 
-# Two functions are needed of Python Catalyst. Linking its target would demand the development packages of
-# all of ParaView, so its library is linked alone, unless ParaView was built as kits and has none.
-if(TARGET ParaView::PythonCatalyst)
-  get_target_property(type ParaView::PythonCatalyst TYPE)
-  if(type STREQUAL "SHARED_LIBRARY")
-    vtk_module_link(DynamicModes::Filters PRIVATE $<TARGET_FILE:ParaView::PythonCatalyst>)
-    vtk_module_include(DynamicModes::Filters SYSTEM PRIVATE
-      $<TARGET_PROPERTY:ParaView::PythonCatalyst,INTERFACE_INCLUDE_DIRECTORIES>)
-  else()
-    vtk_module_link(DynamicModes::Filters PRIVATE ParaView::PythonCatalyst)
-  endif()
+# Little is needed of Catalyst. Linking its targets would demand the development packages of all of ParaView,
+# so their libraries are linked alone, unless ParaView was built as kits and has none.
+if(TARGET ParaView::PythonCatalyst AND TARGET ParaView::InSitu)
+  foreach(target ParaView::PythonCatalyst ParaView::InSitu)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "SHARED_LIBRARY")
+      vtk_module_link(DynamicModes::Filters PRIVATE $<TARGET_FILE:${target}>)
+      vtk_module_include(DynamicModes::Filters SYSTEM PRIVATE
+        $<TARGET_PROPERTY:${target},INTERFACE_INCLUDE_DIRECTORIES>)
+    else()
+      vtk_module_link(DynamicModes::Filters PRIVATE ${target})
+    endif()
+  endforeach()
   vtk_module_definitions(DynamicModes::Filters PRIVATE DMD_HAVE_CATALYST)
 endif()

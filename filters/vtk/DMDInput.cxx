@@ -1,5 +1,7 @@
 #include "DMDInput.h"
 
+#include "DMDCatalyst.h"
+
 #include <vtkAlgorithm.h>
 #include <vtkDataObject.h>
 #include <vtkInformation.h>
@@ -11,7 +13,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 
 namespace dmd {
 namespace {
@@ -24,6 +25,8 @@ public:
   static PullingExecutive* New();
   vtkTypeMacro(PullingExecutive, vtkPVCompositeDataPipeline);
 
+  std::function<bool()> InputsAreGone = [] { return false; };
+
 private:
   using Superclass::ForwardUpstream;
 
@@ -35,7 +38,7 @@ private:
   }
 
   int ForwardUpstream(vtkInformation* request) override {
-    return this->Withholds(request) ? 1 : this->Superclass::ForwardUpstream(request);
+    return this->Withholds(request) || this->InputsAreGone() ? 1 : this->Superclass::ForwardUpstream(request);
   }
 
   void CopyDefaultInformation(vtkInformation* request, int direction, vtkInformationVector** inputs,
@@ -50,7 +53,7 @@ vtkStandardNewMacro(PullingExecutive);
 
 // Catalyst's producers, or anything downstream of one.
 bool followsSimulation(vtkAlgorithm* algorithm) {
-  if (algorithm->IsA("vtkConduitSource") ||
+  if (algorithm->IsA("vtkConduitSource") || isCatalystChannel(algorithm) ||
       (algorithm->IsA("vtkPVTrivialProducer") &&
        algorithm->GetOutputInformation(0)->Has(Pipeline::TIME_STEPS()))) {
     return true;
@@ -72,12 +75,21 @@ vtkExecutive* newPullingExecutive() {
   return PullingExecutive::New();
 }
 
+void shunInputsWhile(vtkAlgorithm* filter, std::function<bool()> gone) {
+  if (auto* executive = PullingExecutive::SafeDownCast(filter->GetExecutive())) {
+    executive->InputsAreGone = std::move(gone);
+  }
+}
+
 std::vector<Input> Input::all(vtkAlgorithm* filter, int ghostLevels) {
+  auto* executive = PullingExecutive::SafeDownCast(filter->GetExecutive());
+  const bool gone = executive != nullptr && executive->InputsAreGone();
   std::vector<Input> inputs;
   for (int port = 0; port < filter->GetNumberOfInputPorts(); ++port) {
     for (int index = 0; index < filter->GetNumberOfInputConnections(port); ++index) {
       Input& input = inputs.emplace_back();
       input.port_ = port;
+      input.gone_ = gone;
       input.producer_ = filter->GetInputAlgorithm(port, index, input.producerPort_);
       // ParaView puts this after every source. It costs a copy of each block at each step, and is modified
       // when another consumer asks it to convert an array.
@@ -104,9 +116,9 @@ dmd_input Input::describe(const Version& earlier) const {
           times_.size(),
           vtkTable::GetData(information()) != nullptr,
           isLive(),
-          !same                  ? DMD_REPLACED
-          : earlier != version() ? DMD_MODIFIED
-                                 : DMD_UNCHANGED};
+          !same                            ? DMD_REPLACED
+          : !gone_ && earlier != version() ? DMD_MODIFIED
+                                           : DMD_UNCHANGED};
 }
 
 bool Input::isLive() const {
@@ -117,6 +129,9 @@ bool Input::isLive() const {
 }
 
 vtkDataObject* Input::pull(double time, vtkMultiProcessController* controller) const {
+  if (gone_) {
+    return nullptr;
+  }
   vtkInformation* request = information();
   request->Set(Pipeline::UPDATE_PIECE_NUMBER(), controller != nullptr ? controller->GetLocalProcessId() : 0);
   request->Set(Pipeline::UPDATE_NUMBER_OF_PIECES(),

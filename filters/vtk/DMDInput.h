@@ -9,6 +9,7 @@
 
 #include <vtkType.h>
 
+#include <functional>
 #include <tuple>
 #include <vector>
 
@@ -22,6 +23,10 @@ namespace dmd {
 
 // An executive that leaves it to the filter to update its inputs.
 vtkExecutive* newPullingExecutive();
+
+// Has that executive leave the inputs alone, and count them as unchanged, whenever the test holds. A
+// simulation's source may point to memory that has been freed since its step.
+void shunInputsWhile(vtkAlgorithm* filter, std::function<bool()> gone);
 
 class Input {
 public:
@@ -52,6 +57,7 @@ private:
   vtkAlgorithm* producer_ = nullptr;
   int producerPort_ = 0;
   int ghostLevels_ = 0;
+  bool gone_ = false;
   std::vector<double> times_;
 };
 

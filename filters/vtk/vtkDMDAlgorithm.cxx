@@ -201,7 +201,7 @@ int vtkDMDAlgorithm::RequestData(vtkInformation* request, vtkInformationVector**
 }
 
 void vtkDMDAlgorithm::FollowCatalyst() {
-  Self->fedByCatalyst =
+  std::function<bool()> skipped =
       dmd::callAtEveryCatalystStep([filter = vtkWeakPointer<vtkDMDAlgorithm>(this)](double time) {
         if (filter != nullptr) {
           filter->UpdateInformation();
@@ -210,4 +210,8 @@ void vtkDMDAlgorithm::FollowCatalyst() {
           filter->Modified();
         }
       });
+  if (skipped) {
+    Self->fedByCatalyst = true;
+    dmd::shunInputsWhile(this, std::move(skipped));
+  }
 }

@@ -186,3 +186,11 @@ def test_a_fault_on_one_rank_is_reported_once_and_stops_all(runs, ranks):
 @pytest.mark.parametrize("name", ["noh", "noh-pieces"])
 def test_exodus_from_one_file_or_three(runs, name, ranks):
     assert_same(runs[ranks], name, runs[1], "noh")
+
+
+def test_a_solvers_wildcard_receive_takes_no_message_of_ours():
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
+    script = Path(__file__).with_name("listening_solver.py")
+    run = subprocess.run([*launcher, "--timeout", "240", "-np", "2", "pvbatch", "--symmetric", script],
+                         text=True, capture_output=True)
+    assert run.returncode == 0 and run.stdout.count("undisturbed") == 2, run.stderr

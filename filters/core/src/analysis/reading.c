@@ -7,11 +7,17 @@ static dmd_steps steps_to_read(dmd_scope* scope, dmd_reader* reader, const dmd_s
   const double* window = dmd_get(&session->properties, "TimeWindow").numbers;
   DMD_REQUIRE(scope, input->time_count > 0, DMD_TOO_FEW_STEPS,
               "There are no time steps in %s. Open a time series, or a table whose rows are times.", name);
-  const dmd_steps steps = dmd_distinct_steps(scope, &reader->arena, input, window);
+  dmd_steps steps = dmd_distinct_steps(scope, &reader->arena, input, window);
   if (steps.count == 0) {
     dmd_refuse_window(scope, window, name, input->times, input->time_count);
   }
+  steps.places = dmd_step_places(scope, &reader->arena, steps.times, steps.count,
+                                 dmd_count(&session->properties, "Stride"));
   return steps;
+}
+
+static size_t step_after(const dmd_steps* steps, const dmd_session* session, size_t step) {
+  return dmd_next_step(steps->places, steps->count, step, dmd_count(&session->properties, "Stride"));
 }
 
 static const char* step_name(dmd_scope* scope, const dmd_reading* reading, size_t step) {
@@ -42,7 +48,10 @@ void dmd_begin_reading(dmd_scope* scope, dmd_reader* reader, dmd_session* sessio
   reading->runs = dmd_arena_allocate(scope, &reader->arena, reading->run_count, sizeof(dmd_steps));
   for (size_t run = 0; run < reading->run_count; run++) {
     reading->runs[run] = steps_to_read(scope, reader, session, run);
-    reading->step_count += (reading->runs[run].count - 1) / dmd_count(&session->properties, "Stride") + 1;
+    for (size_t step = 0; step < reading->runs[run].count;
+         step = step_after(&reading->runs[run], session, step)) {
+      reading->step_count++;
+    }
   }
   DMD_REQUIRE(scope, reading->step_count <= DMD_MAX_STEPS, DMD_BAD_INPUT,
               "The input has %zu steps, and the limit is %d. Raise Stride or narrow TimeWindow.",
@@ -76,9 +85,9 @@ static void take_survey(dmd_scope* scope, dmd_reader* reader, dmd_session* sessi
   dmd_reading* reading = &reader->reading;
   if (reading->choosing && reading->earlier.entries == NULL) {
     reading->earlier = dmd_take_inventory(scope, &reader->arena, data, true);
-    const size_t stride = dmd_count(&session->properties, "Stride");
+    const size_t second = step_after(&reading->runs[0], session, 0);
     const size_t last = reading->runs[0].count - 1;
-    ask(scope, reader, session, DMD_NEEDS_SURVEY, stride < last ? stride : last);
+    ask(scope, reader, session, DMD_NEEDS_SURVEY, second < last ? second : last);
     return;
   }
   dmd_inventory inventory = dmd_take_inventory(scope, &scope->scratch, data, reading->choosing);
@@ -108,7 +117,7 @@ static void take_step(dmd_scope* scope, dmd_reader* reader, dmd_session* session
     reading->absent = NULL;
   }
 
-  reading->step += dmd_count(&session->properties, "Stride");
+  reading->step = step_after(&reading->runs[reading->run], session, reading->step);
   if (reading->step < reading->runs[reading->run].count) {
     ask(scope, reader, session, DMD_NEEDS_STEP, reading->step);
   } else if (++reading->run < reading->run_count) {

@@ -1,5 +1,6 @@
 #include "analysis/steps.h"
 
+#include "basis/timeline.h"
 #include "support/sorting.h"
 
 #include <float.h>
@@ -65,6 +66,36 @@ dmd_steps dmd_distinct_steps(dmd_scope* scope, dmd_arena* arena, const dmd_input
     }
   }
   return steps;
+}
+
+size_t* dmd_step_places(dmd_scope* scope, dmd_arena* arena, const double* times, size_t count,
+                        size_t stride) {
+  size_t* places = dmd_arena_reserve(scope, arena, count, sizeof(size_t));
+  for (size_t j = 0; j < count; j++) {
+    places[j] = j;
+  }
+  if (stride == 1 || count < 3) {
+    return places;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_stamp* stamps = DMD_NEW(scope, dmd_stamp, count);
+  for (size_t j = 0; j < count; j++) {
+    stamps[j] = (dmd_stamp){.time = times[j], .ordinal = j};
+  }
+  const dmd_timeline timeline = dmd_timeline_of(scope, &scope->scratch, stamps, count, 0);
+  for (size_t j = 0; j < count && timeline.on_grid; j++) {
+    places[j] = (size_t)round((timeline.times[j] - timeline.times[0]) / timeline.time_step);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return places;
+}
+
+size_t dmd_next_step(const size_t* places, size_t count, size_t step, size_t stride) {
+  size_t next = step + 1;
+  while (next < count && (places[next] - places[step]) % stride != 0) {
+    next++;
+  }
+  return next;
 }
 
 // The index of the first step after the time.

@@ -16,6 +16,7 @@ typedef struct dmd_steps {
   size_t count;
   double* times;  // rising
   size_t* listed; // the index of each in the input's list
+  size_t* places; // from dmd_step_places, for whoever needs them
   size_t before;  // steps before the window, so that messages can count as a time slider does
 } dmd_steps;
 
@@ -23,6 +24,13 @@ typedef struct dmd_steps {
 // kept.
 dmd_steps dmd_distinct_steps(dmd_scope* scope, dmd_arena* arena, const dmd_input* input,
                              const double* window);
+
+// The place of each of a run's rising times among its steps, for Stride to count. If the times lie on a grid,
+// steps that are lost keep their places, so that those which Stride takes lie on a grid too.
+size_t* dmd_step_places(dmd_scope* scope, dmd_arena* arena, const double* times, size_t count, size_t stride);
+
+// The next step after this one that Stride takes, or `count`.
+size_t dmd_next_step(const size_t* places, size_t count, size_t step, size_t stride);
 
 // For an input that lists its steps in order. Asks for the step nearest to a time, and of a live input for
 // the last; without steps, for the time itself.

@@ -28,11 +28,32 @@ static dmd_table_rows read_rows(dmd_scope* scope, const dmd_reader* reader,
   return dmd_read_rows(scope, reader->reading.tables, reader->reading.run_count, &settings);
 }
 
+// Lists those of a run's rising times that TimeWindow and Stride keep, counted from `offset`. Returns their
+// number.
+static size_t keep_run(dmd_scope* scope, const double* times, size_t count, double gap,
+                       const dmd_properties* properties, size_t offset, size_t* kept) {
+  const double* window = dmd_get(properties, "TimeWindow").numbers;
+  const size_t stride = dmd_count(properties, "Stride");
+  size_t first = 0;
+  while (first < count && !dmd_window_holds(window, times[first], gap)) {
+    first++;
+  }
+  size_t held = 0;
+  while (first + held < count && dmd_window_holds(window, times[first + held], gap)) {
+    held++;
+  }
+  const size_t* places = dmd_step_places(scope, &scope->scratch, times + first, held, stride);
+  size_t kept_count = 0;
+  for (size_t step = 0; step < held; step = dmd_next_step(places, held, step, stride)) {
+    kept[kept_count++] = offset + first + step;
+  }
+  return kept_count;
+}
+
 // Lists the rows that TimeWindow and Stride keep, and returns their number.
 static size_t keep_rows(dmd_scope* scope, const dmd_table_rows* rows, const dmd_properties* properties,
                         size_t table_count, size_t* kept) {
   const double* window = dmd_get(properties, "TimeWindow").numbers;
-  const size_t stride = dmd_count(properties, "Stride");
   size_t count = 0;
   for (size_t first = 0, end = 0; first < rows->count; first = end) {
     while (end < rows->count && rows->tables[end] == rows->tables[first]) {
@@ -40,11 +61,11 @@ static size_t keep_rows(dmd_scope* scope, const dmd_table_rows* rows, const dmd_
     }
     const double gap = dmd_median_gap(scope, rows->times + first, end - first);
     const size_t before = count;
-    for (size_t row = first, in_run = 0; row < end; row++) {
-      in_run = row > first && rows->runs[row] != rows->runs[row - 1] ? 0 : in_run;
-      if (dmd_window_holds(window, rows->times[row], gap) && in_run++ % stride == 0) {
-        kept[count++] = row;
+    for (size_t start = first, stop = first; start < end; start = stop) {
+      while (stop < end && rows->runs[stop] == rows->runs[start]) {
+        stop++;
       }
+      count += keep_run(scope, rows->times + start, stop - start, gap, properties, start, kept + count);
     }
     if (count == before) {
       dmd_refuse_window(scope, window, dmd_input_name(scope, rows->tables[first], table_count),
@@ -78,16 +99,18 @@ static void start(dmd_scope* scope, dmd_reader* reader, dmd_session* session, co
   dmd_reader_create_basis(scope, reader, session, &layout, step_count);
 }
 
-// The kept rows of a run lie Stride apart.
+// In batches of rows that lie Stride apart in one run.
 static void append_rows(dmd_scope* scope, dmd_reader* reader, dmd_session* session,
                         const dmd_table_rows* rows, const size_t* kept, size_t count) {
   enum { BATCH = 1024 };
   double* times = DMD_NEW(scope, double, BATCH);
-  const ptrdiff_t stride =
-      (ptrdiff_t)(dmd_count(&session->properties, "Stride") * rows->channel_count * sizeof(double));
+  const size_t apart = dmd_count(&session->properties, "Stride");
+  const ptrdiff_t stride = (ptrdiff_t)(apart * rows->channel_count * sizeof(double));
   for (size_t first = 0, end = 0; first < count; first = end) {
     const size_t run = rows->runs[kept[first]];
-    for (; end < count && end - first < BATCH && rows->runs[kept[end]] == run; end++) {
+    for (; end < count && end - first < BATCH && rows->runs[kept[end]] == run &&
+           kept[end] == kept[first] + (end - first) * apart;
+         end++) {
       times[end - first] = rows->times[kept[end]] * reader->scale.factor;
     }
     dmd_session_stage(session, DMD_READ_END * (double)first / (double)count,
@@ -111,6 +134,5 @@ void dmd_take_table(dmd_scope* scope, dmd_reader* reader, dmd_session* session, 
   size_t* kept = DMD_NEW(scope, size_t, rows.count);
   const size_t count = keep_rows(scope, &rows, &session->properties, reader->reading.run_count, kept);
   start(scope, reader, session, &rows, count);
-
   append_rows(scope, reader, session, &rows, kept, count);
 }
