@@ -21,11 +21,18 @@ set_tests_properties(host.exceptions PROPERTIES LABELS host)
 
 # Each Python file is a test of its own, named and labelled after its folder.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-set(environment
-  PV_PLUGIN_PATH=${DMD_PLUGIN_PATH}
-  DMD_BUILD_DIR=${PROJECT_BINARY_DIR}
-  DMD_DATA_DIR=${DMD_DATA_DIR}
-  PYTHONDONTWRITEBYTECODE=1)
+function(dmd_add_python_test label file plugin_path)
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME ${label}.${name}
+    COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set(environment PV_PLUGIN_PATH=${plugin_path} DMD_BUILD_DIR=${PROJECT_BINARY_DIR} DMD_DATA_DIR=${DMD_DATA_DIR}
+    PYTHONDONTWRITEBYTECODE=1)
+  if(label STREQUAL "package")
+    list(APPEND environment PYTHONPATH=${DMD_PYTHON_DIR})
+  endif()
+  set_tests_properties(${label}.${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}" TIMEOUT 900)
+endfunction()
+
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(NOT DMD_BUILD_CATALYST_EXAMPLE)
   list(FILTER files EXCLUDE REGEX "^catalyst/")
@@ -35,11 +42,9 @@ if(NOT PARAVIEW_USE_MPI)
 endif()
 foreach(file IN LISTS files)
   get_filename_component(folder ${file} DIRECTORY)
-  get_filename_component(name ${file} NAME_WE)
-  add_test(NAME ${folder}.${name}
-    COMMAND Python3::Interpreter -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${file})
-  set_tests_properties(${folder}.${name} PROPERTIES LABELS ${folder} ENVIRONMENT "${environment}" TIMEOUT 900)
-  if(folder STREQUAL "package")
-    set_property(TEST package.${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${DMD_PYTHON_DIR})
+  dmd_add_python_test(${folder} ${file} ${DMD_PLUGIN_PATH})
+  # The same tests on DynamicModes.py. Debian's 5.11 loads no plugin in Python.
+  if(folder MATCHES "^(pipeline|gui)$" AND ${ParaView_VERSION_MAJOR}.${ParaView_VERSION_MINOR} VERSION_GREATER 5.11)
+    dmd_add_python_test(python-${folder} ${file} ${DMD_PYTHON_DIR})
   endif()
 endforeach()

@@ -138,11 +138,18 @@ class Analysis:
         steps = c_array(ctypes.c_ssize_t, strides)
         self.context.call(libdmd.dmd_analysis_take_series, self.handle, first, steps, self.request)
 
-    def run(self, update: Any, answer: Callable[[Any], None]) -> None:
-        """One whole update. `answer` gets each request, and calls take or take_series."""
+    def run(
+        self, update: Any, answer: Callable[[Any], None], release: Callable[[], None] = lambda: None
+    ) -> None:
+        """One whole update. `answer` gets each request, and calls take or take_series. `release` is called
+        when earlier outputs are void."""
         with self.context.interruptible():
             self.begin(update)
-            while self.request.need != library.Needs.NOTHING:
+            while True:
+                if self.request.outdated:
+                    release()
+                if self.request.need == library.Needs.NOTHING:
+                    break
                 answer(self.request)
             self.context.call(libdmd.dmd_analysis_finish, self.handle)
 

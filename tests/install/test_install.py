@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DMD_BUILD_DIR", SOURCE / "build"))
+ON_DEBIAN = os.path.realpath(shutil.which("pvpython")) == "/usr/bin/pvpython"
 
 
 def run(*command, cwd=None, **variables):
@@ -33,9 +35,12 @@ def check_two_waves(program):
 
 
 def check_demo(prefix, folder):
-    # A copy of pvpython under the prefix looks for plugins as a ParaView installed there does.
-    pvpython = shutil.copy(shutil.which("pvpython"), prefix / "bin")
-    output = run("xvfb-run", "-a", pvpython, prefix / "share/DynamicModes/examples/demo.py", cwd=folder)
+    if ON_DEBIAN:
+        # A copy of pvpython under the prefix looks for plugins as a ParaView installed there does.
+        pvpython = [shutil.copy("/usr/bin/pvpython", prefix / "bin")]
+    else:
+        pvpython = ["env", f"PV_PLUGIN_PATH={prefix}/bin/plugins", "pvpython"]
+    output = run("xvfb-run", "-a", *pvpython, prefix / "share/DynamicModes/examples/demo.py", cwd=folder)
     rows = [line.split() for line in output.splitlines()]
     header = next(index for index, row in enumerate(rows) if "Frequency" in row)
     assert float(rows[header + 1][rows[header].index("Frequency")]) == pytest.approx(0.1632, abs=2e-4)
@@ -51,7 +56,9 @@ def test_c_example_builds_through_the_cmake_package(prefix, tmp_path):
 
 def test_c_example_builds_through_pkg_config(prefix, tmp_path):
     flags = run("pkg-config", "--cflags", "--libs", "dmd", PKG_CONFIG_PATH=str(prefix / "lib/pkgconfig"))
-    run("cc", SOURCE / "examples/libdmd/two_waves.c", *flags.split(), "-o", tmp_path / "two_waves")
+    flags += " " + os.environ.get("LDFLAGS", "")
+    compiler = os.environ.get("CC", "cc")
+    run(compiler, SOURCE / "examples/libdmd/two_waves.c", *flags.split(), "-o", tmp_path / "two_waves")
     check_two_waves(tmp_path / "two_waves")
 
 
@@ -59,6 +66,17 @@ def test_installed_plugin_runs_the_demo(prefix, tmp_path):
     check_demo(prefix, tmp_path)
 
 
+def test_installed_package_finds_its_library(prefix):
+    script = """
+import dynamicmodes
+print(dynamicmodes.library.libdmd._name, dynamicmodes.dmd([1, 2, 4, 8, 16, 32]).eigenvalues["Real"][0])
+"""
+    output = run(sys.executable, "-c", script, PYTHONPATH=str(prefix / "lib/DynamicModes"))
+    library, eigenvalue = output.split()
+    assert Path(library).resolve().parent == prefix / "lib" and float(eigenvalue) == pytest.approx(2)
+
+
+@pytest.mark.skipif(not ON_DEBIAN, reason="this ParaView is not Debian's")
 def test_debian_package_runs_the_demo(tmp_path):
     run("cpack", "--config", BUILD / "CPackConfig.cmake", cwd=tmp_path)
     package, = tmp_path.glob("*.deb")

@@ -181,7 +181,8 @@ def wave(at, time):
 def noisy_flow(at, time):
     """Two waves, and noise that depends on the place alone, not on how the mesh is split."""
     x, y, z = at.T
-    seed = np.round(at * 1000 + 0.1) @ [12.9898, 78.233, 37.719]
+    # Not a matrix product, whose rounding depends on the row's place in some BLAS.
+    seed = (np.round(at * 1000 + 0.1) * [12.9898, 78.233, 37.719]).sum(axis=1)
     noise = np.sin(seed * (1 + 97 * time)) * 43758.5453 % 1 - 0.5
     return wave(at, time) + 0.6 * np.cos(9 * x - 4 * y + 3 * z - 2 * np.pi * 2.1 * time) + 0.05 * noise
 

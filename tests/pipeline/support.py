@@ -1,9 +1,11 @@
 """Series to decompose, and ways to read what a filter made of them."""
 import gc
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import paraview
 import pytest
 from paraview import simple
 from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
@@ -16,8 +18,16 @@ MODES, EIGENVALUES, SPECTRUM, DYNAMICS, SINGULAR_VALUES, DRAWS = range(6)
 FILTERS = ["DynamicModeDecomposition", "BayesianDMD", "KernelDMD"]
 ROOT = Path(__file__).resolve().parents[2]
 
+PYTHON_PLUGIN = Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists()
+PARAVIEW = tuple(paraview.__version__.split(".")[:2])
+needs_mpi = pytest.mark.skipif(not find_spec("vtkmodules.vtkParallelMPI"), reason="this ParaView has no MPI")
+
 X = 2 * np.pi * np.arange(64) / 64
 TIMES = 0.1 * np.arange(100)
+
+
+def compiled_only(reason):
+    return pytest.mark.skipif(PYTHON_PLUGIN, reason=f"only the compiled plugin {reason}")
 
 
 def wave(wavenumber=1, frequency=1.3, growth=-0.2, times=TIMES, phase=0.0):

@@ -5,6 +5,7 @@ import sys
 import numpy as np
 from pytest import approx
 
+import support
 from support import DYNAMICS, TIMES, Series, child_environment, decompose, eigenvalues, is_empty, table, wave
 
 NOISY = wave() + 0.01 * np.random.default_rng(0).normal(size=(100, 64))
@@ -85,6 +86,7 @@ SIMULATION = """
 from paraview.catalyst import bridge
 bridge.initialize()
 bridge.add_pipeline("script.py", 2)
+import support
 from support import TIMES, line, wave
 for step in range(1, 22):
     bridge.coprocess(TIMES[step], step, line(u=wave()[step]), wholeExtent=[0, 63, 0, 0, 0, 0])
@@ -92,6 +94,7 @@ bridge.finalize()
 """
 
 
+@support.compiled_only("follows a simulation")
 def test_catalyst_delivers_every_step_to_an_unchanged_script(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     run = subprocess.run([sys.executable, "-c", SIMULATION], cwd=tmp_path, text=True, capture_output=True,

@@ -6,7 +6,9 @@ import sys
 import pytest
 from pytest import approx
 
-from support import child_environment
+from support import child_environment, compiled_only
+
+pytestmark = compiled_only("follows a simulation")
 
 SCRIPT = """
 import json

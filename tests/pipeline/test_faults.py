@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from support import (TIMES, Series, child_environment, decompose, is_empty, line, static, table, wave,
-                     write_series)
+from support import (TIMES, Series, child_environment, compiled_only, decompose, is_empty, line, needs_mpi,
+                     static, table, wave, write_series)
 
 
 def replaced(step, data):
@@ -77,6 +77,8 @@ def test_abort(messages, progress):
     assert table(dmd)["Frequency"] == approx([1.3])
 
 
+@needs_mpi
+@compiled_only("works on several ranks")
 def test_an_abort_on_one_rank_stops_both(tmp_path):
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
     script = [Path(__file__).with_name("abort_one_rank.py"), write_series(tmp_path, wave()[:10])]

@@ -1,13 +1,10 @@
 """The XML and docs/reference.md say what the core's tables of filters and properties do."""
-import ctypes
-import os
 import re
-from itertools import count, takewhile
-from pathlib import Path
 
 import pytest
 from paraview import simple
 
+from dynamicmodes.analysis import filters
 from support import ROOT
 
 SECTIONS = dict(re.findall(r"^## (.+)\n((?:(?!## ).*\n)*)", (ROOT / "docs/reference.md").read_text(), re.M))
@@ -15,25 +12,8 @@ INTEGER, REAL, SWITCH, CHOICE, TEXT = range(5)
 COSTS = ["view", "fit", "read"]
 
 
-class Property(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("type", ctypes.c_int), ("cost", ctypes.c_int),
-                ("count", ctypes.c_size_t), ("initial", ctypes.c_double), ("least", ctypes.c_double),
-                ("most", ctypes.c_double), ("choices", ctypes.POINTER(ctypes.c_char_p))]
-
-
-CORE = ctypes.CDLL(str(next(Path(os.environ["DMD_BUILD_DIR"]).rglob("libdmd.so"))))
-
-
-def listed(function, *arguments, kind=ctypes.c_char_p):
-    function.restype = kind
-    encoded = [argument.encode() for argument in arguments]
-    items = takewhile(bool, (function(*encoded, ctypes.c_size_t(index)) for index in count()))
-    return [item.decode() if kind is ctypes.c_char_p else item.contents for item in items]
-
-
 def properties(name):
-    rows = listed(CORE.dmd_filter_property, name, kind=ctypes.POINTER(Property))
-    return {row.name.decode(): row for row in rows}
+    return filters()[name].properties
 
 
 def choices(row):
@@ -46,7 +26,7 @@ def documented(section):
     return {name: [cell.strip() for cell in rest.split("|")] for name, rest in rows}
 
 
-NAMES = listed(CORE.dmd_filter_name)
+NAMES = list(filters())
 SHARED = documented("Properties of every decomposition")
 
 
@@ -54,10 +34,10 @@ SHARED = documented("Properties of every decomposition")
 def test_the_xml(name):
     proxy, rows = getattr(simple.servermanager.filters, name)(), properties(name)
     settable = [key for key in proxy.ListProperties() if not proxy.GetProperty(key).GetInformationOnly()]
-    assert sorted(settable) == sorted([*rows, *listed(CORE.dmd_filter_input, name)])
+    assert sorted(settable) == sorted([*rows, *filters()[name].inputs])
     assert all(proxy.GetProperty(key).GetDocumentation().GetDescription().strip() for key in settable)
     ports = [proxy.SMProxy.GetOutputPortName(port) for port in range(proxy.SMProxy.GetNumberOfOutputPorts())]
-    assert ports == listed(CORE.dmd_filter_port, name) or len(ports) == 1
+    assert ports == filters()[name].ports or len(ports) == 1
     for key, row in rows.items():
         setting = proxy.SMProxy.GetProperty(key)
         kind = {REAL: "Double", TEXT: "String"}.get(row.type, "Int")
@@ -95,7 +75,7 @@ def test_each_property_reaches_its_namesake(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_reference(name):
     own, rows = documented(name), properties(name)
-    assert set(own) <= {*rows, *listed(CORE.dmd_filter_input, name)}
+    assert set(own) <= {*rows, *filters()[name].inputs}
     for key, row in rows.items():
         default, meaning, *cost = {**SHARED, **own}[key]
         assert cost in ([], [COSTS[row.cost]]), key

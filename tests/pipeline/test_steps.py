@@ -4,6 +4,7 @@ import pytest
 from paraview import simple
 from pytest import approx
 
+import support
 from support import (DYNAMICS, EIGENVALUES, MODES, SPECTRUM, TIMES, Series, add_arrays, blocks, decompose,
                      field_data, line, make_table, output, point_arrays, public_data, static, table, wave,
                      write_series)
@@ -47,6 +48,7 @@ def test_view_settings_keep_the_fields():
     assert np.nanmax(spectrum["X"][spectrum["Mode"] == 2]) == approx(2.1)
 
 
+@support.compiled_only("can reach the copy of an output that ParaView keeps")
 def test_old_fields_are_released_before_a_refit():
     dmd = decompose(TWO_WAVES)
     events, algorithm = [], dmd.GetClientSideObject()

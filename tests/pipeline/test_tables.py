@@ -9,6 +9,7 @@ from support import (
     DYNAMICS,
     FILTERS,
     MODES,
+    PARAVIEW,
     decompose,
     is_empty,
     make_table,
@@ -183,7 +184,13 @@ def joined(rows, delimiter=",", end="\n"):
 
 def read(folder, text, **options):
     (folder / "table.csv").write_bytes(text.encode())
-    return simple.CSVReader(FileName=[str(folder / "table.csv")], **options)
+    reader = simple.CSVReader(FileName=[str(folder / "table.csv")], **options)
+    if PARAVIEW == ("6", "0"):
+        reader.GetClientSideObject().Update()
+        rows = reader.GetClientSideObject().GetOutputDataObject(0)
+        if not all(rows.GetColumnName(index) for index in range(rows.GetNumberOfColumns())):
+            pytest.skip("ParaView 6.0 aborts by itself on a column without a name")
+    return reader
 
 
 def dated(spelling):

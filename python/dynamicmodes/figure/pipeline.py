@@ -191,13 +191,16 @@ def show_summary(folder: Optional[Path] = None) -> None:
     view = simple.CreateView("PythonView")
     view.Script = f"""
 def render(view, width, height):
+    import numpy
     from matplotlib.image import imread
     from paraview import python_view
     figure = python_view.matplotlib_figure(width, height)
     axes = figure.add_axes([0, 0, 1, 1])
     axes.imshow(imread({str(picture)!r}), interpolation="lanczos")
     axes.set_axis_off()
-    return python_view.figure_to_image(figure)
+    figure.canvas.draw()
+    # Not figure_to_image, which fails with numpy 2.3.
+    return python_view.numpy_to_image(numpy.array(figure.canvas.buffer_rgba())[::-1].copy())
 """
     simple.AssignViewToLayout(view, simple.CreateLayout(picture.stem))
     simple.Render(view)
