@@ -122,7 +122,8 @@ static inline dmd_status try_known(dmd_context* context, dmd_basis* basis, known
   if (known.common.rank == 0) {
     known.common.rank = 2 * MOST_KNOWN;
   }
-  return dmd_model_fit(context, basis, &(dmd_fitter){fit_known, &known, &known.common, false}, model);
+  return dmd_model_fit(context, basis,
+                       &(dmd_fitter){.fit = fit_known, .settings = &known, .common = &known.common}, model);
 }
 
 static inline fitted fit_spectrum(dmd_basis* basis, known_spectrum known) {

@@ -28,7 +28,7 @@ static void amplitude_and_phase_follow_the_convention(void** state) {
   }
   assert_near(table_entry(result.model, DMD_TABLE_DYNAMICS, "mode02_imag", 7),
               0.5 * sin(2 * M_PI * 2.1 * 0.7), 1e-12);
-  assert_int_equal(dmd_model_field_count(result.model), 5);
+  assert_int_equal(dmd_model_field_count(result.model), 8);
   release(result);
 }
 

@@ -83,7 +83,7 @@ def test_per_point_modes_reconstruct_around_a_mask():
     result = bayesian(steps, PointArrays=["u"], MaskArray="inside", Model="Paired", ModePrior="Per Point")
     frame = point_arrays(simple.DMDReconstruction(Input=result), 5.0)
     assert frame["u"] == pytest.approx(clean[50], abs=0.04)
-    assert np.all((frame["u_stddev"] > 0) & (frame["u_stddev"] < 0.05))
+    assert np.all((frame["u_model_stddev"] > 0) & (frame["u_model_stddev"] < 0.05))
 
 
 @pytest.mark.parametrize("name, value",

@@ -87,7 +87,7 @@ def test_a_bayesian_deviation_grows_into_the_forecast_and_matches_the_error():
     clean, data = driven_pairs(300)
     result = reconstruct(decompose(data, using="BayesianDMD"))
     times = 0.1 * np.array([150, 299, 300, 303, 310, 400])
-    deviations = np.sqrt(np.mean(frames(result, times, "u_stddev") ** 2, axis=1))
+    deviations = np.sqrt(np.mean(frames(result, times, "u_model_stddev") ** 2, axis=1))
     assert np.all(np.diff(deviations[1:]) > 0)
     assert 0.6 < deviations[-1] / np.std(clean) < 1.5
     error = np.std(frames(result, 0.1 * np.arange(0, 300, 7)) - clean[::7])
@@ -106,7 +106,7 @@ def test_kicks_that_cancel_between_modes_do_not_widen_the_forecast():
     covariance = np.zeros((2, 2))
     for step in range(2000, 2003):
         covariance = shear @ covariance @ shear.T + np.eye(2)
-        deviations = [found["a_stddev"][step], found["b_stddev"][step]]
+        deviations = [found["a_model_stddev"][step], found["b_model_stddev"][step]]
         assert np.allclose(deviations, np.sqrt(np.diag(covariance)), rtol=0.2)
 
 
@@ -155,7 +155,7 @@ def test_blocks_vectors_cells_and_masks_keep_their_places():
     expected = step(shifted[10]).GetBlock(0)
     for attributes, name in [("GetPointData", "v"), ("GetCellData", "p")]:
         found, wanted = (arrays(getattr(block, attributes)()) for block in (data.GetBlock(0), expected))
-        assert list(found) == [name]
+        assert list(found) == [name, f"{name}_stddev"]
         np.testing.assert_allclose(found[name], wanted[name], rtol=0, atol=1e-9 * np.nanmax(wanted[name]))
     assert data.GetBlock(0).GetPointData().GetVectors().GetComponentName(1) == "north"
     assert np.isnan(arrays(data.GetBlock(1).GetPointData())["v"]).all()
@@ -173,7 +173,7 @@ def test_a_table_comes_back_with_its_columns(using):
     found = rows(result)
     for name, values in sensors(0.1 * np.arange(107)).items():
         assert abs(found[name] - values).max() < (1e-8 if using == FILTERS[0] else 1e-3) * abs(values).max()
-    assert ("right_stddev" in found) == (using == "BayesianDMD")
+    assert "right_stddev" in found and ("right_model_stddev" in found) == (using == "BayesianDMD")
 
 
 def test_a_table_is_an_initial_condition():

@@ -146,10 +146,10 @@ def test_the_coefficients_are_denoised_and_the_forecast_widens():
     frames = reconstruct(result, ForecastSteps=20)
     fitted = [point_arrays(frames, time) for time in 0.1 * np.arange(0, 400, 10)]
     error = np.sqrt(np.mean((np.array([frame["u"] for frame in fitted]) - clean[::10]) ** 2))
-    assert error == approx(np.sqrt(np.mean([frame["u_stddev"] ** 2 for frame in fitted])), rel=0.25)
+    assert error == approx(np.sqrt(np.mean([frame["u_model_stddev"] ** 2 for frame in fitted])), rel=0.25)
     # Projecting on the true modes would leave this much.
     assert error < 1.5 * np.sqrt(4 / 64)
-    widths = [point_arrays(frames, time)["u_stddev"].mean() for time in (39.9, 40.2, 41.9)]
+    widths = [point_arrays(frames, time)["u_model_stddev"].mean() for time in (39.9, 40.2, 41.9)]
     assert widths[0] < widths[1] < widths[2] == approx(clean.std(), rel=0.25)
     assert len(table(result, DYNAMICS)["mode02_stddev"]) == 400
 

@@ -2,6 +2,7 @@
 
 #include "bayes/paired/paired.h"
 #include "bayes/state_space.h"
+#include "linear/linear.h"
 
 static void check_settings(dmd_scope* scope, void* arguments) {
   const dmd_bayesian_settings* settings = arguments;
@@ -35,12 +36,21 @@ static dmd_fit fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
                                              : dmd_state_space_fit(scope, series, settings);
 }
 
+// Forecasts are judged on a point estimate, which needs no draws.
+static dmd_fit refit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* arguments) {
+  (void)basis;
+  const dmd_bayesian_settings* settings = arguments;
+  return dmd_linear_fit(scope, series, DMD_METHOD_AUTOMATIC,
+                        dmd_choose_order(scope, series, &settings->common));
+}
+
 dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis, const dmd_bayesian_settings* settings,
                             dmd_model** model) {
   *model = NULL;
   dmd_bayesian_settings checked = *settings;
   const dmd_status status = dmd_run_collective(context, check_settings, &checked);
   const dmd_fitter fitter = {.fit = fit,
+                             .refit = refit,
                              .settings = settings,
                              .common = &settings->common,
                              .distributed = settings->model == DMD_MODEL_PAIRED &&

@@ -44,20 +44,23 @@ static dmd_order linear_order(dmd_scope* scope, const dmd_series* series, dmd_se
   return dmd_choose_pair_order(scope, series, &settings);
 }
 
-static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series, const dmd_kernel_settings* given) {
-  dmd_kernel_problem problem = {series, *given, linear_order(scope, series, given->common),
-                                series->coordinates, 0};
-  dmd_kernel_settings* settings = &problem.settings;
-  settings->degree = given->degree > 0 ? given->degree : 2;
-  const size_t pair_count = dmd_count_pairs(scope, &series->timeline, problem.linear.delays);
-  if (dmd_kernel_is_nonlinear(given->kernel) && problem.linear.rank >= pair_count &&
-      given->common.rank == 0 && given->bandwidth == 0 && given->cut == 0) {
+static void settle_kernel(dmd_scope* scope, const dmd_series* series, dmd_order linear,
+                          dmd_kernel_settings* settings) {
+  settings->degree = settings->degree > 0 ? settings->degree : 2;
+  const size_t pair_count = dmd_count_pairs(scope, &series->timeline, linear.delays);
+  if (dmd_kernel_is_nonlinear(settings->kernel) && linear.rank >= pair_count && settings->common.rank == 0 &&
+      settings->bandwidth == 0 && settings->cut == 0) {
     dmd_warn(scope,
              "The Linear kernel was used: linear dynamics alone take all %zu pairs of steps, so none is left "
              "for a nonlinear kernel. Add steps, or set Rank to use it anyway.",
              pair_count);
     settings->kernel = DMD_KERNEL_LINEAR;
   }
+}
+
+static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series,
+                               const dmd_kernel_settings* settings) {
+  dmd_kernel_problem problem = {.series = series, .settings = *settings, .coordinates = series->coordinates};
   const dmd_matrix centered =
       dmd_less_mean(scope, series->coordinates, dmd_time_mean(scope, series->coordinates));
   problem.fluctuation = dmd_norm(centered) / sqrt((double)centered.columns);
@@ -153,45 +156,72 @@ static void fit_feedback(dmd_scope* scope, const dmd_kernel_problem* problem, dm
   nonlinear->region = dmd_cover_states(scope, embedding.states.values);
 }
 
-static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
-                          const void* settings) {
-  (void)basis;
-  series = dmd_with_even_pairs(scope, series);
-  check_settings(scope, series, settings);
-  dmd_kernel_problem problem = pose(scope, series, settings);
-  const dmd_kernel_choices choices = dmd_search_kernel_model(scope, &problem);
-  const dmd_kernel_choice choice = choices.modes;
-  if (choice.directions == 0) {
+// What the search settled, kept for the fit of the first steps.
+typedef struct kernel_job {
+  dmd_kernel_settings* settings;
+  dmd_kernel_choices* choices;
+} kernel_job;
+
+static dmd_fit fit_choices(dmd_scope* scope, const dmd_kernel_problem* problem, dmd_kernel_choices choices) {
+  const dmd_timeline* timeline = &problem->series->timeline;
+  if (choices.modes.directions == 0) {
     return (dmd_fit){.delays = 1};
   }
-  dmd_blas_use_threads(scope, series->timeline.pair_count > THREADED_PAIRS);
-  const dmd_kernel_problem feedback_problem = problem;
+  dmd_blas_use_threads(scope, timeline->pair_count > THREADED_PAIRS);
   bool loses_snapshots = false;
-  dmd_fit fit = fit_choice(scope, &problem, choice, &loses_snapshots);
-  if (loses_snapshots && problem.settings.common.rank == 0 && problem.settings.cut == 0 &&
-      series->timeline.run_count < DMD_MANY_RUNS) {
+  dmd_fit fit = fit_choice(scope, problem, choices.modes, &loses_snapshots);
+  if (loses_snapshots && problem->settings.common.rank == 0 && problem->settings.cut == 0 &&
+      timeline->run_count < DMD_MANY_RUNS) {
     dmd_warn(
         scope,
         "Algorithm Williams was used: a first snapshot holds something that no later one does, and Optimal "
         "builds its modes from the later ones. To use Optimal, start TimeWindow later or set Rank.");
-    problem.settings.algorithm = DMD_ALGORITHM_WILLIAMS;
-    fit = fit_choice(scope, &problem, choice, &loses_snapshots);
+    dmd_kernel_problem williams = *problem;
+    williams.settings.algorithm = DMD_ALGORITHM_WILLIAMS;
+    fit = fit_choice(scope, &williams, choices.modes, &loses_snapshots);
   }
   const bool feeds_back = choices.feedback.directions > 0 && fit.count > 0;
   if (feeds_back) {
-    fit_feedback(scope, &feedback_problem, choices.feedback, &fit.nonlinear);
+    fit_feedback(scope, problem, choices.feedback, &fit.nonlinear);
   }
   dmd_fit_add_fact(&fit, "Feedback", feeds_back);
-  if (!isnan(choice.error)) {
-    dmd_fit_add_fact(&fit, "HeldOutError", exp((feeds_back ? choices.feedback.error : choice.error) / 2));
-  }
-  fit.time_step = series->timeline.time_step;
+  fit.time_step = timeline->time_step;
   dmd_blas_use_threads(scope, false);
   return fit;
 }
 
+static dmd_fit fit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
+                          const void* arguments) {
+  (void)basis;
+  const kernel_job* job = arguments;
+  series = dmd_with_even_pairs(scope, series);
+  check_settings(scope, series, job->settings);
+  const dmd_order linear = linear_order(scope, series, job->settings->common);
+  settle_kernel(scope, series, linear, job->settings);
+  dmd_kernel_problem problem = pose(scope, series, job->settings);
+  problem.linear = linear;
+  *job->choices = dmd_search_kernel_model(scope, &problem);
+  return fit_choices(scope, &problem, *job->choices);
+}
+
+static dmd_fit refit_kernel(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
+                            const void* arguments) {
+  (void)basis;
+  const kernel_job* job = arguments;
+  const dmd_kernel_problem problem = pose(scope, dmd_with_even_pairs(scope, series), job->settings);
+  dmd_kernel_choices choices = *job->choices;
+  choices.modes.directions = dmd_min(choices.modes.directions, series->coordinates.rows);
+  choices.feedback.directions = dmd_min(choices.feedback.directions, series->coordinates.rows);
+  return fit_choices(scope, &problem, choices);
+}
+
 dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kernel_settings* settings,
                           dmd_model** model) {
-  const dmd_fitter fitter = {.fit = fit_kernel, .settings = settings, .common = &settings->common};
+  dmd_kernel_settings settled = *settings;
+  dmd_kernel_choices choices = {0};
+  const dmd_fitter fitter = {.fit = fit_kernel,
+                             .refit = refit_kernel,
+                             .settings = &(kernel_job){&settled, &choices},
+                             .common = &settings->common};
   return dmd_model_fit(context, basis, &fitter, model);
 }

@@ -132,8 +132,7 @@ static void build(dmd_scope* scope, void* arguments) {
     dmd_model_describe_series(scope, model, series);
     model->retimed = builder->common->time_step > 0;
     builder->build(scope, call->basis, series, builder->settings, model);
-    DMD_REQUIRE(scope, dmd_model_is_sound(model), DMD_NUMERICAL_FAILURE,
-                "The fitted modes overflow on this data. Try a lower Rank or another method.");
+    dmd_model_require_sound(scope, model);
     dmd_model_list_fields(scope, model);
     dmd_scratch_rewind(scope, mark);
   }

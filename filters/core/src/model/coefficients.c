@@ -108,8 +108,7 @@ void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* sp
   const dmd_matrix rest = dmd_zeros(scope, span->snapshots.rows, model->step_count);
   measure_rest(model, span, rest);
 
-  // One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
-  const double damping = 0.03;
+  const double damping = DMD_WINDOW_DAMPING;
   const window single =
       make_window(scope, model, span, 1, cautious || model->dynamics.delays > 1 ? damping : 0);
   const window whole = model->dynamics.delays > 1

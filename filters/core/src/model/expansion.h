@@ -9,6 +9,9 @@
 
 enum { DMD_STEP_BLOCK = 256 };
 
+// One snapshot of a standing wave does not tell its phase, but noise in the mode makes it seem to.
+#define DMD_WINDOW_DAMPING 0.03
+
 // Modes and snapshots in an orthonormal basis of the modes' span. The snapshots are in multiples of `unit`,
 // and so are the model's amplitudes and coefficients while these functions work on it.
 typedef struct dmd_span {

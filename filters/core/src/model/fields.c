@@ -56,6 +56,14 @@ void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   fields->mean = add_if(scope, model, model->centered, "mean", DMD_ROLE_MEAN, DMD_FIELD_MEAN);
   fields->valid_fraction = add_if(scope, model, model->has_gaps, "valid_fraction", DMD_ROLE_VALID_FRACTION,
                                   DMD_FIELD_VALID_FRACTION);
+  const bool blends = model->forecast.last.columns > 0;
+  fields->misfit = add_if(scope, model, dmd_model_has(model, DMD_PART_FORECAST), "misfit", DMD_ROLE_FORECAST,
+                          DMD_FIELD_RESIDUAL);
+  fields->average =
+      add_if(scope, model, blends && !model->centered, "average", DMD_ROLE_FORECAST, DMD_FIELD_MEAN);
+  const dmd_field_source last = {
+      {.label = "last", .role = DMD_ROLE_FORECAST}, DMD_FIELD_COMBINATION, model->forecast.last.data, 1};
+  fields->last = blends ? add(scope, model, last) : SIZE_MAX;
   fields->first_direction = directions.columns > 0 ? fields->count : SIZE_MAX;
   for (size_t i = 0; i < directions.columns; i++) {
     const dmd_field field = {.label = dmd_format(scope, &scope->scratch, "direction%02zu", i + 1),

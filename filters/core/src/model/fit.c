@@ -1,4 +1,5 @@
 // A result with dynamics, from a method's fit.
+#include "forecast/measure.h"
 #include "model/build.h"
 #include "model/power.h"
 
@@ -41,7 +42,9 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   const dmd_fitter* fitter = settings;
   const dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
   dmd_model_assemble(scope, model, series, &fit);
+  dmd_model_require_sound(scope, model);
   dmd_add_power_spectrum(scope, model, series);
+  dmd_measure_forecasts(scope, model, series, fitter);
   if (fit.count == 0) {
     dmd_warn(scope,
              "No dynamics were found: the %zu snapshots predict each other no better than noise would, so "

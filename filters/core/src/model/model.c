@@ -55,6 +55,14 @@ size_t dmd_model_mode_count(const dmd_model* model) {
   return model->expansion.count;
 }
 
+size_t dmd_model_rank(const dmd_model* model) {
+  size_t rank = model->expansion.count;
+  for (size_t i = 0; i < model->expansion.count && dmd_model_has(model, DMD_PART_DYNAMICS); i++) {
+    rank += model->dynamics.modes[i].paired;
+  }
+  return rank;
+}
+
 size_t dmd_model_delays(const dmd_model* model) {
   return dmd_max(model->dynamics.delays, 1);
 }

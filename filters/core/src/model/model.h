@@ -59,6 +59,37 @@ typedef struct dmd_kernel_part {
   dmd_matrix last_states;
 } dmd_kernel_part;
 
+// The ways to forecast. An anomaly is what the modes miss of the last snapshot, carried on unchanged.
+typedef enum dmd_way {
+  DMD_WAY_MODES, // from their last coefficients
+  DMD_WAY_MODES_AND_ANOMALY,
+  DMD_WAY_FREE_RUN,
+  DMD_WAY_FREE_RUN_AND_ANOMALY,
+  DMD_WAY_LAST, // the last snapshot
+  DMD_WAY_MEAN,
+  DMD_WAY_COUNT
+} dmd_way;
+
+// The forecast at one lead. Its variance is (misfit_factor misfit)^2 + |root^T fields|^2, where the fields
+// are the real and imaginary ones of the leading modes.
+typedef struct dmd_lead {
+  double steps;
+  double shares[DMD_WAY_COUNT];
+  double mean_square; // of its error, over the largest singular value's square
+  double unblended;   // how many times that the modes alone have
+  double misfit_factor;
+  dmd_matrix root;
+} dmd_lead;
+
+enum { DMD_MAX_LEADS = 26 };
+
+typedef struct dmd_forecast_part {
+  size_t lead_count;
+  dmd_lead* leads; // rising, from the fit itself at 0
+  double variance; // of the series, in the unit of mean_square
+  dmd_matrix last; // the last snapshot's coordinates, less the mean if centered; no columns = no blend
+} dmd_forecast_part;
+
 // A table that a method made, and that no view changes.
 typedef struct dmd_stored_table {
   const char* name;
@@ -80,7 +111,7 @@ typedef struct dmd_field_list {
   dmd_field_source* sources;
   size_t
       per_mode; // the expansion's come first: real, with dynamics imaginary, and with a posterior deviation
-  size_t weight, mean, valid_fraction, first_direction;
+  size_t weight, mean, valid_fraction, misfit, last, average, first_direction;
 } dmd_field_list;
 
 enum { DMD_MAX_STORED_TABLES = 8, DMD_MAX_MODEL_FACTS = 2 * DMD_MAX_FACTS };
@@ -122,6 +153,7 @@ struct dmd_model {
   dmd_dynamics_part dynamics;
   dmd_posterior_part posterior;
   dmd_kernel_part kernel;
+  dmd_forecast_part forecast;
 
   // Not saved.
   dmd_field_list fields;
@@ -164,6 +196,10 @@ dmd_field dmd_name_field(dmd_scope* scope, dmd_model* model, dmd_field field);
 
 // Whether the parts agree in size, the times rise, and every number that a result depends on is finite.
 bool dmd_model_is_sound(const dmd_model* model);
+void dmd_model_require_sound(dmd_scope* scope, const dmd_model* model);
+
+// Its eigenvalues, conjugates counted, or its modes if it has none.
+size_t dmd_model_rank(const dmd_model* model);
 
 // In time steps; a whole number on a grid.
 double dmd_model_steps_between(const dmd_model* model, size_t from, size_t to);

@@ -151,9 +151,28 @@ static void transfer_kernel(dmd_archive* archive, dmd_arena* arena, dmd_kernel_p
   part->last_states = dmd_transfer_matrix(archive, arena, part->last_states);
 }
 
+static void transfer_forecast(dmd_archive* archive, dmd_arena* arena, dmd_forecast_part* part) {
+  dmd_transfer_count(archive, &part->lead_count, DMD_MAX_LEADS);
+  part->leads = dmd_transfer_room(archive, arena, part->leads, part->lead_count, sizeof(dmd_lead));
+  for (size_t i = 0; i < part->lead_count; i++) {
+    dmd_lead lead = part->leads[i];
+    dmd_transfer_number(archive, &lead.steps);
+    dmd_archive_bytes(archive, lead.shares, sizeof lead.shares);
+    dmd_transfer_number(archive, &lead.mean_square);
+    dmd_transfer_number(archive, &lead.unblended);
+    dmd_transfer_number(archive, &lead.misfit_factor);
+    lead.root = dmd_transfer_matrix(archive, arena, lead.root);
+    if (archive->reading) {
+      part->leads[i] = lead;
+    }
+  }
+  dmd_transfer_number(archive, &part->variance);
+  part->last = dmd_transfer_matrix(archive, arena, part->last);
+}
+
 static void transfer_parts(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
-  dmd_archive_size(archive, &model->parts, ((size_t)2 << DMD_PART_KERNEL) - 1);
+  dmd_archive_size(archive, &model->parts, ((size_t)2 << DMD_PART_FORECAST) - 1);
   if (dmd_model_has(model, DMD_PART_EXPANSION)) {
     transfer_expansion(archive, arena, &model->expansion);
   }
@@ -165,6 +184,9 @@ static void transfer_parts(dmd_archive* archive, dmd_model* model) {
   }
   if (dmd_model_has(model, DMD_PART_KERNEL)) {
     transfer_kernel(archive, arena, &model->kernel);
+  }
+  if (dmd_model_has(model, DMD_PART_FORECAST)) {
+    transfer_forecast(archive, arena, &model->forecast);
   }
 }
 

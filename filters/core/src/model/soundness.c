@@ -103,14 +103,34 @@ static bool kernel_is_sound(const dmd_model* model) {
          (part->feedback.weights.rows == 0 || feedback_is_sound(model, state));
 }
 
+static bool forecast_is_sound(const dmd_model* model) {
+  const dmd_forecast_part* part = &model->forecast;
+  bool sound = dmd_model_has(model, DMD_PART_DYNAMICS) && part->lead_count > 0 && part->leads->steps == 0 &&
+               isfinite(part->variance) &&
+               (part->last.columns == 0 || is_sound(part->last, model->singular_count, 1));
+  for (dmd_lead* lead = part->leads; sound && lead < part->leads + part->lead_count; lead++) {
+    sound = (lead == part->leads || lead->steps > lead[-1].steps) && lead->mean_square > 0 &&
+            isfinite(lead->steps + lead->mean_square + lead->unblended + lead->misfit_factor) &&
+            all_finite(dmd_matrix_view(lead->shares, DMD_WAY_COUNT, 1)) &&
+            lead->root.rows <= 2 * model->expansion.count && all_finite(lead->root);
+  }
+  return sound;
+}
+
 bool dmd_model_is_sound(const dmd_model* model) {
   bool sound = series_is_sound(model) &&
                (!dmd_model_has(model, DMD_PART_EXPANSION) || expansion_is_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_DYNAMICS) || dynamics_are_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_POSTERIOR) || posterior_is_sound(model)) &&
-               (!dmd_model_has(model, DMD_PART_KERNEL) || kernel_is_sound(model));
+               (!dmd_model_has(model, DMD_PART_KERNEL) || kernel_is_sound(model)) &&
+               (!dmd_model_has(model, DMD_PART_FORECAST) || forecast_is_sound(model));
   for (size_t i = 0; sound && i < model->own_field_count; i++) {
     sound = all_finite(dmd_matrix_view((double*)model->own_fields[i].coordinates, model->singular_count, 1));
   }
   return sound;
+}
+
+void dmd_model_require_sound(dmd_scope* scope, const dmd_model* model) {
+  DMD_REQUIRE(scope, dmd_model_is_sound(model), DMD_NUMERICAL_FAILURE,
+              "The fitted modes overflow on this data. Try a lower Rank or another method.");
 }

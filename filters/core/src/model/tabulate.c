@@ -181,14 +181,10 @@ static void tabulate_summary(dmd_scope* scope, const dmd_model* model, const dmd
   dmd_sheet_reserve(scope, sheet, 1, own_columns + model->fact_count);
   const bool expands = dmd_model_has(model, DMD_PART_EXPANSION);
   const bool moves = dmd_model_has(model, DMD_PART_DYNAMICS);
-  size_t rank = 0;
-  for (size_t i = 0; i < model->expansion.count; i++) {
-    rank += moves && model->dynamics.modes[i].paired ? 2 : 1;
-  }
   const double root_steps = sqrt((double)model->step_count);
   cursor at = {scope, sheet, 0, 0};
   if (expands) {
-    put(&at, "Rank", (double)rank);
+    put(&at, "Rank", (double)dmd_model_rank(model));
   }
   if (moves) {
     put(&at, "Delays", (double)model->dynamics.delays);

@@ -58,8 +58,7 @@ typedef struct frame_call {
   const dmd_reconstruction* reconstruction;
   const double* times;
   size_t time_count;
-  double* const* values;
-  double* const* deviations;
+  double* const* outputs[DMD_OUTPUT_COUNT];
   dmd_matrix fed_back;
   // A task is some stretches at some times.
   stretch* stretches;
@@ -84,74 +83,128 @@ typedef struct recipe {
   terms sum;
   terms variance;
   dmd_matrix noise; // no rows = none
+  dmd_spread spread;
+  terms offset; // from this snapshot to the best estimate
 } recipe;
 
-static void add_noise_variance(dmd_scope* scope, const dmd_reconstruction* self, dmd_matrix covariance,
-                               const double* const* fields, size_t first, dmd_matrix variances) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix block = dmd_zeros(scope, variances.rows, covariance.rows);
-  for (size_t k = 0; k < block.columns; k++) {
-    memcpy(&DMD_AT(block, 0, k),
-           fields[self->noise.modes[k / 2] * self->model->fields.per_mode + k % 2] + first,
-           block.rows * sizeof(double));
+// The real and imaginary fields of some modes; NULL = the leading ones.
+static dmd_matrix gather_fields(dmd_scope* scope, const dmd_model* model, const size_t* modes,
+                                const double* const* fields, size_t first, size_t rows, size_t columns) {
+  const dmd_matrix block = dmd_zeros(scope, rows, columns);
+  for (size_t k = 0; k < columns; k++) {
+    const size_t mode = modes != NULL ? modes[k / 2] : k / 2;
+    memcpy(&DMD_AT(block, 0, k), fields[mode * model->fields.per_mode + k % 2] + first,
+           rows * sizeof(double));
   }
-  const dmd_matrix mixed = dmd_product(scope, block, 'N', covariance, 'N');
-  for (size_t k = 0; k < block.columns; k++) {
-    for (size_t i = 0; i < block.rows; i++) {
-      variances.data[i] += DMD_AT(block, i, k) * DMD_AT(mixed, i, k);
-    }
-  }
-  dmd_scratch_rewind(scope, mark);
+  return block;
 }
 
-static void fill_deviations(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
-                            const double* const* fields, size_t first, dmd_matrix deviations) {
-  double* values = deviations.data;
-  add_terms(values, deviations.rows, &with->variance, fields, first, true);
-  if (with->noise.rows > 0) {
-    add_noise_variance(scope, self, with->noise, fields, first, deviations);
+DMD_VECTORIZED static void add_row_products(double* restrict sums, dmd_matrix a, dmd_matrix b) {
+  for (size_t k = 0; k < a.columns; k++) {
+    for (size_t i = 0; i < a.rows; i++) {
+      sums[i] += DMD_AT(a, i, k) * DMD_AT(b, i, k);
+    }
   }
-  for (size_t i = 0; i < deviations.rows; i++) {
-    values[i] = sqrt(values[i] < 0 ? 0 : values[i]);
+}
+
+static void fill_model_variances(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
+                                 const double* const* fields, size_t first, size_t count, double* variances) {
+  add_terms(variances, count, &with->variance, fields, first, true);
+  const dmd_matrix block =
+      gather_fields(scope, self->model, self->noise.modes, fields, first, count, with->noise.rows);
+  add_row_products(variances, block, dmd_product(scope, block, 'N', with->noise, 'N'));
+}
+
+static void fill_variances(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
+                           const double* const* fields, size_t first, size_t count, double* variances) {
+  const dmd_lead* lead = with->spread.lead;
+  const double* misfit = fields[self->model->fields.misfit] + first;
+  const double factor = with->spread.scale * lead->misfit_factor;
+  for (size_t i = 0; i < count; i++) {
+    variances[i] = factor * misfit[i] * factor * misfit[i];
+  }
+  if (lead->root.columns > 0) {
+    const dmd_matrix errors = dmd_zeros(scope, count, lead->root.columns);
+    dmd_gemm(with->spread.scale,
+             gather_fields(scope, self->model, NULL, fields, first, count, lead->root.rows), 'N', lead->root,
+             'N', 0, errors);
+    add_row_products(variances, errors, errors);
+  }
+  if (with->offset.count > 0) {
+    const dmd_matrix offsets = dmd_zeros(scope, count, 1);
+    add_terms(offsets.data, count, &with->offset, fields, first, false);
+    add_row_products(variances, offsets, offsets);
   }
 }
 
 static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part, const recipe* with) {
-  const dmd_field_piece* piece = &call->reconstruction->pieces[part.piece];
+  const dmd_reconstruction* self = call->reconstruction;
+  const dmd_field_piece* piece = &self->pieces[part.piece];
   const size_t offset = with->frame * piece->tuples * piece->components;
+  const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t first = part.first; first < part.first + part.count; first += BLOCK_VALUES) {
     const size_t count = dmd_min(BLOCK_VALUES, part.first + part.count - first);
-    double* values = call->values[part.piece] + offset + first;
+    double* values = call->outputs[DMD_OUTPUT_VALUE][part.piece] + offset + first;
     add_terms(values, count, &with->sum, piece->fields, first, false);
-    if (call->reconstruction->model->logarithmic) {
+    if (self->model->logarithmic) {
       decode_logarithms(scope, values, count, call->times[with->frame]);
     }
-    if (call->deviations != NULL) {
-      fill_deviations(scope, call->reconstruction, with, piece->fields, first,
-                      dmd_matrix_view(call->deviations[part.piece] + offset + first, count, 1));
+    for (dmd_output output = DMD_OUTPUT_STDDEV; output < DMD_OUTPUT_COUNT; output++) {
+      if (call->outputs[output] == NULL) {
+        continue;
+      }
+      double* deviations = call->outputs[output][part.piece] + offset + first;
+      (output == DMD_OUTPUT_STDDEV && self->best != NULL ? fill_variances : fill_model_variances)(
+          scope, self, with, piece->fields, first, count, deviations);
+      for (size_t i = 0; i < count; i++) {
+        deviations[i] =
+            sqrt(deviations[i] < 0 ? 0 : deviations[i]) * (self->model->logarithmic ? 1 + values[i] : 1);
+      }
     }
+    dmd_scratch_rewind(scope, mark);
   }
+}
+
+static recipe write_recipe(dmd_scope* scope, const frame_call* call, size_t frame) {
+  const dmd_reconstruction* self = call->reconstruction;
+  const size_t count = self->model->fields.count;
+  const double time = call->times[frame];
+  // Where no deviation was measured, the posterior one stands in.
+  const bool measured = call->outputs[DMD_OUTPUT_STDDEV] != NULL && self->best != NULL;
+  const bool posterior = call->outputs[DMD_OUTPUT_MODEL_STDDEV] != NULL ||
+                         (call->outputs[DMD_OUTPUT_STDDEV] != NULL && !measured);
+  const dmd_field_weights weights =
+      dmd_weigh_fields(scope, self, time, dmd_columns(call->fed_back, frame, 1), posterior);
+  dmd_blend_forecast(scope, self, time, weights.values);
+  recipe with = {.frame = frame, .sum = list_terms(scope, weights.values, count, call->anchor)};
+  if (posterior) {
+    with.variance = list_terms(scope, weights.variances, count, call->anchor);
+  }
+  if (posterior && weights.noisy_steps > 0) {
+    with.noise = dmd_gather_process_noise(scope, self, weights.noisy_steps);
+  }
+  if (!measured) {
+    return with;
+  }
+  with.spread = dmd_spread_at(self->best, time);
+  if (self->best != self) {
+    double* offset = dmd_weigh_fields(scope, self->best, time, (dmd_matrix){0}, false).values;
+    dmd_blend_forecast(scope, self->best, time, offset);
+    dmd_add(dmd_matrix_view(offset, count, 1), -1, dmd_matrix_view(weights.values, count, 1));
+    with.offset = list_terms(scope, offset, count, call->anchor);
+  }
+  return with;
 }
 
 static void fill_task(dmd_scope* scope, size_t index, void* arguments) {
   const frame_call* call = arguments;
-  const size_t field_count = call->reconstruction->model->fields.count;
   const size_t group = index % call->group_count;
   const size_t first_frame = index / call->group_count * TASK_TIMES;
 
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_progress(scope, (double)first_frame / (double)call->time_count);
   for (size_t frame = first_frame; frame < dmd_min(first_frame + TASK_TIMES, call->time_count); frame++) {
-    const dmd_field_weights weights =
-        dmd_weigh_fields(scope, call->reconstruction, call->times[frame],
-                         dmd_columns(call->fed_back, frame, 1), call->deviations != NULL);
-    recipe with = {.frame = frame, .sum = list_terms(scope, weights.values, field_count, call->anchor)};
-    if (call->deviations != NULL) {
-      with.variance = list_terms(scope, weights.variances, field_count, call->anchor);
-    }
-    if (call->deviations != NULL && weights.noisy_steps > 0) {
-      with.noise = dmd_gather_process_noise(scope, call->reconstruction, weights.noisy_steps);
-    }
+    const recipe with = write_recipe(scope, call, frame);
     for (size_t k = call->group_starts[group]; k < call->group_starts[group + 1]; k++) {
       fill_stretch(scope, call, call->stretches[k], &with);
     }
@@ -198,9 +251,6 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
   for (size_t i = model->expansion.count; i-- > 0;) {
     call->anchor = self->chosen[i] ? i * model->fields.per_mode : call->anchor;
   }
-  if (!dmd_model_is_bayesian(model)) {
-    call->deviations = NULL;
-  }
   call->fed_back = dmd_feed_back(scope, self, call->times, call->time_count);
   divide_work(scope, call);
   dmd_parallel_for(scope, call->group_count * ((call->time_count + TASK_TIMES - 1) / TASK_TIMES), fill_task,
@@ -210,11 +260,10 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
 dmd_status dmd_reconstruct_outputs(dmd_context* context, const dmd_reconstruction* reconstruction,
                                    const double* times, size_t time_count,
                                    double* const* const outputs[DMD_OUTPUT_COUNT]) {
-  frame_call call = {.reconstruction = reconstruction,
-                     .times = times,
-                     .time_count = time_count,
-                     .values = outputs[DMD_OUTPUT_VALUE],
-                     .deviations = outputs[DMD_OUTPUT_MODEL_STDDEV]};
+  frame_call call = {.reconstruction = reconstruction, .times = times, .time_count = time_count};
+  for (dmd_output output = DMD_OUTPUT_VALUE; output < DMD_OUTPUT_COUNT; output++) {
+    call.outputs[output] = dmd_reconstruction_suffix(reconstruction, output) != NULL ? outputs[output] : NULL;
+  }
   return dmd_run(context, reconstruct, &call);
 }
 

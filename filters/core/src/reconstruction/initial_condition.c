@@ -216,6 +216,10 @@ static void start(dmd_scope* scope, void* arguments) {
   self->start =
       dmd_arena_copy(scope, &self->arena, coefficients.data, model->expansion.count, sizeof(double complex));
   self->start_time = times != NULL ? times[0] : model->stamps[model->run_starts[self->run]];
+  if (self->best != NULL) {
+    self->best->start = self->start;
+    self->best->start_time = self->start_time;
+  }
 }
 
 dmd_status dmd_reconstruction_start(dmd_context* context, dmd_reconstruction* reconstruction,

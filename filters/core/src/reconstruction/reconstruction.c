@@ -136,6 +136,45 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
   }
 }
 
+static bool has_field(const dmd_reconstruction* self, size_t field) {
+  for (size_t k = 0; k < self->piece_count && field != SIZE_MAX; k++) {
+    if (self->pieces[k].fields[field] == NULL && self->pieces[k].tuples > 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The blend and the deviation need more fields than the values do. They are left out if those were.
+static void prepare_forecast(dmd_scope* scope, dmd_reconstruction* self) {
+  const dmd_model* model = self->model;
+  const dmd_field_list* fields = &model->fields;
+  if (!dmd_model_has(model, DMD_PART_FORECAST) || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
+    return;
+  }
+  const bool blendable =
+      fields->last != SIZE_MAX && has_field(self, fields->last) && has_field(self, fields->average);
+  bool whole = has_field(self, fields->misfit) && has_field(self, fields->mean);
+  for (size_t i = 0; i < model->expansion.count; i++) {
+    whole = whole && has_field(self, i * fields->per_mode) && has_field(self, i * fields->per_mode + 1);
+  }
+  if (self->all_chosen && self->coefficients == DMD_COEFFICIENTS_FITTED) {
+    self->blends = blendable;
+    self->best = whole ? self : NULL;
+  } else if (whole && model->kernel.feedback.weights.rows == 0) {
+    dmd_reconstruction* best = self->best = dmd_arena_copy(scope, &self->arena, self, 1, sizeof *self);
+    best->coefficients = DMD_COEFFICIENTS_FITTED;
+    best->steps = dmd_run_coefficients(model, self->run);
+    best->chosen = dmd_arena_allocate(scope, &self->arena, model->expansion.count, sizeof(bool));
+    for (size_t i = 0; i < model->expansion.count; i++) {
+      best->chosen[i] = true;
+    }
+    best->all_chosen = best->saturates = true;
+    best->with_mean = model->centered;
+    best->blends = blendable;
+  }
+}
+
 // Modes without eigenvalues can only follow the steps.
 static void check_parts(dmd_scope* scope, const dmd_model* model,
                         const dmd_reconstruction_settings* settings) {
@@ -181,6 +220,7 @@ static void create(dmd_scope* scope, void* arguments) {
     dmd_filter_chosen_modes(scope, self, settings->mode_count == 0 ? settings->frequency_band : NULL);
   }
   copy_pieces(scope, self, call->pieces, call->piece_count);
+  prepare_forecast(scope, self);
   sample_draws(scope, self);
   dmd_learn_process_noise(scope, self);
 }
@@ -209,7 +249,11 @@ const char* dmd_reconstruction_suffix(const dmd_reconstruction* reconstruction, 
   if (output == DMD_OUTPUT_VALUE) {
     return "";
   }
-  return output == DMD_OUTPUT_MODEL_STDDEV && dmd_model_is_bayesian(reconstruction->model) ? "_stddev" : NULL;
+  const bool bayesian = dmd_model_is_bayesian(reconstruction->model);
+  if (output == DMD_OUTPUT_STDDEV) {
+    return reconstruction->best != NULL || bayesian ? "_stddev" : NULL;
+  }
+  return output == DMD_OUTPUT_MODEL_STDDEV && bayesian ? "_model_stddev" : NULL;
 }
 
 size_t dmd_reconstruction_time_count(const dmd_reconstruction* reconstruction) {

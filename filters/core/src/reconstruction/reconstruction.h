@@ -26,6 +26,11 @@ struct dmd_reconstruction {
   bool band_passed;  // the other modes have a share in `steps` too
   bool all_chosen;
   bool with_mean;
+  bool blends; // its forecast is the measured blend
+  // The best estimate of the input, about which the deviation was measured: this reconstruction, or a copy
+  // with all the modes as they were fitted. NULL = there is no deviation.
+  struct dmd_reconstruction* best;
+  bool saturates;              // a mode that overflows is held at a huge size, and is no error
   double period;               // of one cycle
   dmd_cmatrix draw_logarithms; // a sample of the draws x count
 
@@ -52,6 +57,17 @@ bool dmd_feeds_back(const dmd_reconstruction* self, double time);
 
 // directions x count: those snapshots, and zeros at the other times. Fastest if the times rise.
 dmd_matrix dmd_feed_back(dmd_scope* scope, const dmd_reconstruction* self, const double* times, size_t count);
+
+// Turns the weights of the modes' own forecast into those of the blend.
+void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights);
+
+// The deviation at a time is `scale` times that of a measured lead.
+typedef struct dmd_spread {
+  const dmd_lead* lead;
+  double scale;
+} dmd_spread;
+
+dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time);
 
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
 

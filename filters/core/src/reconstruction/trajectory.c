@@ -179,7 +179,9 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
     }
     const dmd_mode* mode = &model->dynamics.modes[i];
     const size_t field = i * model->fields.per_mode;
-    const double complex value = coefficient(reconstruction, i, at) / divisor;
+    double complex value = coefficient(reconstruction, i, at) / divisor;
+    const double huge = 1e100;
+    value = reconstruction->saturates && !(cabs(value) < huge) ? huge : value;
     DMD_REQUIRE(
         scope, isfinite(creal(value) + cimag(value)), DMD_NUMERICAL_FAILURE,
         "Mode %zu, of GrowthRate %g, has grown past the largest number by time %g. Lower ForecastSteps, "

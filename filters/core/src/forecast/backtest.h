@@ -1,0 +1,40 @@
+// Forecasts of a record's own steps, each from what came before it.
+#ifndef DMD_FORECAST_BACKTEST_H
+#define DMD_FORECAST_BACKTEST_H
+
+#include "linear/pairs.h"
+#include "model/model.h"
+
+// A model of a record's first steps, or of all, in the coordinates of the whole record.
+typedef struct dmd_backtest {
+  const dmd_model* model;
+  const dmd_model* whole; // for its times
+  dmd_matrix snapshots;
+  dmd_matrix modes; // r x 2 count
+  dmd_matrix mean;  // of the steps that the model has seen
+  dmd_steps origins;
+  size_t* reach;      // for each origin, the steps after it that can be forecast
+  dmd_cmatrix states; // count x origins
+  dmd_matrix directions;
+  dmd_matrix paths; // of a model that is fed its own output: directions x (origins x leads), from lead 0
+} dmd_backtest;
+
+// `to_whole` takes the model's coordinates to the series's; no rows = they are the same.
+dmd_backtest dmd_prepare_backtest(dmd_scope* scope, const dmd_model* model, const dmd_model* whole,
+                                  const dmd_series* series, dmd_matrix to_whole, size_t first_origin);
+
+// Whether the other ways can be weighed against the modes: their fields belong to one run.
+static inline bool dmd_can_blend(const dmd_model* model) {
+  return model->run_count == 1;
+}
+
+// Truth less forecast, over the largest singular value. No columns if no origin reaches so far.
+typedef struct dmd_misses {
+  dmd_matrix of[DMD_WAY_COUNT]; // r x forecasts; without data for a way that the model lacks
+  double lead;                  // their mean, in time steps
+} dmd_misses;
+
+// At leads from `lead` to just under twice that, so that no period falls in step with them.
+dmd_misses dmd_backtest_misses(dmd_scope* scope, const dmd_backtest* test, size_t lead);
+
+#endif

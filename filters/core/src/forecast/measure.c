@@ -1,0 +1,214 @@
+#include "forecast/measure.h"
+
+#include "forecast/blend.h"
+#include "forecast/spread.h"
+#include "model/build.h"
+#include "model/expansion.h"
+
+#include <math.h>
+
+// HeldOutError is over the leads up to 1, 3, 7, ... 63 steps.
+enum { HELD_OUT_SHARE = 4, FEWEST_HELD_OUT = 2, JUDGED_LEADS = 6 };
+
+typedef struct measurement {
+  dmd_model* model;
+  const dmd_series* series;
+  const dmd_fitter* fitter;
+  dmd_model* earlier; // of the steps that are not held out
+  dmd_matrix to_whole;
+} measurement;
+
+// A quarter of the steps, but no more than half of those that the model's own order leaves to spare.
+static size_t held_out_steps(const dmd_model* model) {
+  const size_t rank = dmd_model_rank(model);
+  // A kernel's rank counts features, of which it takes fewer from fewer steps.
+  const size_t needed = dmd_model_delays(model) + (dmd_model_has(model, DMD_PART_KERNEL) ? 0 : rank);
+  return dmd_min(model->step_count / HELD_OUT_SHARE,
+                 (model->step_count - dmd_min(needed, model->step_count)) / 2);
+}
+
+static void fit_earlier(dmd_scope* scope, void* arguments) {
+  measurement* self = arguments;
+  const dmd_fitter* fitter = self->fitter;
+  const dmd_series cut =
+      dmd_series_cut(scope, self->series, 0, self->model->step_count - held_out_steps(self->model));
+  const dmd_fit fit =
+      (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
+  dmd_model* model = dmd_model_create(scope, &self->earlier);
+  dmd_model_describe_series(scope, model, &cut);
+  dmd_model_assemble(scope, model, &cut, &fit);
+  dmd_model_require_sound(scope, model);
+  self->to_whole = dmd_keep(scope, &model->arena, cut.to_whole);
+}
+
+// What is known of one model's forecasts.
+typedef struct witness {
+  dmd_backtest test;
+  dmd_frame frame;
+} witness;
+
+static witness call_witness(dmd_scope* scope, const measurement* self, const dmd_model* model,
+                            dmd_matrix to_whole, size_t first_origin) {
+  const dmd_backtest test =
+      dmd_prepare_backtest(scope, model, self->model, self->series, to_whole, first_origin);
+  return (witness){test, dmd_frame_of_modes(scope, test.modes)};
+}
+
+// Of the fit itself, at a sample of the steps.
+static dmd_matrix fitted_errors(dmd_scope* scope, const measurement* self, const dmd_backtest* test) {
+  const dmd_model* model = self->model;
+  const size_t count = dmd_min(model->step_count, 2048);
+  const dmd_matrix errors = dmd_zeros(scope, test->snapshots.rows, count);
+  const dmd_cmatrix coefficients = dmd_czeros(scope, model->expansion.count, count);
+  for (size_t k = 0; k < count; k++) {
+    const size_t step = k * model->step_count / count;
+    dmd_assign(dmd_columns(errors, k, 1), dmd_columns(test->snapshots, step, 1));
+    dmd_add(dmd_columns(errors, k, 1), -(double)model->centered, test->mean);
+    dmd_cassign(dmd_ccolumns(coefficients, k, 1), dmd_ccolumns(model->expansion.coefficients, step, 1));
+  }
+  dmd_add(errors, -1, dmd_sum_modes(scope, model, test->modes, coefficients));
+  dmd_scale(errors, 1 / model->singular_values[0]);
+  return errors;
+}
+
+static void keep_snapshots(dmd_scope* scope, dmd_model* model, const dmd_backtest* test) {
+  dmd_forecast_part* part = &model->forecast;
+  const double unit = model->singular_values[0];
+  part->variance =
+      pow(dmd_norm(dmd_less_mean(scope, test->snapshots, test->mean)) / unit, 2) / (double)model->step_count;
+  if (dmd_can_blend(model)) {
+    part->last = dmd_keep(scope, &model->arena, dmd_columns(test->snapshots, model->step_count - 1, 1));
+    dmd_add(part->last, -(double)model->centered, test->mean);
+  }
+}
+
+// The two tests, and what they have shown at the leads so far.
+typedef struct hearing {
+  dmd_model* model;
+  witness fitted, held_out;
+  size_t held_out_steps; // 0 = there is no such test
+  double floor, misfit_level;
+  dmd_evidence unseen;               // at the last lead that the held-out steps reach
+  double optimism;                   // there, their mean square over that of the fitted steps
+  double missed, missed_by_the_mean; // sums over the leads of HeldOutError
+} hearing;
+
+// A variance from few independent errors is itself unsure. The 95% interval of Student's t allows for that.
+static double student_factor(double freedom) {
+  const double few = 1 / fmax(freedom, 3);
+  return pow(1 + 1.21 * few + 1.44 * few * few, 2);
+}
+
+// Returns false if no forecast reaches so far.
+static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
+  dmd_forecast_part* part = &self->model->forecast;
+  const dmd_misses seen_misses = dmd_backtest_misses(scope, &self->fitted.test, steps);
+  if (!(seen_misses.lead > part->leads[part->lead_count - 1].steps)) {
+    return false;
+  }
+  const dmd_misses unseen_misses = 3 * steps <= 2 * self->held_out_steps
+                                       ? dmd_backtest_misses(scope, &self->held_out.test, steps)
+                                       : (dmd_misses){0};
+  const bool tested = unseen_misses.lead > 0;
+  const dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
+  self->unseen = tested ? dmd_weigh_misses(&unseen_misses, self->floor) : self->unseen;
+
+  dmd_lead* lead = &part->leads[part->lead_count++];
+  lead->steps = seen_misses.lead;
+  dmd_choose_shares(&seen, &self->unseen, lead->shares);
+  const dmd_evidence* stricter = self->unseen.has[DMD_WAY_MODES] ? &self->unseen : &seen;
+  lead->unblended =
+      fmax(stricter->products[DMD_WAY_MODES][DMD_WAY_MODES] / dmd_mean_square(stricter, lead->shares), 1);
+
+  const dmd_errors inner = dmd_split_errors(scope, &self->fitted.frame,
+                                            dmd_blend_misses(scope, &seen_misses, lead->shares), self->floor);
+  const dmd_errors outer = dmd_split_errors(
+      scope, &self->held_out.frame, dmd_blend_misses(scope, &unseen_misses, lead->shares), self->floor);
+  const double inner_square = inner.inside + inner.outside;
+  const double outer_square = outer.inside + outer.outside;
+  self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
+  // Forecasts within a lead of each other share their error. The fitted steps count as far as they were
+  // right.
+  const double held_out = (double)self->held_out_steps;
+  const double independent =
+      (held_out + ((double)self->model->step_count - held_out) / pow(self->optimism, 2)) / lead->steps;
+  const double mean_square = self->optimism * inner_square *
+                             student_factor(independent * dmd_degrees_of_freedom(scope, inner.values));
+  const dmd_errors* split = tested ? &outer : &inner;
+  const double scale = mean_square / (split->inside + split->outside);
+  dmd_describe_spread(scope, self->model, &self->fitted.frame, self->misfit_level,
+                      (dmd_matrix[]){inner.values, outer.values}, scale * split->inside,
+                      scale * split->outside, lead);
+  if (tested && part->lead_count <= 1 + JUDGED_LEADS) {
+    self->missed += outer_square;
+    self->missed_by_the_mean += self->unseen.products[DMD_WAY_MEAN][DMD_WAY_MEAN];
+  }
+  return true;
+}
+
+static void measure(dmd_scope* scope, void* arguments) {
+  const measurement* given = arguments;
+  dmd_model* model = given->model;
+  const double unit = model->singular_values[0];
+  const size_t quarter = model->step_count / HELD_OUT_SHARE;
+  // Below the floor's second term, a miss is the rounding of the sums.
+  hearing self = {.model = model,
+                  .fitted = call_witness(scope, given, model, (dmd_matrix){0}, quarter),
+                  .floor = (given->series->dropped_energy / unit / unit + 1e-28) / (double)model->step_count,
+                  .misfit_level = dmd_misfit_level(scope, model, given->series),
+                  .optimism = 1};
+  if (given->earlier != NULL) {
+    self.held_out =
+        call_witness(scope, given, given->earlier, given->to_whole, given->earlier->step_count - 1);
+    self.held_out_steps = model->step_count - given->earlier->step_count;
+  }
+  dmd_forecast_part* part = &model->forecast;
+  dmd_model_add_part(model, DMD_PART_FORECAST);
+  keep_snapshots(scope, model, &self.fitted.test);
+  part->leads = dmd_arena_allocate(scope, &model->arena, DMD_MAX_LEADS, sizeof *part->leads);
+  part->leads[part->lead_count++] = (dmd_lead){.shares[DMD_WAY_MODES] = 1, .unblended = 1};
+  const dmd_errors own =
+      dmd_split_errors(scope, &self.fitted.frame, fitted_errors(scope, given, &self.fitted.test), self.floor);
+  dmd_describe_spread(scope, model, &self.fitted.frame, self.misfit_level, (dmd_matrix[2]){own.values},
+                      own.inside, own.outside, part->leads);
+
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t steps = 1;
+       part->lead_count < DMD_MAX_LEADS && steps <= dmd_max(quarter, 1) && add_lead(scope, &self, steps);
+       steps *= 2) {
+    dmd_progress(scope, 1);
+    dmd_scratch_rewind(scope, mark);
+  }
+  if (self.missed_by_the_mean > 0) {
+    dmd_model_add_fact(scope, model, "HeldOutError", sqrt(self.missed / self.missed_by_the_mean));
+  }
+}
+
+// The second fit shows no progress of its own, but can be stopped.
+static bool is_wanted(void* user, double fraction) {
+  (void)fraction;
+  const dmd_context* host = user;
+  return host->progress == NULL || host->progress(host->user, 1);
+}
+
+void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series* series,
+                           const dmd_fitter* fitter) {
+  if (model->expansion.count == 0) {
+    dmd_model_add_fact(scope, model, "HeldOutError", 1);
+    return;
+  }
+  measurement self = {model, series, fitter, NULL, {0}};
+  dmd_context quiet = {.threads = scope->threads, .user = scope->context, .progress = is_wanted};
+  dmd_status status =
+      held_out_steps(model) >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, &self) : DMD_TOO_FEW_STEPS;
+  if (status != DMD_OK) {
+    dmd_model_destroy(self.earlier);
+    self.earlier = NULL;
+  }
+  // The first steps may be too few or too plain to fit. Then the fitted steps are the only evidence.
+  if (status != DMD_ABORTED && status != DMD_NO_MEMORY) {
+    status = dmd_run(&quiet, measure, &self);
+  }
+  dmd_model_destroy(self.earlier);
+  DMD_REQUIRE(scope, status == DMD_OK, status, "%s", quiet.message);
+}

@@ -1,0 +1,106 @@
+#include "forecast/spread.h"
+
+#include "support/decompose.h"
+
+#include <math.h>
+
+// A deviation costs the square of this at every point.
+enum { MOST_FIELDS = 128 };
+
+// Fields may be stored in single precision, so their weights must not cancel by more than this.
+static const double WEAKEST_AXIS = 1e-4;
+
+dmd_frame dmd_frame_of_modes(dmd_scope* scope, dmd_matrix modes) {
+  const dmd_matrix leading = dmd_copy(scope, dmd_columns(modes, 0, dmd_min(modes.columns, MOST_FIELDS)));
+  double* scales = DMD_NEW(scope, double, leading.columns);
+  for (size_t k = 0; k < leading.columns; k++) {
+    const double norm = dmd_norm(dmd_columns(modes, k - k % 2, 2));
+    scales[k] = isnormal(norm) ? 1 / norm : 0;
+    dmd_scale(dmd_columns(leading, k, 1), scales[k]);
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, leading);
+  const size_t kept = dmd_count_above(svd.values, svd.count, WEAKEST_AXIS);
+  const dmd_frame frame = {dmd_columns(svd.u, 0, kept), dmd_zeros(scope, leading.columns, kept)};
+  for (size_t j = 0; j < kept; j++) {
+    for (size_t k = 0; k < leading.columns; k++) {
+      // An odd column is minus the imaginary field.
+      DMD_AT(frame.to_weights, k, j) =
+          (k % 2 == 0 ? 1 : -1) * scales[k] * DMD_AT(svd.vt, j, k) / svd.values[j];
+    }
+  }
+  return frame;
+}
+
+double dmd_misfit_level(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const size_t steps = model->step_count;
+  const dmd_matrix parts = dmd_interleaved(model->expansion.coefficients);
+  const dmd_matrix regressors = dmd_zeros(scope, steps, parts.rows + 1);
+  for (size_t i = 0; i <= parts.rows; i++) {
+    const double norm = i < parts.rows ? dmd_norm(dmd_rows(parts, i, 1)) : sqrt((double)steps);
+    for (size_t j = 0; j < steps && norm > 0; j++) {
+      DMD_AT(regressors, j, i) = (i < parts.rows ? DMD_AT(parts, i, j) : 1) / norm;
+    }
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, regressors);
+  const dmd_matrix span = dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10));
+  const dmd_matrix rest = dmd_copy(scope, series->coordinates);
+  dmd_gemm(-1, dmd_product(scope, rest, 'N', span, 'N'), 'N', span, 'T', 1, rest);
+  const double unit = model->singular_values[0];
+  const double level = pow(dmd_norm(rest) / unit, 2) + series->dropped_energy / unit / unit;
+  dmd_scratch_rewind(scope, mark);
+  // The field is the root of a difference of squares.
+  return level > 1e-14 ? level / (double)steps : 0;
+}
+
+dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix values, double floor) {
+  if (values.columns == 0) {
+    return (dmd_errors){.values = values};
+  }
+  const double all = pow(dmd_norm(values), 2) / (double)values.columns;
+  const double inside =
+      pow(dmd_norm(dmd_product(scope, frame->axes, 'T', values, 'N')), 2) / (double)values.columns;
+  return (dmd_errors){values, inside, fmax(all - inside, 0) + floor};
+}
+
+double dmd_degrees_of_freedom(dmd_scope* scope, dmd_matrix values) {
+  const dmd_matrix products = dmd_gram(scope, values, values.rows < values.columns ? 'N' : 'T');
+  const double ratio = pow(dmd_norm(values), 2) / dmd_norm(products);
+  return fmax(ratio * ratio, 1);
+}
+
+void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,
+                         const dmd_matrix samples[2], double inside, double outside, dmd_lead* lead) {
+  const double unit = model->singular_values[0];
+  const dmd_matrix covariance = dmd_zeros(scope, frame->axes.columns, frame->axes.columns);
+  for (size_t k = 0; k < 2; k++) {
+    if (samples[k].columns > 0) {
+      dmd_add(covariance, 1 / (double)samples[k].columns,
+              dmd_gram(scope, dmd_product(scope, frame->axes, 'T', samples[k], 'N'), 'N'));
+    }
+  }
+  const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, covariance);
+  size_t kept = covariance.rows > 0
+                    ? dmd_count_above(eigen.values, covariance.rows, fmax(1e-8 * eigen.values[0], 0))
+                    : 0;
+  // On a mesh, a small part is not worth its cost at every point.
+  if (misfit_level > 0 && (kept == 0 || (!model->has_channels && inside < 0.1 * outside))) {
+    outside += inside;
+    inside = 0;
+    kept = 0;
+  } else if (misfit_level == 0) {
+    inside += outside;
+    outside = 0;
+  }
+  double trace = 0;
+  for (size_t j = 0; j < kept; j++) {
+    trace += eigen.values[j];
+  }
+  for (size_t j = 0; j < kept; j++) {
+    dmd_scale(dmd_columns(eigen.vectors, j, 1), unit * sqrt(inside * eigen.values[j] / trace));
+  }
+  lead->root = dmd_keep(scope, &model->arena,
+                        dmd_product(scope, frame->to_weights, 'N', dmd_columns(eigen.vectors, 0, kept), 'N'));
+  lead->misfit_factor = outside > 0 ? sqrt(outside / misfit_level) : 0;
+  lead->mean_square = inside + outside;
+}
