@@ -77,22 +77,25 @@ def write_mesh(mesh: Any, path: Path) -> None:
     writer.Write()
 
 
+def write_collection(path: Path, files: dict[float, str]) -> None:
+    path.write_text(
+        '<?xml version="1.0"?>\n<VTKFile type="Collection" version="0.1">\n  <Collection>\n'
+        + "".join(f'    <DataSet timestep="{time}" file="{name}"/>\n' for time, name in files.items())
+        + "  </Collection>\n</VTKFile>\n"
+    )
+
+
 def write_series(reader: Any, cut: Callable[[Any], Any], steps: range, folder: Path, suffix: str) -> None:
     folder.mkdir(exist_ok=True)
-    entries = []
+    files = {}
     for index, step in enumerate(steps):
         time = round(step * TIME_STEP, 6)
         reader.UpdateTimeStep(time)
         mesh = cut(reader.GetOutput().GetBlock(0))
         keep_rounded_fields(mesh)
-        name = f"{index:03}.{suffix}"
-        write_mesh(mesh, folder / name)
-        entries.append(f'    <DataSet timestep="{time}" file="{folder.name}/{name}"/>\n')
-    folder.with_suffix(".pvd").write_text(
-        '<?xml version="1.0"?>\n<VTKFile type="Collection" version="0.1">\n  <Collection>\n'
-        + "".join(entries)
-        + "  </Collection>\n</VTKFile>\n"
-    )
+        files[time] = f"{folder.name}/{index:03}.{suffix}"
+        write_mesh(mesh, folder.parent / files[time])
+    write_collection(folder.with_suffix(".pvd"), files)
 
 
 def main(run: Path, output: Path) -> None:

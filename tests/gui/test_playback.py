@@ -110,6 +110,21 @@ def test_kernel_dmd(tmp_path):
     check_mode_beside_spectrum(report, "KernelDMD")
 
 
+@pytest.mark.parametrize(
+    "name, array, x, curve",
+    [
+        ("ProperOrthogonalDecomposition", "U_mode01", "Mode", "Energy"),
+        ("SpectralPOD", "U_real", "Frequency", "mode01_high"),
+        ("WindowedDMD", "U_real", "Time", "track01_GrowthRate"),
+    ],
+)
+def test_the_other_methods_show_a_mode_beside_a_chart(tmp_path, name, array, x, curve):
+    (report,) = play(tmp_path, add_filter(name), REPORT)
+    mesh, chart = sorted(report["shown"], key=lambda shown: shown["view"])
+    assert (mesh["source"], mesh["array"]) == (name, array) and mesh["colors"][0] == -mesh["colors"][-4]
+    assert chart["x"] == x and curve in chart["series"] and chart["logarithmic"] == (name != "WindowedDMD")
+
+
 def test_bayesian_dmd_and_the_summary_macro(tmp_path):
     (report,) = play(tmp_path, add_filter("BayesianDMD"), menu("menu_Macros", "", "DMD_Summary"), REPORT)
     report["views"].remove("PythonView")

@@ -34,3 +34,12 @@ def test_a_vector_is_drawn_by_its_strongest_component():
 def test_channels_are_drawn_as_bars(data, labels):
     figure = dynamicmodes.dmd(data, TIMES).plot()
     assert labels in [[label.get_text() for label in axes.get_xticklabels()] for axes in figure.axes]
+
+
+@pytest.mark.parametrize(
+    "method, title", [("pod", "Share"), ("spectral_pod", "Frequency 0.125"), ("windowed_dmd", "Track 1 at")]
+)
+def test_the_other_methods_have_their_own(method, title):
+    wave = np.cos(np.arange(40) - np.pi / 4 * np.arange(128)[:, None])
+    figure = getattr(dynamicmodes, method)(wave).plot()
+    assert any(axes.get_title("left").startswith(title) for axes in figure.axes)

@@ -53,6 +53,27 @@ def test_a_table_is_drawn_by_channel():
     assert ["a", "b"] in [[label.get_text() for label in axes.get_xticklabels()] for axes in figure.axes]
 
 
+def test_pod_is_drawn_with_its_energies():
+    pod = decompose(wave(growth=0), using="ProperOrthogonalDecomposition", Weighting="Uniform")
+    figure = dynamicmodes.summary_figure(pod)
+    assert [bar.get_height() for bar in titled(figure, "Share").patches] == pytest.approx([0.5, 0.5])
+
+
+def test_spectral_pod_is_drawn_at_its_peaks():
+    steps = wave(1, 1.25, 0) + wave(5, 3.75, 0)
+    spod = decompose(steps, using="SpectralPOD", ShownFrequency=2)
+    figure = dynamicmodes.summary_figure(spod, modes=2)
+    for title, wavenumber in (("Frequency 1.25", 1), ("Frequency 3.75", 5)):
+        assert abs(np.fft.rfft(titled(figure, title).lines[0].get_ydata())).argmax() == wavenumber
+    assert spod.ShownFrequency == 2
+
+
+def test_windowed_dmd_is_drawn_in_time():
+    figure = dynamicmodes.summary_figure(decompose(wave(), using="WindowedDMD"))
+    assert titled(figure, "Growth").lines[-1].get_ydata() == pytest.approx(-0.2)
+    assert titled(figure, "Track 1 at time").lines
+
+
 def test_wrong_arguments_are_named():
     with pytest.raises(ValueError, match="Select a Dynamic Mode Decomposition"):
         dynamicmodes.summary_figure(simple.Sphere())

@@ -1,10 +1,12 @@
 """The summary figure's contents, from a decomposition of numpy arrays."""
 
-from typing import Any
+import contextlib
+from typing import Any, Iterator
 
 import numpy as np
 
 from dynamicmodes.figure.contents import Shapes, Table, Values
+from dynamicmodes.task import snake_case
 
 # An axis this short, after two longer ones, holds a vector's components.
 MOST_COMPONENTS = 9
@@ -22,18 +24,28 @@ def strongest_plane(fields: list[Values]) -> list[Values]:
 
 class ArrayContents:
     def __init__(self, result: Any) -> None:
-        self.result = result
+        self.result, self.filter = result, result.task.analysis.filter.name
 
     def table(self, port: str) -> Table:
         return {name: values for name, values in self.result.table(port).items() if values.dtype != object}
 
-    def spectrum(self, plane: str) -> Table:
-        (users_plane,) = self.result.task.analysis.get("Plane")
+    @contextlib.contextmanager
+    def changed(self, name: str, value: Any) -> Iterator[None]:
+        (users_value,) = self.result.task.analysis.get(name)
         try:
-            self.result.update(plane=plane)
-            return self.table("Spectrum")
+            self.result.update(**{snake_case(name): value})
+            yield
         finally:
-            self.result.update(plane=users_plane)
+            self.result.update(**{snake_case(name): users_value})
+
+    @contextlib.contextmanager
+    def at(self, time: float) -> Iterator[None]:
+        users_time = self.result.time
+        try:
+            self.result.update(time=time / self.result.field_data.get("TimeScale", 1))
+            yield
+        finally:
+            self.result.update(time=users_time)
 
     def shapes(self, modes: list[int]) -> Shapes:
         name, labels = next(iter(self.result.mode_parts().items()))

@@ -1,7 +1,7 @@
 """What a figure needs of a decomposition, whichever front end made it."""
 
 from dataclasses import dataclass
-from typing import Optional, Protocol
+from typing import Any, ContextManager, Optional, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +22,16 @@ class Shapes:
 
 
 class Contents(Protocol):
+    filter: str  # its name in pvpython
+
     def table(self, port: str) -> Table:
         """The numeric columns of the port of that name, such as "Singular Values"."""
 
-    def spectrum(self, plane: str) -> Table:
-        """The Spectrum port in the "Discrete" or the "Continuous" plane."""
+    def changed(self, name: str, value: Any) -> ContextManager[None]:
+        """Sets a property, and afterwards puts the user's value back."""
+
+    def at(self, time: float) -> ContextManager[None]:
+        """The same for the time."""
 
     def shapes(self, modes: list[int]) -> Shapes:
         """Of the modes with these numbers."""

@@ -1,19 +1,35 @@
 """Each function draws one panel of the summary. `colors` maps featured modes to their colours."""
 
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Polygon
 
-from dynamicmodes.figure.contents import Shapes, Table
+from dynamicmodes.figure.contents import Shapes, Table, Values
 
 Colors = dict[int, str]
+PALETTE = ("#d55e00", "#0072b2", "#009e73", "#9b4f96", "#b8860b", "#3aa0d8")
 OTHER = "#8a8f98"
 GUIDE = "#c4c8cf"
 DIVERGING = LinearSegmentedColormap.from_list("modes", ["#2154a6", "#f7f7f7", "#b3172b"]).with_extremes(
     bad="#9a9a9a"
 )
+
+
+def choose_colors(modes: Union[int, list[int]], count: int) -> Colors:
+    if count == 0:
+        raise ValueError("The decomposition has no modes to draw.")
+    featured = list(range(1, min(modes, count) + 1)) if isinstance(modes, int) else list(modes)
+    if not 0 < len(featured) <= len(PALETTE) or not all(1 <= mode <= count for mode in featured):
+        raise ValueError(f"modes is {modes}. Choose 1 to {len(PALETTE)} of the modes 1 to {count}.")
+    return dict(zip(featured, PALETTE))
+
+
+def broken_between_runs(dynamics: Table, *columns: str) -> list[Values]:
+    """For one line through all runs."""
+    breaks = np.flatnonzero(np.diff(dynamics["Run"])) + 1
+    return [np.insert(dynamics[column], breaks, np.nan) for column in columns]
 
 
 def plain(text: str) -> str:
@@ -140,7 +156,7 @@ def mode_title(eigenvalues: Table, mode: int) -> str:
     return f"Mode {mode}: {share}\nfrequency {frequency}\ngrowth {row['GrowthRate']:.2g}"
 
 
-def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
+def draw_shape(axes: Any, shapes: Shapes, index: int, color: str, part: str = "real part") -> None:
     values = shapes.values[index]
     # A few extreme values would leave the rest of the picture white.
     reach = np.nanpercentile(np.abs(values), 99.8) if np.isfinite(values).any() else 0
@@ -164,17 +180,14 @@ def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
         for spine in axes.spines.values():
             spine.set(visible=True, color=color, linewidth=1.6)
     if index == 0:
-        axes.set_ylabel(plain(f"{shapes.title}\nreal part".lstrip()))
+        axes.set_ylabel(plain(f"{shapes.title}\n{part}".strip()))
 
 
 def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
-    real, imaginary = dynamics[f"mode{mode:02d}_real"], dynamics[f"mode{mode:02d}_imag"]
-    # One line for all runs, broken between them.
-    breaks = np.flatnonzero(np.diff(dynamics["Run"])) + 1
-    times, real, size = (
-        np.insert(each, breaks, np.nan) for each in (dynamics["Time"], real, np.hypot(real, imaginary))
-    )
-    if imaginary.any():
+    label = f"mode{mode:02d}"
+    times, real, imaginary = broken_between_runs(dynamics, "Time", f"{label}_real", f"{label}_imag")
+    size = np.hypot(real, imaginary)
+    if np.nan_to_num(imaginary).any():
         axes.fill_between(
             times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000
         )

@@ -12,9 +12,8 @@ from vtkmodules.util.numpy_support import numpy_to_vtk, vtk_to_numpy
 from vtkmodules.vtkFiltersCore import vtkResampleToImage
 
 from dynamicmodes.figure.contents import Shapes, Table, Values
-from dynamicmodes.figure.summary import draw_summary
+from dynamicmodes.figure.summary import LAYOUTS, draw_summary
 
-FILTERS = ("DynamicModeDecomposition", "BayesianDMD", "KernelDMD")
 PIXELS = 700
 
 
@@ -35,10 +34,11 @@ def row_arrays(decomposition: Any) -> list[str]:
     return [rows.GetArrayInformation(index).GetName() for index in range(rows.GetNumberOfArrays())]
 
 
-def first_array(decomposition: Any) -> str:
-    """The input array whose modes are drawn. Only the shown mode has a phase."""
+def first_array(decomposition: Any) -> tuple[str, str]:
+    """The input array whose modes are drawn, and the suffix of their real parts. Only the shown mode has a phase."""
     names = [*decomposition.PointData.keys(), *decomposition.CellData.keys(), *row_arrays(decomposition)]
-    return str(next(name for name in names if name.endswith("_phase")).removesuffix("_phase"))
+    ends = (("_phase", "_real"), ("_mode01_real", "_real"), ("_mode01", ""))
+    return next((name.removesuffix(end), part) for end, part in ends for name in names if name.endswith(end))
 
 
 def fetch_surface(decomposition: Any, names: list[str]) -> Any:
@@ -95,8 +95,8 @@ def rasterise(surface: Any, sides: Values) -> Any:
 
 
 def fetch_shapes(decomposition: Any, modes: list[int]) -> Shapes:
-    array = first_array(decomposition)
-    names = [f"{array}_mode{mode:02d}_real" for mode in modes]
+    array, part = first_array(decomposition)
+    names = [f"{array}_mode{mode:02d}{part}" for mode in modes]
     if names[0] in row_arrays(decomposition):
         table = servermanager.Fetch(decomposition)
         labels = table.GetColumnByName("Channel")
@@ -136,21 +136,32 @@ def fetch_shapes(decomposition: Any, modes: list[int]) -> Shapes:
 
 class PipelineContents:
     def __init__(self, decomposition: Any) -> None:
-        self.decomposition = decomposition
+        self.decomposition, self.filter = decomposition, decomposition.SMProxy.GetXMLName()
 
     def table(self, port: str) -> Table:
         table = servermanager.Fetch(self.decomposition, idx=self.decomposition.GetOutputPortIndex(port))
         columns = (table.GetColumn(index) for index in range(table.GetNumberOfColumns()))
         return {each.GetName(): vtk_to_numpy(each).astype(float) for each in columns if each.IsNumeric()}
 
-    def spectrum(self, plane: str) -> Table:
-        users_plane = str(self.decomposition.Plane).strip("'")
+    @contextlib.contextmanager
+    def changed(self, name: str, value: Any) -> Iterator[None]:
+        users_value = self.decomposition.GetProperty(name).GetData()
         try:
-            self.decomposition.Plane = plane
-            return self.table("Spectrum")
-        finally:
-            self.decomposition.Plane = users_plane
+            setattr(self.decomposition, name, value)
             self.decomposition.UpdatePipeline()
+            yield
+        finally:
+            # The next update fits again if it has to.
+            setattr(self.decomposition, name, users_value)
+
+    @contextlib.contextmanager
+    def at(self, time: float) -> Iterator[None]:
+        scale = self.decomposition.FieldData["TimeScale"]
+        try:
+            self.decomposition.UpdatePipeline(time / (scale.GetRange()[0] if scale else 1))
+            yield
+        finally:
+            self.decomposition.UpdatePipeline(simple.GetTimeKeeper().Time)
 
     def shapes(self, modes: list[int]) -> Shapes:
         return fetch_shapes(self.decomposition, modes)
@@ -158,8 +169,8 @@ class PipelineContents:
 
 def decomposition_or_active(decomposition: Any) -> Any:
     chosen = decomposition if decomposition is not None else simple.GetActiveSource()
-    if chosen is None or chosen.SMProxy.GetXMLName() not in FILTERS:
-        raise ValueError("Select a Dynamic Mode Decomposition, Bayesian DMD or Kernel DMD filter first.")
+    if chosen is None or chosen.SMProxy.GetXMLName() not in LAYOUTS:
+        raise ValueError("Select a Dynamic Mode Decomposition, or another of its kind, first.")
     return simple.OutputPort(chosen, 0)
 
 

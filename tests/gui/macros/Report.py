@@ -19,6 +19,7 @@ def describe(representation, view):
         )
     if view.GetXMLName() == "XYChartView":
         shown.update(x=representation.XArrayName.GetData(), series=sorted(representation.SeriesVisibility))
+        shown.update(logarithmic=bool(view.LeftAxisLogScale))
     return shown
 
 
@@ -37,7 +38,7 @@ report = {
         if name in active.PointData.keys()
     },
 }
-if active.SMProxy.GetNumberOfOutputPorts() > 1:
+if active.SMProxy.GetOutputPortIndex("Spectrum") == 2:
     report["frequency"] = servermanager.Fetch(active, idx=1).GetValueByName(0, "Frequency").ToDouble()
 with open(os.path.join(os.environ["HOME"], "reports.jsonl"), "a") as file:
     print(json.dumps(report), file=file)

@@ -25,22 +25,19 @@ static void check_settings(dmd_scope* scope, const dmd_spectral_settings* settin
               "CredibleLevel is %g. Set it between 0 and 1, such as 0.95.", settings->credible_level);
 }
 
-// The highest of those above both neighbours, since a red spectrum is highest at its edge. Without one, the
-// highest above frequency 0.
+// A red spectrum is highest at its edge, which is no peak. It is taken only if the peaks are ripples far
+// below it.
 static size_t highest_peak(dmd_matrix power) {
-  size_t best = 1;
-  bool found = false;
+  size_t highest = 1;
+  size_t peak = 0;
   for (size_t k = 1; k < power.columns; k++) {
     const double own = DMD_AT(power, 0, k);
     // Frequency 0 has no mirror image to double it.
-    const bool peak = own > DMD_AT(power, 0, k - 1) * (k == 1 ? 2 : 1) &&
-                      (k + 1 == power.columns || own >= DMD_AT(power, 0, k + 1));
-    if (peak ? !found || own > DMD_AT(power, 0, best) : !found && own > DMD_AT(power, 0, best)) {
-      best = k;
-      found = peak;
-    }
+    const bool rises = own > DMD_AT(power, 0, k - 1) * (k == 1 ? 2 : 1);
+    peak = rises && (peak == 0 || own > DMD_AT(power, 0, peak)) ? k : peak;
+    highest = own > DMD_AT(power, 0, highest) ? k : highest;
   }
-  return best;
+  return peak > 0 && DMD_AT(power, 0, peak) > 0.01 * DMD_AT(power, 0, highest) ? peak : highest;
 }
 
 static void choose_shown(dmd_scope* scope, work* self) {

@@ -66,9 +66,10 @@ static double cost_of(const track* self, sighting candidate) {
   for (size_t s = 0; s < self->count; s++) {
     likeness += dmd_squared_magnitude(cosine(self->last[s], candidate)) / (double)self->count;
   }
-  // Of two modes that fit alike, the one of like growth and size is the better.
+  // After a pause only the shape vouches for a mode. Of two that fit alike, the one of like growth and size
+  // is the better.
   const double change = fabs(creal(mode->logarithm - last->logarithm)) / resolution;
-  return likeness < 0.1
+  return likeness < (lengths > 1.25 ? 0.5 : 0.1)
              ? INFINITY
              : (1 - likeness + jump + change / (1 + change) + fabs(mode->energy - last->energy)) / 4;
 }

@@ -1,0 +1,57 @@
+"""The summary of a windowed DMD."""
+
+from typing import Any, Union
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from dynamicmodes.figure import panels
+from dynamicmodes.figure.contents import Contents, Table
+
+PICTURES = 4
+
+
+def draw_tracks(axes: Any, table: Table, colors: panels.Colors, column: str) -> None:
+    for track, color in reversed(colors.items()):
+        own = table["Track"] == track
+        pauses = (
+            np.flatnonzero(np.diff(np.searchsorted(np.unique(table["Time"]), table["Time"][own])) > 1) + 1
+        )
+        rows = {name: np.insert(values[own], pauses, np.nan) for name, values in table.items()}
+        marker = "o" if len(rows["Time"]) <= 60 else ""
+        axes.plot(
+            rows["Time"], rows[column], marker=marker, markersize=3, color=color, label=f"Track {track}"
+        )
+        if f"{column}Low" in rows:
+            # As an artist it leaves the axes' limits alone: a weak mode's interval can be huge.
+            limits = axes.dataLim.frozen()
+            ends = rows[f"{column}Low"], rows[f"{column}High"]
+            axes.fill_between(rows["Time"], *ends, color=color, alpha=0.2, linewidth=0)
+            axes.dataLim.set(limits)
+    axes.autoscale_view()
+    axes.set_xlabel("Time")
+
+
+def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> None:
+    """`modes` are tracks."""
+    table, windows = contents.table("Eigenvalues"), contents.table("Windows")
+    colors = panels.choose_colors(modes, int(table.get("Track", np.zeros(0)).max(initial=0)))
+    top, bottom = figure.subfigures(2, 1, height_ratios=(1.8, 1))
+    overview = top.subplots(1, 3)
+    overview[1].axhline(0, color=panels.GUIDE, linewidth=1.2)
+    overview[2].set_yscale("log")
+    titles = {"Frequency": "Frequency", "GrowthRate": "Growth rate", "Amplitude": "Amplitude"}
+    for axes, (column, title) in zip(overview, titles.items()):
+        draw_tracks(axes, table, colors, column)
+        axes.set_title(title)
+    overview[2].legend(*(each[::-1] for each in overview[2].get_legend_handles_labels()), frameon=False)
+
+    track, color = next(iter(colors.items()))
+    rows = np.flatnonzero((table["Track"] == track) & (table["Run"] == windows["Run"][0]))
+    rows = rows[np.unique(np.linspace(0, len(rows) - 1, min(PICTURES, len(rows))).round().astype(int))]
+    for index, row in enumerate(rows):
+        axes = bottom.add_subplot(1, len(rows), index + 1)
+        with contents.at(float(table["Time"][row])):
+            panels.draw_shape(axes, contents.shapes([int(table["Mode"][row])]), 0, color)
+        axes.set_title(f"Track {track} at time {table['Time'][row]:.6g}", color=color)
+        axes.set_ylabel("" if index else axes.get_ylabel())
