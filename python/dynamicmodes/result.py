@@ -42,12 +42,16 @@ class Result(Outputs):
         self.task.run(time=self.time)
         return self
 
-    def plot(self, modes: Union[int, list[int]] = 4) -> Any:
-        """The summary, as a matplotlib figure. `modes` is how many to draw, or a list of their numbers."""
+    def plot(self, modes: Union[int, list[int]] = 4, **look: Any) -> Any:
+        """The summary, as a matplotlib figure. `modes` is how many to draw, or a list of their numbers.
+
+        The keywords `array`, `component`, `crop` and `part` choose what is drawn of them.
+        """
         from dynamicmodes.figure.arrays import ArrayContents
+        from dynamicmodes.figure.contents import Look
         from dynamicmodes.figure.summary import draw_summary
 
-        return draw_summary(ArrayContents(self), modes)
+        return draw_summary(ArrayContents(self, Look(**look)), modes)
 
 
 def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any]) -> Result:

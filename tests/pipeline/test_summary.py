@@ -1,9 +1,12 @@
+import itertools
 import re
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.text import Text
 from paraview import simple
 from vtkmodules.vtkCommonDataModel import vtkImageData
 
@@ -44,6 +47,21 @@ def test_small_ellipses_are_magnified_and_say_so():
     plane = titled(dynamicmodes.summary_figure(decompose(noisy, using="BayesianDMD")), "Eigenvalues")
     assert 0.01 < np.ptp(plane.patches[0].get_xy(), axis=0).max() < 0.5
     assert any(text.get_text().startswith("ellipse 1 ×") for text in plane.texts)
+
+
+def test_intervals_say_their_level_and_labels_keep_apart():
+    tones = sum(wave(k, 1.3 + 0.004 * k, 0) / k for k in range(1, 7))
+    noisy = tones + 1e-3 * np.random.default_rng(0).standard_normal((100, 64))
+    figure = dynamicmodes.summary_figure(
+        decompose(noisy, using="BayesianDMD", CredibleLevel=0.9, Rank=12), modes=6
+    )
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    titles = [text.get_text() for text in figure.findobj(Text) if text.get_text().startswith("Mode 1")]
+    assert re.search(r"frequency 1\.30\d+ .* \(90%\)\ngrowth .* \(90%\)", titles[0])
+    for plane in (titled(figure, "Eigenvalues, 90%"), titled(figure, "Frequency and growth, 90%")):
+        boxes = [Text.get_window_extent(text, canvas.get_renderer()) for text in plane.texts]
+        assert len(boxes) >= 6 and not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
 
 
 def test_a_table_is_drawn_by_channel():

@@ -3,18 +3,18 @@
 from typing import Any, Union
 
 import numpy as np
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patches import Polygon
 
-from dynamicmodes.figure.contents import Shapes, Table, Values
+from dynamicmodes.figure.contents import Table, Values
+from dynamicmodes.figure.labels import label_points
+from dynamicmodes.figure.units import Unit
 
 Colors = dict[int, str]
 PALETTE = ("#d55e00", "#0072b2", "#009e73", "#9b4f96", "#b8860b", "#3aa0d8")
 OTHER = "#8a8f98"
 GUIDE = "#c4c8cf"
-DIVERGING = LinearSegmentedColormap.from_list("modes", ["#2154a6", "#f7f7f7", "#b3172b"]).with_extremes(
-    bad="#9a9a9a"
-)
+SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+INK = "#30343b"
 
 
 def choose_colors(modes: Union[int, list[int]], count: int) -> Colors:
@@ -40,14 +40,14 @@ def plain(text: str) -> str:
 def draw_singular_values(axes: Any, table: Table) -> None:
     kept = table["Kept"] > 0
     shown = table["Index"] <= max(50, 2 * kept.sum())
-    for chosen, face in ((kept, "#30343b"), (shown & ~kept, "white")):
+    for chosen, face in ((kept, INK), (shown & ~kept, "white")):
         axes.semilogy(
             table["Index"][chosen],
             table["SingularValue"][chosen],
             "o",
             markersize=3.5,
             markerfacecolor=face,
-            markeredgecolor="#30343b",
+            markeredgecolor=INK,
             markeredgewidth=0.6,
         )
     axes.axvline(kept.sum() + 0.5, color=OTHER, linestyle="--", linewidth=1)
@@ -86,7 +86,7 @@ def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float
     return factors
 
 
-def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) -> None:
+def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, unit: Unit, level: str, discrete: bool) -> None:
     axes.plot(spectrum["X"], spectrum["UnitCircle"], color=GUIDE, linewidth=1.2, zorder=0)
     points = np.flatnonzero(np.isfinite(spectrum["Eigenvalues"]))[::-1]
     modes = spectrum["Mode"][points].astype(int)
@@ -105,82 +105,102 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, discrete: bool) ->
         # Growth rates of rounding size would otherwise fill the panel.
         least = 0.01 * axes.get_xlim()[1]
         axes.update_datalim([(0, -least), (0, least)])
-        axes.set(xlabel="Frequency", ylabel="Growth rate", title="Frequency and growth")
+        axes.set(
+            xlabel=unit.rate_label("Frequency"),
+            ylabel=unit.rate_label("Growth rate"),
+            title="Frequency and growth",
+        )
     axes.margins(0.14)
+    if discrete:
+        # The unit circle keeps its size, however large an ellipse is.
+        axes.axis(axes.axis())
     factors = draw_ellipses(axes, spectrum, colors)
-    for place, (mode, color) in enumerate(colors.items()):
-        row = np.flatnonzero(spectrum["Mode"] == mode)[0]
-        x, y = spectrum["X"][row], spectrum["Eigenvalues"][row]
-        # Outwards from the circle; along a line of eigenvalues, above and below in turn.
-        angle = np.arctan2(y, x) if discrete and y > 0.1 else np.pi / 2 + np.pi * place + 0.9 * (place // 2)
-        axes.annotate(
-            str(mode),
-            (x, y),
-            (11 * np.cos(angle), 11 * np.sin(angle)),
-            textcoords="offset points",
-            color=color,
-            fontweight="bold",
-            ha="center",
-            va="center",
-        )
-    for place, mode in enumerate(mode for mode in factors if factors[mode] > 1):
-        axes.annotate(
-            f"ellipse {mode} ×$10^{{{np.log10(factors[mode]):.0f}}}$",
-            (0.02, 0.02),
-            (0, 10 * place),
-            xycoords="axes fraction",
-            textcoords="offset points",
-            color=colors[mode],
-            fontsize=7,
-        )
+    notes = {
+        f"ellipse {mode} ×10{str(round(np.log10(factor))).translate(SUPERSCRIPTS)}": colors[mode]
+        for mode, factor in factors.items()
+        if factor > 1
+    }
+    if factors:
+        axes.set_title(f"{axes.get_title('left')}, {level} ellipses")
+        # A strip of its own, below all the eigenvalues.
+        bottom, top = axes.get_ylim()
+        axes.set_ylim(bottom - 0.07 * (top - bottom) * -(-len(notes) // 2), top)
+    corners = np.array(
+        [(0.02 + 0.5 * (k % 2), 0.02 + 0.06 * ((len(notes) - 1) // 2 - k // 2)) for k in range(len(notes))]
+    )
+    for corner, (note, color) in zip(corners, notes.items()):
+        axes.text(*corner, note, transform=axes.transAxes, color=color, fontsize=7)
+    rows = [np.flatnonzero(spectrum["Mode"] == mode)[0] for mode in colors]
+    places = np.column_stack([spectrum["X"][rows], spectrum["Eigenvalues"][rows]])
+    dots = np.column_stack([spectrum["X"][points], spectrum["Eigenvalues"][points]])
+    taken: Any = corners.reshape(-1, 1, 2) + np.outer(np.linspace(0, 0.4, 7), [1, 0])
+    label_points(axes, places, [str(mode) for mode in colors], list(colors.values()), taken, dots)
 
 
-def draw_amplitudes(axes: Any, eigenvalues: Table, colors: Colors) -> None:
-    rows = np.flatnonzero(eigenvalues["Amplitude"] > 0)[::-1]
-    frequencies, amplitudes = eigenvalues["Frequency"][rows], eigenvalues["Amplitude"][rows]
+def draw_power(axes: Any, power: Table, eigenvalues: Table, colors: Colors, unit: Unit) -> None:
+    """Each stem is as high as the peak of a steady wave with that mode's energy."""
+    frequencies, density = power["Frequency"], power["Power"]
+    resolution = frequencies[1]
+    # A Hann window spreads a line over one and a half rows.
+    peaks = eigenvalues["Energy"] * density.sum() / 1.5
+    floor = 0.3 * max(density[1:].min(), 1e-10 * density.max())
+    axes.fill_between(
+        frequencies, floor, np.maximum(density, floor), color="#e3e5e9", linewidth=0, label="Data"
+    )
+    axes.plot(frequencies, power["ModelPower"], color=INK, linewidth=0.6, label="Modes")
+    rows = np.flatnonzero(peaks > floor)[::-1]
     shades = [colors.get(int(mode), OTHER) for mode in eigenvalues["Mode"][rows]]
-    axes.set(yscale="log", xlabel="Frequency", title="Amplitudes")
-    axes.scatter(frequencies, amplitudes, s=22, c=shades, linewidths=0, zorder=3)
-    axes.update_datalim([(0, 0.3 * amplitudes.min(initial=1e300))] if rows.size else [])
-    axes.autoscale_view()
-    axes.set_ylim(axes.get_ylim())
-    axes.vlines(frequencies, axes.get_ylim()[0], amplitudes, colors=shades, linewidth=1)
+    axes.vlines(eigenvalues["Frequency"][rows], floor, peaks[rows], colors=shades, linewidth=1, zorder=3)
+    axes.scatter(eigenvalues["Frequency"][rows], peaks[rows], s=22, c=shades, linewidths=0, zorder=3)
+    featured = eigenvalues["Frequency"][[mode - 1 for mode in colors]]
+    highest = max(frequencies[-1], eigenvalues["Frequency"].max())
+    axes.set_xlim(-0.03 * highest, 1.02 * highest)
+    # On a linear axis slow modes would hide in its first pixels.
+    if np.median(featured) < 0.03 * frequencies[-1] and len(frequencies) > 100:
+        linear = 10 ** np.ceil(np.log10(resolution))
+        axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
+        axes.set_xlim(-0.15 * linear, 1.1 * highest)
+    axes.set(
+        yscale="log",
+        ylim=(floor, 5 * max(density.max(), peaks.max())),
+    )
+    axes.set(xlabel=unit.rate_label("Frequency"), title="Power spectrum")
+    axes.legend(
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncol=2,
+        frameon=False,
+        fontsize=7,
+        handlelength=1,
+        columnspacing=1,
+        borderpad=0,
+    )
 
 
-def mode_title(eigenvalues: Table, mode: int) -> str:
+def with_interval(row: dict[str, float], column: str, digits: int, level: str) -> str:
+    reach = (row.get(f"{column}High", 0) - row.get(f"{column}Low", 0)) / 2
+    if not reach > 0:
+        return f"{row[column]:.{digits}g}"
+    # As many digits as the interval has use for, within the width of a panel.
+    digits = int(np.clip(np.log10(max(abs(row[column]) / reach, 1)) + 2, 2, 7))
+    value, low, high = (row[column + end] for end in ("", "Low", "High"))
+    if abs((low + high) / 2 - value) > reach / 3:
+        return f"{low:.{digits}g} to {high:.{digits}g} ({level})"
+    return f"{value:.{digits}g} ± {reach:.2g} ({level})"
+
+
+def mode_title(eigenvalues: Table, mode: int, unit: Unit, level: str) -> str:
     row = {name: column[mode - 1] for name, column in eigenvalues.items()}
-    frequency = f"{row['Frequency']:.4g}"
-    if row.get("FrequencyHigh", 0) > row.get("FrequencyLow", 0):
-        frequency += f" ± {(row['FrequencyHigh'] - row['FrequencyLow']) / 2:.2g}"
-    share = f"{100 * row['Energy']:.3g}% of the energy"
-    return f"Mode {mode}: {share}\nfrequency {frequency}\ngrowth {row['GrowthRate']:.2g}"
-
-
-def draw_shape(axes: Any, shapes: Shapes, index: int, color: str, part: str = "real part") -> None:
-    values = shapes.values[index]
-    # A few extreme values would leave the rest of the picture white.
-    reach = np.nanpercentile(np.abs(values), 99.8) if np.isfinite(values).any() else 0
-    scale = {"cmap": DIVERGING, "vmin": -(reach or 1), "vmax": reach or 1}
-    if shapes.channels is not None:
-        axes.bar(np.arange(len(values)), values, color=color)
-        if 0 < len(shapes.channels) <= 12:
-            axes.set_xticks(range(len(values)), [plain(name) for name in shapes.channels], rotation=20)
-    elif shapes.places is not None and np.ptp(shapes.places[:, 1]) == 0:
-        order = np.argsort(shapes.places[:, 0])
-        axes.plot(shapes.places[order, 0], values[order], color=color)
-    else:
-        if shapes.places is not None:
-            picture = axes.scatter(*shapes.places.T, c=values, s=6, rasterized=True, **scale)
-        else:
-            picture = axes.imshow(values, origin="lower", extent=shapes.extent, **scale)
-        width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
-        bar = 0.025 * max(1, height / width)
-        axes.set(xticks=[], yticks=[], aspect="equal" if width < 6 * height else "auto")
-        axes.figure.colorbar(picture, cax=axes.inset_axes([1 + bar, 0, 1.5 * bar, 1]))
-        for spine in axes.spines.values():
-            spine.set(visible=True, color=color, linewidth=1.6)
-    if index == 0:
-        axes.set_ylabel(plain(f"{shapes.title}\n{part}".strip()))
+    lines = [
+        f"Mode {mode}: {100 * row['Energy']:.3g}% of the energy",
+        f"frequency {with_interval(row, 'Frequency', 4, level)}",
+        f"growth {with_interval(row, 'GrowthRate', 2, level)}",
+    ]
+    if unit.name:
+        lines.insert(
+            1, f"period {unit.duration(1 / row['Frequency'])}" if row["Frequency"] > 0 else "no oscillation"
+        )
+    return "\n".join(lines)
 
 
 def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
@@ -194,6 +214,5 @@ def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
     axes.plot(
         times, real, color=color, linewidth=1.1 if len(times) < 2000 else 0.3, rasterized=len(times) > 5000
     )
-    axes.set_xlabel("Time")
     axes.margins(x=0)
     axes.locator_params(nbins=5)

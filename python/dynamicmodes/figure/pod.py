@@ -4,7 +4,7 @@ from typing import Union
 
 from matplotlib.figure import Figure
 
-from dynamicmodes.figure import panels
+from dynamicmodes.figure import maps, panels
 from dynamicmodes.figure.contents import Contents
 
 
@@ -27,7 +27,7 @@ def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> No
         share = f"{100 * energies['Energy'][mode - 1]:.3g}% of the energy"
         columns[index].suptitle(f"Mode {mode}: {share}", color=color, fontsize=10)
         shape, coefficient = columns[index].subplots(2, 1, gridspec_kw={"height_ratios": (1.6, 1)})
-        panels.draw_shape(shape, shapes, index, color, part="")
+        maps.draw_shape(shape, shapes, index, color)
         curve = panels.broken_between_runs(dynamics, "Time", f"mode{mode:02d}")
         coefficient.plot(*curve, color=color, linewidth=0.8, rasterized=len(curve[0]) > 5000)
         coefficient.set(xlabel="Time", ylabel="" if index else "Coefficient")

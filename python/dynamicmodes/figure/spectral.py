@@ -5,7 +5,7 @@ from typing import Union
 import numpy as np
 from matplotlib.figure import Figure
 
-from dynamicmodes.figure import panels
+from dynamicmodes.figure import maps, panels
 from dynamicmodes.figure.contents import Contents, Values
 
 
@@ -53,7 +53,7 @@ def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> No
     for axes, (index, color) in zip(pictures, colors.items()):
         spectrum.plot(frequencies[index], power[0, index], "o", color=color)
         with contents.changed("ShownFrequency", float(frequencies[index])):
-            panels.draw_shape(axes, contents.shapes([1]), 0, color)
+            maps.draw_shape(axes, contents.shapes([1]), 0, color)
         axes.set_title(f"Frequency {frequencies[index]:.4g}", color=color)
     for axes in pictures[1:]:
         axes.set_ylabel("")

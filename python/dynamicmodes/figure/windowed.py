@@ -5,7 +5,7 @@ from typing import Any, Union
 import numpy as np
 from matplotlib.figure import Figure
 
-from dynamicmodes.figure import panels
+from dynamicmodes.figure import maps, panels
 from dynamicmodes.figure.contents import Contents, Table
 
 PICTURES = 4
@@ -52,6 +52,6 @@ def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> No
     for index, row in enumerate(rows):
         axes = bottom.add_subplot(1, len(rows), index + 1)
         with contents.at(float(table["Time"][row])):
-            panels.draw_shape(axes, contents.shapes([int(table["Mode"][row])]), 0, color)
+            maps.draw_shape(axes, contents.shapes([int(table["Mode"][row])]), 0, color)
         axes.set_title(f"Track {track} at time {table['Time'][row]:.6g}", color=color)
         axes.set_ylabel("" if index else axes.get_ylabel())
