@@ -2,8 +2,8 @@
 import numpy as np
 import pytest
 from paraview import simple
-from vtkmodules.vtkFiltersSources import vtkCylinderSource, vtkSphereSource
-from vtkmodules.vtkIOXML import vtkXMLUniformGridAMRWriter
+from vtkmodules.vtkFiltersSources import vtkCylinderSource, vtkHyperTreeGridSource, vtkSphereSource
+from vtkmodules.vtkIOXML import vtkXMLHyperTreeGridWriter, vtkXMLUniformGridAMRWriter
 
 import dynamicmodes
 import meshes
@@ -128,6 +128,21 @@ def test_a_refined_grid_has_no_holes(tmp_path):
     reader.DefaultNumberOfLevels = 0
     _, values, x, _ = drawn(decompose(reader), cut="z")
     assert not np.ma.is_masked(values) and np.corrcoef(values.ravel(), x.ravel())[0, 1] > 0.9
+
+
+def test_a_hyper_tree_shows_its_leaves(tmp_path):
+    trees = vtkHyperTreeGridSource()
+    trees.SetDimensions(3, 2, 1)
+    trees.SetMaxDepth(3)
+    trees.SetDescriptor("RR|R... ....|....")
+    trees.Update()
+    steps = [trees.GetOutput().NewInstance() for _ in STEPS]
+    for step, time in zip(steps, STEPS):
+        step.CopyStructure(trees.GetOutput())
+        meshes.put(step, meshes.CELL, "u", np.cos(np.arange(14) - 8 * time))
+    reader = simple.OpenDataFile(meshes.write(tmp_path, vtkXMLHyperTreeGridWriter(), steps))
+    values = drawn(decompose(reader))[1]
+    assert not np.ma.is_masked(values) and len(np.unique(values.round(6))) == 11
 
 
 def test_a_cloud_is_drawn_as_dots():

@@ -101,8 +101,8 @@ def fetch_cut(add: Add, source: Any, names: list[list[str]], cut: Any) -> tuple[
     else:
         named = isinstance(cut[0], str)
         normal = np.eye(3)[AXES.index(cut[0])] if named else np.array(cut[1], float)
-        for plane in (piece.SliceType, piece.HyperTreeGridSlicer):
-            plane.Origin, plane.Normal = list(cut[1] * normal if named else cut[0]), list(normal)
+        piece.SliceType.Origin = list(cut[1] * normal if named else cut[0])
+        piece.SliceType.Normal = list(normal)
     return fetch_surface(add, piece), f"{cut[0]} = {cut[1] + 0:.4g}" if isinstance(cut[0], str) else ""
 
 
@@ -195,9 +195,10 @@ def mesh_shapes(decomposition: Any, array: str, names: list[list[str]], look: Lo
     wanted = [name for parts in names for name in parts]
     on_points = wanted[0] in decomposition.PointData.keys()
     with temporary_filters() as add:
+        is_tree = decomposition.GetDataInformation().DataSetTypeIsA("vtkHyperTreeGrid")
         source = add(
             "PassArrays",
-            decomposition,
+            add("HyperTreeGridToUnstructuredGrid", decomposition) if is_tree else decomposition,
             PointDataArrays=wanted * on_points,
             CellDataArrays=wanted * (not on_points),
             FieldDataArrays=[],

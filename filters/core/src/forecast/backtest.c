@@ -1,5 +1,6 @@
 #include "forecast/backtest.h"
 
+#include "forecast/tracking.h"
 #include "kernel/feedback.h"
 #include "model/expansion.h"
 #include "support/decompose.h"
@@ -136,6 +137,17 @@ static dmd_matrix in_whole(dmd_scope* scope, dmd_matrix to_whole, dmd_matrix a) 
   return to_whole.rows > 0 ? dmd_product(scope, to_whole, 'N', a, 'N') : a;
 }
 
+// A smoother's coefficients may give a filter that runs away. Then the windows are nearer to what it does.
+static void try_tracking(dmd_scope* scope, dmd_backtest* test) {
+  dmd_backtest tracked = *test;
+  tracked.states = dmd_track_states(scope, test);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const double by_windows = dmd_norm(dmd_backtest_misses(scope, test, 1).of[DMD_WAY_MODES]);
+  const double by_filter = dmd_norm(dmd_backtest_misses(scope, &tracked, 1).of[DMD_WAY_MODES]);
+  dmd_scratch_rewind(scope, mark);
+  test->states = by_filter < 2 * by_windows ? tracked.states : test->states;
+}
+
 dmd_backtest dmd_prepare_backtest(dmd_scope* scope, const dmd_model* model, const dmd_model* whole,
                                   const dmd_series* series, dmd_matrix to_whole, size_t first_origin) {
   dmd_backtest test = {.model = model,
@@ -146,6 +158,9 @@ dmd_backtest dmd_prepare_backtest(dmd_scope* scope, const dmd_model* model, cons
   choose_origins(scope, &test, first_origin);
   if (!dmd_model_has(model, DMD_PART_KERNEL)) {
     fit_states(scope, &test);
+    if (model->own_coefficients && model->expansion.count > 0) {
+      try_tracking(scope, &test);
+    }
     return test;
   }
   test.directions = in_whole(scope, to_whole, model->kernel.directions);

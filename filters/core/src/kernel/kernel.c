@@ -116,7 +116,8 @@ static dmd_fit fit_choice(dmd_scope* scope, const dmd_kernel_problem* problem, d
   dmd_fit_add_fact(&fit, "Cut", fmin(fmax(choice.cut, embedding.deepest_cut), 0.999 * weakest));
   dmd_fit_add_fact(&fit, "FeaturesKept", (double)kept);
   if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    dmd_fit_add_fact(&fit, "Bandwidth", embedding.function.length / sqrt((double)choice.delays));
+    dmd_fit_add_fact(&fit, "Bandwidth",
+                     embedding.function.length * problem->series->unit / sqrt((double)choice.delays));
   }
   // An affine model holds anywhere.
   if (dmd_kernel_is_nonlinear(settings->kernel) && choice.bandwidth != DMD_WIDEST) {

@@ -16,7 +16,7 @@ static double kernel_length(dmd_scope* scope, const dmd_kernel_problem* problem,
     return 1;
   }
   if (choice->bandwidth == 0) {
-    return problem->settings.bandwidth * sqrt((double)choice->delays);
+    return problem->settings.bandwidth / problem->series->unit * sqrt((double)choice->delays);
   }
   if (choice->bandwidth == DMD_WIDEST) {
     return DMD_WIDEST * dmd_largest_column_norm(states);

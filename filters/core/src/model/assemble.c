@@ -142,7 +142,7 @@ static void measure_residuals(dmd_scope* scope, dmd_model* model, const dmd_seri
                               const dmd_fit* fit, const dmd_span* span) {
   const dmd_cmatrix own = model->expansion.coefficients;
   const dmd_mark mark = dmd_scratch_mark(scope);
-  if (own.rows > 0 && fit->coefficients.data != NULL && !dmd_model_has(model, DMD_PART_KERNEL)) {
+  if (own.rows > 0 && model->own_coefficients && !dmd_model_has(model, DMD_PART_KERNEL)) {
     model->expansion.coefficients = dmd_czeros(scope, own.rows, own.columns);
     dmd_fit_coefficients(scope, model, span, series->timeline.follows, fit->parallel_modes);
   }

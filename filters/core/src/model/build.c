@@ -132,6 +132,7 @@ static void build(dmd_scope* scope, void* arguments) {
     dmd_model_describe_series(scope, model, series);
     model->retimed = builder->common->time_step > 0;
     builder->build(scope, call->basis, series, builder->settings, model);
+    dmd_model_apply_unit(model, series->unit);
     dmd_model_require_sound(scope, model);
     dmd_model_list_fields(scope, model);
     dmd_scratch_rewind(scope, mark);

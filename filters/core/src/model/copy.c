@@ -115,6 +115,7 @@ static void copy_posterior(dmd_scope* scope, dmd_model* model, const dmd_posteri
 
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) {
   model->time_step = fit->time_step > 0 ? fit->time_step : model->time_step;
+  model->own_coefficients = fit->coefficients.data != NULL;
   copy_expansion(scope, model, fit);
   copy_dynamics(scope, model, fit);
   if (fit->posterior.eigenvalues.rows > 0) {

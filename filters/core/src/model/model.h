@@ -157,6 +157,7 @@ struct dmd_model {
 
   // Not saved.
   dmd_field_list fields;
+  bool own_coefficients;    // the method gave them
   const dmd_series* series; // retained; NULL in a loaded model
   dmd_mesh_modes mesh;      // in the modes' final order and size
 };
@@ -188,6 +189,9 @@ void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* se
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit);
 void dmd_model_copy_mesh_modes(dmd_scope* scope, dmd_model* model, const dmd_mesh_modes* mesh,
                                const size_t* order, const double complex* sizes);
+
+// The last step of a build: all until then is in the series's own unit.
+void dmd_model_apply_unit(dmd_model* model, double unit);
 
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model);
 

@@ -122,7 +122,7 @@ void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series
   // The windows weigh the steps unequally, so the level is set by Parseval's theorem. What the basis dropped
   // is white.
   const double resolution = 1 / ((double)self.plan.length * self.spacing * model->time_step);
-  const double to_density = span.unit * span.unit / (double)model->step_count / resolution;
+  const double to_density = pow(span.unit * series->unit, 2) / (double)model->step_count / resolution;
   const double dropped = series->dropped_energy / span.unit / span.unit;
   const double scale = total > 0 ? (span.fluctuation - dropped) / total : 0;
   for (size_t k = 0; k < count; k++) {

@@ -29,7 +29,7 @@ static dmd_cmatrix misfits(dmd_scope* scope, const dmd_model* model, const dmd_s
   const dmd_cmatrix rest = dmd_cproduct(scope, shapes, 'N', dmd_free_runs(scope, model), 'N');
   for (size_t j = 0; j < rest.columns; j++) {
     for (size_t row = 0; row < rest.rows; row++) {
-      DMD_AT(rest, row, j) = DMD_AT(series->coordinates, row, j) * series->unit - creal(DMD_AT(rest, row, j));
+      DMD_AT(rest, row, j) = DMD_AT(series->coordinates, row, j) - creal(DMD_AT(rest, row, j));
     }
   }
   const dmd_cmatrix along = dmd_cproduct(scope, shapes, 'H', rest, 'N');
@@ -105,7 +105,7 @@ static void fit_window(dmd_scope* scope, void* arguments) {
                                          .deviation = CMPLX(deviation, mode->paired ? deviation : 0),
                                          .paired = mode->paired,
                                          .energy = mode->energy,
-                                         .amplitude = amplitude};
+                                         .amplitude = amplitude * series.unit};
   }
   const size_t rows = series.to_whole.rows;
   window->shapes = dmd_cmatrix_view(
