@@ -1,7 +1,7 @@
 """Simulates a plane jet with a disturbed inflow, and writes its vorticity: jet.py OUTPUT_FOLDER.
 
-Two-dimensional Navier-Stokes in a periodic box, pseudo-spectral, with classical Runge-Kutta steps. A fringe at
-the end of the box draws the flow back to the inflow's profile.
+Two-dimensional Navier-Stokes in a periodic box, pseudo-spectral, with classical Runge-Kutta steps. A fringe
+at the end of the box draws the flow back to the inflow's profile.
 """
 
 import sys

@@ -6,6 +6,7 @@
 #include "input/time_units.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define TEXTS(...)                                                                                           \
   (const char* const[]) {                                                                                    \
@@ -53,19 +54,8 @@ static double number_among(const char* cell, const char* other) {
 
 static void numbers_in_any_spelling(void** state) {
   (void)state;
-  const char* spellings[] = {"-1234.5",
-                             "\xE2\x88\x92"
-                             "1234.5",
-                             "(1234.5)",
-                             "1234.5-",
-                             "-1,234.5",
-                             "-1.234,5",
-                             "-1234,5",
-                             "-1\xC2\xA0"
-                             "234,5",
-                             "-1'234.5",
-                             " -1.2345D+03",
-                             "-12345e-1"};
+  const char* spellings[] = {"-1234.5", "\u22121234.5",  "(1234.5)", "1234.5-",      "-1,234.5", "-1.234,5",
+                             "-1234,5", "-1\u00A0234,5", "-1'234.5", " -1.2345D+03", "-12345e-1"};
   for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
     assert_near(number_among(spellings[i], "7"), -1234.5, 0);
   }
@@ -163,6 +153,56 @@ static void units_and_calendars(void** state) {
   run_in_scope(check_units, NULL);
 }
 
+static void read_frame(dmd_scope* scope, void* arguments) {
+  dmd_read_rows(scope, arguments, 1, &(dmd_row_settings){0});
+}
+
+// The sanitizers watch this one.
+static void any_cells_give_a_table_or_a_message(void** state) {
+  (void)state;
+  enum { WIDTH = 3, LINES = 6 };
+  const char* pieces[] = {"",  "1", "23",  "2024", ".",    ",", "-", "/", ":",    " ",        "#",  "e",
+                          "T", "(", "Jan", "time", "\xE2", "+", "0", ")", "\xC2", "20240131", "pm", "9e999"};
+  uint64_t seed = 3;
+  size_t tables = 0;
+  for (int round = 0; round < 20000; round++) {
+    char* cells[LINES * WIDTH];
+    for (size_t c = 0; c < (size_t)LINES * WIDTH; c++) {
+      char text[64] = "";
+      for (int length = 0; length < 50 && noise_uniform(&seed) < (length == 0 ? 0.95 : 0.1 * (round % 9));) {
+        const double range = noise_uniform(&seed) < 0.7 ? 4 : (double)sizeof pieces / sizeof *pieces;
+        length += snprintf(text + length, 10, "%s", pieces[(size_t)(range * noise_uniform(&seed))]);
+      }
+      if (c % WIDTH < (size_t)round % WIDTH) {
+        snprintf(text, sizeof text, "%zu", c); // so that many are tables
+      }
+      cells[c] = strdup(text);
+    }
+    dmd_context context = {0};
+    dmd_table_frame* frame = NULL;
+    dmd_status status = dmd_find_frame(&context, (const char* const*)cells, LINES, WIDTH, true, &frame);
+    if (status == DMD_OK) {
+      const char* texts[WIDTH][LINES + 1] = {{0}};
+      dmd_data_array columns[WIDTH];
+      for (size_t c = 0; c < frame->column_count; c++) {
+        for (size_t row = 0; row < frame->row_count; row++) {
+          texts[c][row] = cells[frame->rows[row] * WIDTH + c];
+        }
+        columns[c] = column_of(frame->names[c], texts[c]);
+      }
+      const dmd_data_block block = {.sizes[DMD_ON_ROWS] = frame->row_count};
+      status = dmd_run(&context, read_frame, &(dmd_data){&block, 1, columns, frame->column_count, NAN});
+    }
+    assert_true(status == DMD_OK || (status == DMD_BAD_INPUT && context.message[0] != '\0'));
+    tables += status == DMD_OK;
+    dmd_free(frame);
+    for (size_t c = 0; c < (size_t)LINES * WIDTH; c++) {
+      free(cells[c]);
+    }
+  }
+  assert_true(tables > 1000);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(numbers_in_any_spelling),
                                      cmocka_unit_test(numbers_are_rounded_as_by_the_compiler),
@@ -170,6 +210,7 @@ int main(void) {
                                      cmocka_unit_test(dates_in_any_spelling),
                                      cmocka_unit_test(the_month_is_known_by_the_order_of_the_dates),
                                      cmocka_unit_test(fine_steps_keep_their_digits),
-                                     cmocka_unit_test(units_and_calendars)};
+                                     cmocka_unit_test(units_and_calendars),
+                                     cmocka_unit_test(any_cells_give_a_table_or_a_message)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

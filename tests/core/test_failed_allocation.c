@@ -174,11 +174,26 @@ static void test_every_method(void** state) {
   }
 }
 
+static void test_pod_spectral_pod_and_windows(void** state) {
+  (void)state;
+  const workflow spectral = {.family = FIT_SPECTRAL, .spectral = {.block_length = 6, .overlap = 0.5}};
+  fail_on_each_call_path((scenario){.source = SMALL, .steps = 16, .plan.family = FIT_POD});
+  fail_on_each_call_path((scenario){.source = SMALL, .steps = 40, .plan = spectral});
+  fail_on_each_call_path((scenario){{.points = 521, .pairs = 1, .noise = 0.1},
+                                    {.expected_steps = 16, .verbatim = true},
+                                    16,
+                                    spectral,
+                                    false});
+  fail_on_each_call_path((scenario){
+      .source = SMALL, .steps = 24, .plan = {.family = FIT_WINDOWED, .windowed.window_length = 16}});
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_each_allocation_of_a_plain_fit),
       cmocka_unit_test(test_streaming_gaps_and_checkpoints),
       cmocka_unit_test(test_every_method),
+      cmocka_unit_test(test_pod_spectral_pod_and_windows),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -58,7 +58,9 @@ static void weigh(dmd_scope* scope, void* arguments) {
       .name = "u", .association = self->association, .tuples = self->block.sizes[self->association]};
   const dmd_data step = {&self->block, 1, &self->other, self->other.name != NULL, NAN};
   dmd_weigh_pieces(scope, &scope->scratch, &step, &piece, 1, &piece, 1, &self->settings);
-  memcpy(self->weights, piece.weights, piece.tuples * sizeof(double));
+  for (size_t i = 0; piece.weights != NULL && i < piece.tuples; i++) {
+    self->weights[i] = piece.weights[i];
+  }
 }
 
 static void a_globe_weighs_by_latitude_and_thickness(void** state) {

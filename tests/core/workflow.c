@@ -1,21 +1,33 @@
 #include "workflow.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static dmd_status fit(dmd_context* context, dmd_basis* basis, const workflow* plan, dmd_model** model) {
-  if (plan->family == FIT_LINEAR) {
+  switch (plan->family) {
+  case FIT_LINEAR:
     return dmd_fit_linear(context, basis, &plan->linear, model);
+  case FIT_BAYESIAN:
+    return dmd_fit_bayesian(context, basis, &plan->bayesian, model);
+  case FIT_KERNEL:
+    return dmd_fit_kernel(context, basis, &plan->kernel, model);
+  case FIT_POD:
+    return dmd_fit_pod(context, basis, &(dmd_settings){.subtract_mean = true}, model);
+  case FIT_SPECTRAL:
+    return dmd_fit_spectral(context, basis, &plan->spectral, model);
+  default:
+    return dmd_fit_windowed(context, basis, &plan->windowed, model);
   }
-  return plan->family == FIT_BAYESIAN ? dmd_fit_bayesian(context, basis, &plan->bayesian, model)
-                                      : dmd_fit_kernel(context, basis, &plan->kernel, model);
 }
 
 static dmd_status tabulate(dmd_context* context, const dmd_model* model, const dmd_view* view) {
   dmd_status status = DMD_OK;
-  for (dmd_table_kind kind = 0; kind <= DMD_TABLE_SUMMARY && status == DMD_OK; kind++) {
+  for (size_t index = 0; index < dmd_model_table_count(model) && status == DMD_OK; index++) {
+    const char* name = dmd_model_table_name(model, index);
     dmd_table* table = NULL;
-    status = dmd_model_tabulate(context, model, kind, view, &table);
-    for (size_t row = 0; status == DMD_OK && kind == DMD_TABLE_EIGENVALUES && row < table->row_count; row++) {
+    status = dmd_model_table(context, model, name, view, &table);
+    for (size_t row = 0; status == DMD_OK && strcmp(name, "Eigenvalues") == 0 && row < table->row_count;
+         row++) {
       const char* const names[] = {"Real", "Imag", "Frequency", "GrowthRate", "Amplitude", "Energy"};
       for (size_t k = 0; k < sizeof names / sizeof *names; k++) {
         assert_false(isnan(dmd_table_column(table, names[k])[row]));
@@ -36,11 +48,12 @@ static dmd_status reconstruct(dmd_context* context, const dmd_model* model, cons
   for (size_t j = 0; j < delays; j++) {
     start[j] = (dmd_values){.data = piece->fields[0], .type = DMD_FLOAT64};
   }
-  for (int pass = 0; pass < 2 && status == DMD_OK; pass++) {
+  const int passes = 1 + dmd_model_has(model, DMD_PART_DYNAMICS);
+  for (int pass = 0; pass < passes && status == DMD_OK; pass++) {
     const double time =
         dmd_reconstruction_time(reconstruction, dmd_reconstruction_time_count(reconstruction) - 1);
     status = dmd_reconstruct(context, reconstruction, &time, 1, &memory, (double*[]){memory + piece->tuples});
-    if (pass == 0 && status == DMD_OK) {
+    if (pass + 1 < passes && status == DMD_OK) {
       status = dmd_reconstruction_start(context, reconstruction,
                                         &(dmd_initial_condition){.step_count = delays, .values = start});
     }

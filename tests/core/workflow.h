@@ -4,13 +4,22 @@
 
 #include "stream.h"
 
-typedef enum fit_family { FIT_LINEAR, FIT_BAYESIAN, FIT_KERNEL } fit_family;
+typedef enum fit_family {
+  FIT_LINEAR,
+  FIT_BAYESIAN,
+  FIT_KERNEL,
+  FIT_POD,
+  FIT_SPECTRAL,
+  FIT_WINDOWED
+} fit_family;
 
 typedef struct workflow {
   fit_family family;
   dmd_linear_settings linear;
   dmd_bayesian_settings bayesian;
   dmd_kernel_settings kernel;
+  dmd_spectral_settings spectral;
+  dmd_windowed_settings windowed;
   dmd_view view;
   dmd_reconstruction_settings reconstruction;
 } workflow;

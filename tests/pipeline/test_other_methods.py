@@ -38,7 +38,10 @@ def test_one_wave_packet_rules_the_peak_of_the_jet():
     result = decompose(sample("jet.pvd"), using="SpectralPOD")
     spectrum = table(result, 2)
     peak = spectrum["Frequency"] == field_data(result)["ShownFrequency"]
-    assert 0.1 < spectrum["Frequency"][peak] < 0.16 and spectrum["mode01_low"][peak] > 4 * spectrum["mode02"][peak]
+    assert (
+        0.1 < spectrum["Frequency"][peak] < 0.16
+        and spectrum["mode01_low"][peak] > 4 * spectrum["mode02"][peak]
+    )
 
 
 def test_the_mesh_follows_the_slider_and_each_step_is_read_once():

@@ -168,7 +168,7 @@ typedef struct ruler {
 } ruler;
 
 static void make_room(dmd_scope* scope, ruler* self, size_t count) {
-  if (count > self->room) {
+  if (self->corners == NULL || count > self->room) {
     self->room = 2 * count;
     self->corners = DMD_NEW(scope, vector, self->room);
     self->cones = DMD_NEW(scope, double, self->room);

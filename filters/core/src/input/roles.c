@@ -19,10 +19,12 @@ const char* dmd_list_columns(dmd_scope* scope, const dmd_data* table) {
 }
 
 static const dmd_data_array* find_column(const dmd_data* table, const char* name, size_t likely) {
-  for (size_t i = 0; i < 2 * table->array_count; i++) {
-    const dmd_data_array* column = &table->arrays[(likely + i) % table->array_count];
-    if (i < table->array_count ? strcmp(column->name, name) == 0 : dmd_same_name(column->name, name)) {
-      return column;
+  for (int exact = 1; exact >= 0; exact--) {
+    for (size_t i = 0; i < table->array_count; i++) {
+      const dmd_data_array* column = &table->arrays[(likely + i) % table->array_count];
+      if (exact ? strcmp(column->name, name) == 0 : dmd_same_name(column->name, name)) {
+        return column;
+      }
     }
   }
   return NULL;

@@ -203,7 +203,7 @@ static void narrow_towards_poles(dmd_scope* scope, const dmd_weighed* own, dmd_a
     } else if (dmd_next_cell(&cell)) {
       dmd_locate_cell(&cell, at);
     }
-    DMD_REQUIRE(scope, !(fabs((float)at[1]) > 90.001), DMD_BAD_SETTING,
+    DMD_REQUIRE(scope, !(fabs(at[1]) > 90.001), DMD_BAD_SETTING,
                 "Weighting Spherical takes y for the latitude in degrees, but the mesh reaches y = %g. Set "
                 "Weighting to Volume, or transform the mesh.",
                 at[1]);
