@@ -8,10 +8,15 @@
 #include <math.h>
 
 // A model that is fed its own output pays for every step on the way.
-enum { MOST_FORECASTS = 512, FED_BACK_ORIGINS = 24, FED_BACK_REACH = 1023 };
+enum { FED_BACK_ORIGINS = 24, FED_BACK_REACH = 1023 };
 
 static bool feeds_back(const dmd_model* model) {
   return model->kernel.feedback.weights.rows > 0;
+}
+
+// At one lead. Each costs a snapshot's coordinates several times over.
+static size_t most_forecasts(const dmd_backtest* test) {
+  return test->snapshots.rows > 64 ? 128 : 512;
 }
 
 static bool runs_freely(const dmd_backtest* test) {
@@ -28,7 +33,7 @@ static void choose_origins(dmd_scope* scope, dmd_backtest* test, size_t first) {
       steps[count++] = step;
     }
   }
-  const size_t taken = dmd_min(count, feeds_back(test->model) ? FED_BACK_ORIGINS : MOST_FORECASTS);
+  const size_t taken = dmd_min(count, feeds_back(test->model) ? FED_BACK_ORIGINS : most_forecasts(test));
   test->origins = (dmd_steps){steps, taken};
   test->reach = DMD_NEW(scope, size_t, taken);
   for (size_t k = 0, run = 0; k < taken; k++) {
@@ -179,7 +184,7 @@ typedef struct trials {
 } trials;
 
 static trials choose_trials(dmd_scope* scope, const dmd_backtest* test, size_t lead) {
-  const size_t each = dmd_min(lead, dmd_max(MOST_FORECASTS / dmd_max(test->origins.count, 1), 1));
+  const size_t each = dmd_min(lead, dmd_max(most_forecasts(test) / dmd_max(test->origins.count, 1), 1));
   const size_t most = each * test->origins.count;
   trials chosen = {
       DMD_NEW(scope, size_t, most), {DMD_NEW(scope, size_t, most), 0}, {DMD_NEW(scope, size_t, most), 0}};

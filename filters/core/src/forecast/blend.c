@@ -3,6 +3,7 @@
 // model that is exact on the fitted steps therefore stays pure.
 #include "forecast/blend.h"
 
+#include <cblas.h>
 #include <math.h>
 #include <string.h>
 
@@ -17,10 +18,8 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
     const dmd_matrix first = misses->of[a];
     evidence.has[a] = first.columns > 0;
     for (size_t b = 0; b <= a && evidence.has[a]; b++) {
-      double sum = 0;
-      for (size_t k = 0; k < first.rows * misses->of[b].columns; k++) {
-        sum += first.data[k] * misses->of[b].data[k];
-      }
+      const double sum =
+          cblas_ddot((int)(first.rows * misses->of[b].columns), first.data, 1, misses->of[b].data, 1);
       evidence.products[a][b] = evidence.products[b][a] = sum / (double)first.columns + floor;
     }
   }
