@@ -61,6 +61,7 @@ def test_the_highest_peak_is_shown_and_can_be_filmed(values):
     assert result.field_data["ShownFrequency"] == 1 / 8
     spectrum = result.power_spectrum
     assert spectrum["Power"].sum() * spectrum["Frequency"][1] == approx(data.var())
+    assert not np.any(spectrum["mode05"] <= 0), "a zero would keep the chart from its logarithmic axis"
     film = result.reconstruct([0, 2], coefficients="One Cycle")
     start = np.angle(np.vdot(np.exp(1j * x), film[0]))
     assert film == approx(2 * np.cos(x + start - np.array([[0], [np.pi / 2]])), abs=1e-6)

@@ -88,6 +88,14 @@ static void add_row(dmd_scope* scope, dmd_sheet* sheet, const char* name, dmd_ma
   dmd_assign(dmd_matrix_view(dmd_sheet_add(scope, sheet, name), 1, row.columns), row);
 }
 
+// One zero would keep a chart from its logarithmic axis.
+static void add_curve(dmd_scope* scope, dmd_sheet* sheet, const char* name, dmd_matrix row) {
+  double* values = dmd_sheet_add(scope, sheet, name);
+  for (size_t k = 0; k < row.columns; k++) {
+    values[k] = DMD_AT(row, 0, k) > 0 ? DMD_AT(row, 0, k) : NAN;
+  }
+}
+
 static void add_tables(dmd_scope* scope, const work* self, double unit, dmd_model* model) {
   const size_t modes = self->power.rows;
   const size_t count = self->power.columns;
@@ -115,11 +123,11 @@ static void add_tables(dmd_scope* scope, const work* self, double unit, dmd_mode
   sheet = dmd_model_add_table(scope, model, "Power Spectrum", count, 4 + CHARTED_MODES);
   add_row(scope, sheet, "Frequency", dmd_rows(columns[1], 0, 1));
   add_row(scope, sheet, "Power", total);
-  add_row(scope, sheet, "mode01_low", dmd_rows(columns[3], 0, 1));
-  add_row(scope, sheet, "mode01_high", dmd_rows(columns[4], 0, 1));
+  add_curve(scope, sheet, "mode01_low", dmd_rows(columns[3], 0, 1));
+  add_curve(scope, sheet, "mode01_high", dmd_rows(columns[4], 0, 1));
   for (size_t mode = 0; mode < dmd_min(modes, CHARTED_MODES); mode++) {
-    add_row(scope, sheet, dmd_format(scope, &scope->scratch, "mode%02zu", mode + 1),
-            dmd_rows(power, mode, 1));
+    add_curve(scope, sheet, dmd_format(scope, &scope->scratch, "mode%02zu", mode + 1),
+              dmd_rows(power, mode, 1));
   }
 }
 
