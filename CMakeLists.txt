@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(DynamicModes VERSION 0.1.0 LANGUAGES C
+project(DynamicModes VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Dynamic mode decomposition: plain, Bayesian and kernel")
 
 option(DMD_BUILD_PLUGIN "Build the ParaView plugin as well as libdmd" ON)
@@ -35,7 +35,6 @@ include(cmake/Numerics.cmake)
 add_subdirectory(filters/core)
 add_subdirectory(python)
 if(DMD_BUILD_PLUGIN)
-  enable_language(CXX)
   include(cmake/SkipPythonModuleCheck.cmake)
   add_subdirectory(plugin)
   include(cmake/InstallPlugin.cmake)

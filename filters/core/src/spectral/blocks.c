@@ -175,8 +175,8 @@ dmd_matrix dmd_step_weights(dmd_scope* scope, const dmd_blocks* blocks, size_t f
   for (size_t block = 0; block < blocks->count; block++) {
     for (size_t j = 0; j < blocks->length; j++) {
       const dmd_sample at = blocks->samples[blocks->starts[block] + j];
-      const double complex weight =
-          sum[block] * blocks->window[j] * blocks->plan.roots[j * frequency % blocks->length];
+      const double turns = (double)(j * frequency % blocks->length) / (double)blocks->length;
+      const double complex weight = sum[block] * blocks->window[j] * cexp(-2 * M_PI * I * turns);
       weights.data[at.step] += (1 - at.share) * weight;
       weights.data[at.step + (at.share > 0)] += at.share * weight;
       total += weight;

@@ -7,16 +7,12 @@
 // Read-only once made, so the tasks of a parallel loop may share one.
 typedef struct dmd_fourier_plan {
   size_t length;
-  double complex* roots; // exp(-2 pi i j / length)
-  dmd_cmatrix* stages;   // the transform's matrix for each factor of the length
-  size_t stage_count;
 } dmd_fourier_plan;
 
 // The least length at or above this one with no prime factor above 5.
 size_t dmd_fast_fourier_length(size_t least);
 
-// In the scope's scratch memory. Any length above 0 is right, but a prime factor p costs p products a value
-// and p^2 values of memory.
+// Any length above 0 is right, but a prime factor p costs p products a value.
 dmd_fourier_plan dmd_plan_fourier(dmd_scope* scope, size_t length);
 
 // Transforms plan->length values in place.
