@@ -139,6 +139,7 @@
         <PipelineIcon port="5" name="SpreadSheetView"/>
         <View port="6" type="None"/>
         <PipelineIcon port="6" name="XYChartView"/>
+        <Representation port="1" view="SpreadSheetView" type="DMDTableRepresentation"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

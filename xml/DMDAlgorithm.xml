@@ -19,10 +19,13 @@
 
       <IntVectorProperty name="ShownMode" label="Shown Mode"
           command="SetNumber" initial_string="ShownMode" number_of_elements="1" default_values="0">
-        <IntRangeDomain name="range" min="0"/>
+        <IntRangeDomain name="range" min="0" max="0">
+          <RequiredProperties><Property name="ModeRange" function="RangeInfo"/></RequiredProperties>
+        </IntRangeDomain>
+        <Hints><NoDefault/></Hints>
         <Documentation>
           The mode, by its number in the Eigenvalues table, that the arrays without a mode number hold. 0 is
-          the leading oscillation. Step through the modes with it: nothing is fitted again.
+          the leading oscillation. The slider needs no Apply, and nothing is fitted again.
         </Documentation>
       </IntVectorProperty>
 

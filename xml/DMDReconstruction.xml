@@ -1,6 +1,6 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
-    <SourceProxy name="DMDReconstruction" label="DMD Reconstruction" class="vtkDMDReconstruction">
+    <ReconstructionProxy name="DMDReconstruction" label="DMD Reconstruction" class="vtkDMDReconstruction">
       <Documentation short_help="Turns modes back into a time series, and forecasts it.">
         Turns the Modes output of a decomposition, or a file saved from it, back into a time series: at the
         snapshots, between them and past the last. It can keep some modes only, animate one through its
@@ -94,9 +94,15 @@
         <Documentation>The times that the filter offers to the animation.</Documentation>
       </DoubleVectorProperty>
 
+      <!-- A list of numbers has no label but its group's. -->
+      <PropertyGroup label="Modes (none for all)">
+        <Property name="Modes"/>
+      </PropertyGroup>
+
       <Hints>
         <ShowInMenu category="Dynamic Modes" icon=":/DynamicModes/reconstruction.svg"/>
+        <Representation port="0" view="XYChartView" type="DMDForecastRepresentation"/>
       </Hints>
-    </SourceProxy>
+    </ReconstructionProxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

@@ -83,6 +83,23 @@
         </Documentation>
       </StringVectorProperty>
 
+      <StringVectorProperty name="Chosen" label="Chosen" command="GetChosen" information_only="1"
+          number_of_elements="1" default_values="" panel_visibility="default">
+        <Documentation>What the last Apply decomposed, and the rank and delays that it used.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="Caption" command="GetCaption" information_only="1" number_of_elements="1"
+          default_values="" panel_visibility="never">
+        <Documentation>The shown mode in words.</Documentation>
+      </StringVectorProperty>
+      <StringVectorProperty name="Captions" command="GetCaptions" information_only="1" number_of_elements="1"
+          default_values="" panel_visibility="never">
+        <Documentation>Every mode in words, a line each.</Documentation>
+      </StringVectorProperty>
+      <IntVectorProperty name="ModeRange" command="GetModeRange" information_only="1" number_of_elements="2"
+          default_values="0 0" panel_visibility="never">
+        <Documentation>0, and the number of modes that can be shown.</Documentation>
+      </IntVectorProperty>
+
       <DoubleVectorProperty name="TimeWindow" label="Time Window" panel_visibility="advanced"
           command="SetRange" initial_string="TimeWindow" number_of_elements="2" default_values="0 0">
         <Documentation>
@@ -284,9 +301,12 @@
         <Property name="Weighting"/>
         <Property name="WeightArray"/>
         <Property name="MaskArray"/>
-        <Property name="FillValues"/>
         <Property name="Outliers"/>
         <Property name="Scaling"/>
+      </PropertyGroup>
+      <!-- A list of numbers has no label but its group's. -->
+      <PropertyGroup label="Fill Values">
+        <Property name="FillValues"/>
       </PropertyGroup>
       <PropertyGroup label="Memory">
         <Property name="MemoryLimit"/>

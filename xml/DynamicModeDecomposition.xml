@@ -51,6 +51,7 @@
         <PipelineIcon port="4" name="SpreadSheetView"/>
         <View port="5" type="None"/>
         <PipelineIcon port="5" name="XYChartView"/>
+        <Representation port="1" view="SpreadSheetView" type="DMDTableRepresentation"/>
         <Representation port="2" view="XYChartView" type="DMDSpectrumRepresentation"/>
       </Hints>
     </DecompositionProxy>

@@ -23,7 +23,10 @@
 
       <IntVectorProperty name="ShownMode" label="Shown Mode"
           command="SetNumber" initial_string="ShownMode" number_of_elements="1" default_values="0">
-        <IntRangeDomain name="range" min="0"/>
+        <IntRangeDomain name="range" min="0" max="0">
+          <RequiredProperties><Property name="ModeRange" function="RangeInfo"/></RequiredProperties>
+        </IntRangeDomain>
+        <Hints><NoDefault/></Hints>
         <Documentation>
           Which mode of that frequency the mesh shows. 0 and 1 are the strongest.
         </Documentation>

@@ -33,7 +33,10 @@
 
       <IntVectorProperty name="ShownMode" label="Shown Mode"
           command="SetNumber" initial_string="ShownMode" number_of_elements="1" default_values="0">
-        <IntRangeDomain name="range" min="0"/>
+        <IntRangeDomain name="range" min="0" max="0">
+          <RequiredProperties><Property name="ModeRange" function="RangeInfo"/></RequiredProperties>
+        </IntRangeDomain>
+        <Hints><NoDefault/></Hints>
         <Documentation>
           The mode, by its number within the window, that the arrays without a mode number hold. 0 is the
           window's leading oscillation.

@@ -38,6 +38,10 @@ struct vtkDMDAlgorithm::Internals {
   bool timed = false; // whether the outputs depend on the time
   bool fedByCatalyst = false;
 
+  // What the getters last returned.
+  std::string lines;
+  int modeRange[2] = {0, 0};
+
   // Updates of the other ports follow a failed one, and must neither try again nor repeat the error.
   using Attempt = std::tuple<vtkMTimeType, std::vector<Input::Version>, std::optional<double>>;
   std::optional<Attempt> failed;
@@ -110,6 +114,34 @@ const char* vtkDMDAlgorithm::GetText(const char* name, int index) {
   const dmd_setting setting = dmd_analysis_get(Self->analysis.core(), name);
   return setting.texts != nullptr && static_cast<size_t>(index) < setting.count ? setting.texts[index]
                                                                                 : nullptr;
+}
+
+const char* vtkDMDAlgorithm::GetRecordedLines(const char* name) {
+  const dmd_data_array* array =
+      Self->failed ? nullptr : dmd_data_find(dmd_analysis_output(Self->analysis.core(), 0), name);
+  Self->lines.clear();
+  for (size_t line = 0; array != nullptr && array->texts != nullptr && line < array->tuples; ++line) {
+    Self->lines.append(line > 0 ? "\n" : "").append(array->texts[line]);
+  }
+  return Self->lines.c_str();
+}
+
+const char* vtkDMDAlgorithm::GetChosen() {
+  return this->GetRecordedLines("Chosen");
+}
+
+const char* vtkDMDAlgorithm::GetCaption() {
+  return this->GetRecordedLines("Caption");
+}
+
+const char* vtkDMDAlgorithm::GetCaptions() {
+  return this->GetRecordedLines("Captions");
+}
+
+int* vtkDMDAlgorithm::GetModeRange() {
+  const dmd_data_array* captions = dmd_data_find(dmd_analysis_output(Self->analysis.core(), 0), "Captions");
+  Self->modeRange[1] = captions != nullptr ? static_cast<int>(captions->tuples) : 0;
+  return Self->modeRange;
 }
 
 int vtkDMDAlgorithm::FillInputPortInformation(int port, vtkInformation* information) {

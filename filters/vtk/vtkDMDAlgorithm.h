@@ -29,6 +29,13 @@ public:
   double GetNumber(const char* name, int index = 0);
   const char* GetText(const char* name, int index = 0);
 
+  // The result in words, from the field data of port 0. The captions are a line each, and the range is that
+  // of ShownMode.
+  const char* GetChosen();
+  const char* GetCaption();
+  const char* GetCaptions();
+  int* GetModeRange() VTK_SIZEHINT(2);
+
 protected:
   // `filter` is a dmd_filter_name.
   explicit vtkDMDAlgorithm(const char* filter);
@@ -42,6 +49,7 @@ private:
   int RequestInformation(vtkInformation*, vtkInformationVector**, vtkInformationVector* outputs) override;
   int RequestData(vtkInformation* request, vtkInformationVector**, vtkInformationVector* outputs) override;
 
+  const char* GetRecordedLines(const char* name);
   void FollowCatalyst();
 
   struct Internals;

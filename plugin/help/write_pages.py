@@ -62,9 +62,13 @@ def page(title: str, body: str) -> str:
     return f"<html>{head}<body><h1>{title}</h1>{body}</body></html>"
 
 
+def is_setting(element: Element) -> bool:
+    return element.tag.endswith("Property") and element.get("information_only") != "1"
+
+
 def filter_page(proxy: Element, base: list[Element]) -> str:
     own, shared = (
-        [each for each in parent if each.tag.endswith("Property")] for parent in (list(proxy), base)
+        [each for each in parent if is_setting(each)] for parent in (list(proxy), base)
     )
     advanced = [each for each in own + shared if each.get("panel_visibility") == "advanced"]
     basic = [each for each in shared + own if each not in advanced]

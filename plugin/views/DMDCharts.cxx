@@ -87,8 +87,10 @@ void styleChart(vtkSMProxy* chart, const std::string& port) {
   if (!proxies->HasDefinition("dmd_charts", port.c_str())) {
     return;
   }
-  vtkPVXMLElement* style =
-      proxies->GetProxyHints("dmd_charts", port.c_str())->FindNestedElementByName("Chart");
+  styleChart(chart, proxies->GetProxyHints("dmd_charts", port.c_str())->FindNestedElementByName("Chart"));
+}
+
+void styleChart(vtkSMProxy* chart, vtkPVXMLElement* style) {
   draw(chart, style);
   if (const char* title = style->GetAttribute("title")) {
     setAxes(chart, style->GetAttribute("x"), title, style->GetAttribute("logarithmic") != nullptr);

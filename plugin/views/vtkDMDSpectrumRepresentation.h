@@ -5,7 +5,12 @@
 
 #include <vtkXYChartRepresentation.h>
 
-// A line chart of the Spectrum port that also titles the axes, keeps the unit circle round and numbers the
+namespace dmd {
+struct ModeNotes;
+class SpectrumMarks;
+} // namespace dmd
+
+// A line chart of the Spectrum port that also titles the axes, keeps the unit circle round and marks the
 // modes.
 class VTKDYNAMICMODESVIEWS_EXPORT vtkDMDSpectrumRepresentation : public vtkXYChartRepresentation {
 public:
@@ -13,6 +18,10 @@ public:
   vtkTypeMacro(vtkDMDSpectrumRepresentation, vtkXYChartRepresentation);
 
   void SetVisibility(bool visible) override;
+
+#ifndef __VTK_WRAP__
+  void SetNotes(const dmd::ModeNotes& notes);
+#endif
 
 protected:
   vtkDMDSpectrumRepresentation();
@@ -24,9 +33,8 @@ protected:
 
 private:
   class Frame;
-  class Numbers;
   vtkSmartPointer<Frame> FrameItem;
-  vtkSmartPointer<Numbers> NumbersItem;
+  vtkSmartPointer<dmd::SpectrumMarks> MarksItem;
 };
 
 #endif

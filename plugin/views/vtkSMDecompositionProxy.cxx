@@ -1,6 +1,9 @@
 #include "vtkSMDecompositionProxy.h"
 
+#include "DMDBrowser.h"
 #include "DMDCharts.h"
+#include "DMDFirstViews.h"
+#include "DMDProxies.h"
 
 #include <vtkCommand.h>
 #include <vtkDataObject.h>
@@ -9,9 +12,9 @@
 #include <vtkPVArrayInformation.h>
 #include <vtkPVDataInformation.h>
 #include <vtkPVDataSetAttributesInformation.h>
+#include <vtkPVXMLElement.h>
 #include <vtkSMCoreUtilities.h>
 #include <vtkSMPropertyHelper.h>
-#include <vtkSMProxyManager.h>
 #include <vtkSMRepresentationProxy.h>
 #include <vtkSMSessionProxyManager.h>
 #include <vtkSMTransferFunctionManager.h>
@@ -94,6 +97,11 @@ void centerOnZero(vtkSMProxy* map, double end) {
 
 } // namespace
 
+vtkSMDecompositionProxy::vtkSMDecompositionProxy()
+    : Browser(vtkSmartPointer<dmd::Browser>::New()), Views(vtkSmartPointer<dmd::FirstViews>::New()) {}
+
+vtkSMDecompositionProxy::~vtkSMDecompositionProxy() = default;
+
 void vtkSMDecompositionProxy::AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) {
   this->Superclass::AddConsumer(property, consumer);
   // Registration comes after ParaView has set a new representation's defaults, which would undo ours.
@@ -101,26 +109,25 @@ void vtkSMDecompositionProxy::AddConsumer(vtkSMProperty* property, vtkSMProxy* c
     this->Observing = true;
     this->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this,
                                                 &vtkSMDecompositionProxy::OnRegistration);
+    if (this->GetProperty("ShownMode") != nullptr) {
+      this->Browser->Start(this, [views = this->Views] { dmd::activate(views->GetHome()); });
+    }
   }
 }
 
 void vtkSMDecompositionProxy::OnRegistration(vtkObject*, unsigned long, void* information) {
-  const auto* registered = static_cast<vtkSMProxyManager::RegisteredProxyInformation*>(information);
-  if (registered->Type != vtkSMProxyManager::RegisteredProxyInformation::PROXY ||
-      this->GetSessionProxyManager()->GetInLoadXMLState()) {
+  if (vtkSMProxy* map = dmd::newlyRegistered(information, "lookup_tables")) {
+    this->StyleColorMaps(map);
+  }
+  vtkSMProxy* representation = dmd::newlyRegistered(information, "representations");
+  if (dmd::inputOf(representation) != this) {
     return;
   }
-  vtkSMProxy* proxy = registered->Proxy;
-  if (std::string(registered->GroupName) == "lookup_tables") {
-    this->StyleColorMaps(proxy);
-  } else if (vtkSMRepresentationProxy::SafeDownCast(proxy) != nullptr &&
-             proxy->GetProperty("Input") != nullptr &&
-             vtkSMPropertyHelper(proxy, "Input").GetAsProxy() == this) {
-    if (proxy->GetProperty("SeriesLineStyle") != nullptr) {
-      dmd::styleChart(proxy, this->GetOutputPortName(vtkSMPropertyHelper(proxy, "Input").GetOutputPort()));
-    } else if (proxy->GetProperty("ColorArrayName") != nullptr) {
-      this->StyleModes(proxy);
-    }
+  if (representation->GetProperty("SeriesLineStyle") != nullptr) {
+    dmd::styleChart(representation,
+                    this->GetOutputPortName(vtkSMPropertyHelper(representation, "Input").GetOutputPort()));
+  } else if (representation->GetProperty("ColorArrayName") != nullptr) {
+    this->StyleModes(representation);
   }
 }
 
@@ -166,6 +173,10 @@ void vtkSMDecompositionProxy::StyleColorMaps(vtkSMProxy* newMap) {
 
 void vtkSMDecompositionProxy::PostUpdateData(bool usingCache) {
   this->Superclass::PostUpdateData(usingCache);
+  this->UpdatePropertyInformation();
+  if (const auto hints = this->Views->Prepare(this)) {
+    this->SetHints(hints);
+  }
   // Asking for the arrays' ranges costs a pass over them, which a script without views should not pay.
   if (this->Observing && this->GetSessionProxyManager()->GetNumberOfProxies("lookup_tables") > 0) {
     this->StyleColorMaps(nullptr);

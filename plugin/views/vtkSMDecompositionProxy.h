@@ -4,6 +4,12 @@
 #include "vtkDynamicModesViewsModule.h"
 
 #include <vtkSMSourceProxy.h>
+#include <vtkSmartPointer.h>
+
+namespace dmd {
+class Browser;
+class FirstViews;
+} // namespace dmd
 
 // Gives a decomposition's ports their first look, in the GUI and in pvpython alike: the mesh coloured by the
 // shown mode on a map centred on zero, phases on a cyclic map, and the spectrum as points and curves.
@@ -13,6 +19,9 @@ public:
   vtkTypeMacro(vtkSMDecompositionProxy, vtkSMSourceProxy);
 
 protected:
+  vtkSMDecompositionProxy();
+  ~vtkSMDecompositionProxy() override;
+
   void AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) override;
   void PostUpdateData(bool usingCache) override;
 
@@ -22,6 +31,8 @@ private:
   void StyleColorMaps(vtkSMProxy* newMap);
 
   bool Observing = false;
+  vtkSmartPointer<dmd::Browser> Browser;
+  vtkSmartPointer<dmd::FirstViews> Views;
 };
 
 #endif

@@ -1,73 +1,12 @@
 """Replays a new user's clicks in the real GUI, and checks what is then on screen."""
 
-import json
 import math
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
-WINDOW = "pqClientMainWindow"
-PANEL = f"{WINDOW}/propertiesDock/propertiesPanel"
-PROPERTIES = f"{PANEL}/scrollArea/qt_scrollarea_viewport/scrollAreaWidgetContents/PropertiesFrame/ProxyPanel"
+from clicks import ACTIVATE_MESH_VIEW, APPLY, REPORT, WINDOW, add_filter, event, macro, play, slide_to
+
 SHEDDING_FREQUENCY = 0.1632
-
-
-def event(target, command, arguments=""):
-    return f'<pqevent object="{target}" command="{command}" arguments="{arguments}"/>'
-
-
-def menu(name, path, action):
-    return event(f"{WINDOW}/menubar", "activate", name) + event(
-        f"{WINDOW}/menubar/{name}{path}", "activate", action
-    )
-
-
-APPLY = event(f"{PANEL}/Accept", "activate")
-REPORT = menu("menu_Macros", "", "Report")
-ACTIVATE_MESH_VIEW = event(
-    f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/"
-    "MultiViewWidget1/Container/Frame.1/CentralWidgetFrame/Viewport",
-    "mousePress",
-    "(0.05,0.05,1,1,0)",
-)
-
-
-def add_filter(name):
-    return menu("menuFilters", "/Dynamic Modes", name) + APPLY
-
-
-def play(folder, *events):
-    """Returns one report for each REPORT among the events."""
-    script = folder / "clicks.xml"
-    script.write_text(f"<pqevents>{APPLY}{''.join(events)}</pqevents>")
-    macros = os.pathsep.join(
-        str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros")
-    )
-    result = subprocess.run(
-        [
-            "xvfb-run",
-            "-a",
-            "-s",
-            "-noreset -screen 0 1400x900x24",
-            "paraview",
-            "--dr",
-            f"--data={ROOT / 'sample-data' / 'wake.pvd'}",
-            f"--test-script={script}",
-            "--exit",
-        ],
-        env={**os.environ, "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PV_MACRO_PATH": macros},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-    )
-    assert (
-        result.returncode == 0 and "ERR|" not in result.stdout and "Traceback" not in result.stdout
-    ), result.stdout
-    return [json.loads(line) for line in (folder / "reports.jsonl").read_text().splitlines()]
 
 
 def check_mode_beside_spectrum(report, name):
@@ -87,7 +26,7 @@ def test_apply_then_another_mode_then_phase_then_reconstruction(tmp_path):
         tmp_path,
         add_filter("DynamicModeDecomposition"),
         REPORT,
-        event(f"{PROPERTIES}/ShownMode/LineEdit0", "set_string", "3"),
+        slide_to(3),
         APPLY,
         REPORT,
         ACTIVATE_MESH_VIEW,
@@ -126,8 +65,9 @@ def test_the_other_methods_show_a_mode_beside_a_chart(tmp_path, name, array, x, 
 
 
 def test_bayesian_dmd_and_the_summary_macro(tmp_path):
-    (report,) = play(tmp_path, add_filter("BayesianDMD"), menu("menu_Macros", "", "DMD_Summary"), REPORT)
+    (report,) = play(tmp_path, add_filter("BayesianDMD"), macro("DMD_Summary"), REPORT)
     report["views"].remove("PythonView")
+    assert report["animated"] == report["views"]
     check_mode_beside_spectrum(report, "BayesianDMD")
     assert (tmp_path / "dmd-summary-1.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "dmd-summary-1.pdf").read_bytes().startswith(b"%PDF")

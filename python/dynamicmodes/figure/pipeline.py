@@ -128,3 +128,7 @@ def render(view, width, height):
 """
     simple.AssignViewToLayout(view, simple.CreateLayout(picture.stem))
     simple.Render(view)
+    # The picture has no time, and would be drawn again at every frame of an animation.
+    scene, keeper = simple.GetAnimationScene(), simple.GetTimeKeeper()
+    scene.ViewModules = [each for each in scene.ViewModules if each != view]
+    keeper.Views = [each for each in keeper.Views if each != view]

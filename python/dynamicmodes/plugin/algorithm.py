@@ -95,6 +95,23 @@ class Algorithm(VTKPythonAlgorithmBase):
     def AddText(self, name: str, text: Optional[str]) -> None:
         self.set(name, [*self.values(name), as_text(text or "")])
 
+    def recorded_texts(self, name: str) -> list[str]:
+        record = self.GetOutputDataObject(0).GetFieldData() if self.succeeded else None
+        texts = record and record.GetAbstractArray(name)
+        return [texts.GetValue(index) for index in range(texts.GetNumberOfValues())] if texts else []
+
+    def GetChosen(self) -> str:
+        return "\n".join(self.recorded_texts("Chosen"))
+
+    def GetCaption(self) -> str:
+        return "\n".join(self.recorded_texts("Caption"))
+
+    def GetCaptions(self) -> str:
+        return "\n".join(self.recorded_texts("Captions"))
+
+    def GetModeRange(self) -> list[int]:
+        return [0, len(self.recorded_texts("Captions"))]
+
     def FillInputPortInformation(self, port: int, information: Any) -> int:
         # Without the composite type the executive would run the filter on each block.
         for kind in ("vtkDataSet", "vtkHyperTreeGrid", "vtkTable", "vtkCompositeDataSet"):

@@ -16,9 +16,10 @@ RESOURCES = Path(__file__).with_name("resources")
 
 def without_own_classes(proxy: Element) -> None:
     """Puts ParaView's classes in place of those that only the compiled plugin has."""
-    proxy.tag = proxy.tag.replace("DecompositionProxy", "SourceProxy")
-    if proxy.get("class") == "vtkDMDSpectrumRepresentation":
-        proxy.set("class", "vtkXYChartRepresentation")
+    if proxy.tag in ("DecompositionProxy", "ReconstructionProxy"):
+        proxy.tag = "SourceProxy"
+    if proxy.get("base_proxygroup") == "representations":
+        proxy.set("class", f"vtk{proxy.get('base_proxyname')}")
     for domain in proxy.iter("NamedArrayListDomain"):
         domain.tag = "ArrayListDomain"
     for entry in proxy.iter("ShowInMenu"):

@@ -121,6 +121,8 @@ void dmd_fill_rows(dmd_scope* scope, dmd_session* session, const dmd_stored_mode
       }
     }
   }
+  dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "TimeColumn", &time_name, 1);
+  dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "Columns", modes->channels, modes->channel_count);
   add_time_units(scope, port, modes);
   dmd_port_complete(scope, port);
 }

@@ -1,5 +1,6 @@
 #include "analysis/modes_port.h"
 
+#include "analysis/caption.h"
 #include "analysis/record.h"
 #include "support/ranks.h"
 
@@ -200,6 +201,9 @@ void dmd_fill_modes_port(dmd_scope* scope, dmd_session* session, const dmd_reade
   for (size_t a = lifted != NULL ? set_count * lifted->field_count : 0;
        lifted != NULL && a < lifted->port.data.array_count; a++) {
     dmd_port_share(scope, port, lifted->port.arrays[a]);
+  }
+  if (session->world.ranks.rank == 0) {
+    dmd_add_captions(scope, session, reader, lifted != NULL ? lifted->group : 0);
   }
   dmd_port_complete(scope, port);
 }

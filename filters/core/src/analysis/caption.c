@@ -1,0 +1,128 @@
+#include "analysis/caption.h"
+
+#include <math.h>
+#include <string.h>
+
+#define TEXT(...) dmd_format(scope, &scope->scratch, __VA_ARGS__)
+
+// NaN if the table has no such column.
+static double cell(const dmd_data* table, const char* name, size_t row) {
+  const dmd_data_array* column = dmd_data_find(table, name);
+  return column != NULL && column->values != NULL && row < column->tuples
+             ? ((const double*)column->values)[row]
+             : NAN;
+}
+
+static double fact(const dmd_port* port, const char* name) {
+  const dmd_data_array* array = dmd_find_field_data(&port->data, name);
+  return array != NULL && array->values != NULL ? *(const double*)array->values : NAN;
+}
+
+typedef struct unit {
+  const char* name; // "" if the times have none
+  double size;      // in the model's unit
+} unit;
+
+// The largest that a span of time holds at least twice.
+static unit readable_unit(dmd_scope* scope, const char* own, const char* calendar, double span) {
+  unit chosen = {"", 1};
+  for (dmd_time_unit candidate = DMD_TIME_SECOND; own[0] != '\0' && candidate <= DMD_TIME_YEAR; candidate++) {
+    const dmd_time_scale scale = dmd_scale_time(scope, own, calendar, candidate);
+    if (candidate == DMD_TIME_SECOND || span * scale.factor >= 2) {
+      chosen = (unit){scale.unit, 1 / scale.factor};
+    }
+  }
+  return chosen;
+}
+
+// Half the width of a column's interval, times a factor, if the table has it.
+static const char* margin(dmd_scope* scope, const dmd_data* table, const char* name, size_t row,
+                          double factor) {
+  const double half = (cell(table, TEXT("%sHigh", name), row) - cell(table, TEXT("%sLow", name), row)) / 2;
+  return half > 0 ? TEXT(" \xC2\xB1 %.2g", half * factor) : "";
+}
+
+static const char* describe_oscillation(dmd_scope* scope, const dmd_data* table, size_t row, unit in) {
+  const double frequency = cell(table, "Frequency", row) * in.size;
+  if (!(frequency > 0)) {
+    return "no oscillation";
+  }
+  const char* frequency_margin = margin(scope, table, "Frequency", row, in.size);
+  if (in.name[0] == '\0') {
+    return TEXT("frequency %.4g%s, period %.4g", frequency, frequency_margin, 1 / frequency);
+  }
+  return frequency > 0.5
+             ? TEXT("%.4g%s Hz", frequency, frequency_margin)
+             : TEXT("period %.4g%s %ss", 1 / frequency,
+                    margin(scope, table, "Frequency", row, in.size / frequency / frequency), in.name);
+}
+
+static const char* describe_mode(dmd_scope* scope, const dmd_data* table, size_t row, const char* own_unit,
+                                 const char* calendar, double record_span) {
+  const double frequency = cell(table, "Frequency", row);
+  const unit in = readable_unit(scope, own_unit, calendar, frequency > 0 ? 1 / frequency : record_span);
+  const char* text =
+      TEXT("Mode %.0f: %s", cell(table, "Mode", row), describe_oscillation(scope, table, row, in));
+  const double growth = cell(table, "GrowthRate", row) * in.size;
+  const double percent = 100 * cell(table, "Energy", row);
+  if (isnan(growth)) {
+    return TEXT("%s; power %.3g", text, cell(table, "Power", row));
+  }
+  return TEXT("%s; growth rate %.2g%s%s%s, %.*g%% of the energy", text, growth,
+              margin(scope, table, "GrowthRate", row, in.size), in.name[0] != '\0' ? " per " : "", in.name,
+              percent >= 10 ? 3 : 2, percent);
+}
+
+// Of the modes of all windows or frequencies, only those of one can be shown.
+static bool can_be_shown(const dmd_session* session, size_t group, size_t row) {
+  const dmd_data* table = &session->ports[1].data;
+  for (size_t port = 2; group > 0 && session->filter->ports[port] != NULL; port++) {
+    const dmd_data* windows = &session->ports[port].data;
+    if (strcmp(session->filter->ports[port], "Windows") == 0) {
+      return cell(table, "Time", row) == cell(windows, "Time", group - 1) &&
+             cell(table, "Run", row) == cell(windows, "Run", group - 1);
+    }
+  }
+  const double shown = fact(&session->ports[0], "ShownFrequency");
+  return isnan(shown) || fabs(cell(table, "Frequency", row) - shown) <= 1e-9 * shown;
+}
+
+static const char* describe_choice(dmd_scope* scope, const dmd_port* port, const dmd_reader* reader) {
+  const char* text = reader->channel_count > 1  ? TEXT("%zu columns", reader->channel_count)
+                     : reader->channels != NULL ? reader->channels[0]
+                                                : reader->selection.arrays[0].name;
+  for (size_t a = 1; a < reader->selection.count; a++) {
+    text = TEXT("%s + %s", text, reader->selection.arrays[a].name);
+  }
+  static const char* const facts[][2] = {
+      {"Rank", "rank"}, {"Delays", "delays"}, {"WindowLength", "window"}, {"BlockLength", "block"}};
+  for (size_t f = 0; f < sizeof facts / sizeof *facts; f++) {
+    const double value = fact(port, facts[f][0]);
+    text = value > 0 ? TEXT("%s, %s %.0f", text, facts[f][1], value) : text;
+  }
+  return text;
+}
+
+void dmd_add_captions(dmd_scope* scope, dmd_session* session, const dmd_reader* reader, size_t group) {
+  dmd_port* port = &session->ports[0];
+  const char* chosen = describe_choice(scope, port, reader);
+  dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "Chosen", &chosen, 1);
+
+  const double shown = fact(port, "ShownMode");
+  const dmd_data* table = &session->ports[1].data;
+  const size_t rows = isnan(shown) ? 0 : dmd_element_count(table, 0, DMD_ON_ROWS);
+  // TimeStep replaces the input's times, and with them their unit.
+  const char* own_unit = dmd_number(&session->properties, "TimeStep") == 0 ? reader->scale.unit : "";
+  const double span = fact(port, "EndTime") - fact(port, "StartTime");
+  const char** captions = DMD_NEW(scope, const char*, rows);
+  size_t count = 0;
+  for (size_t row = 0; row < rows; row++) {
+    if (can_be_shown(session, group, row)) {
+      captions[count++] = describe_mode(scope, table, row, own_unit, reader->calendar, span);
+    }
+  }
+  dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "Captions", captions, count);
+  if (shown >= 1 && shown <= (double)count) {
+    dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "Caption", &captions[(size_t)shown - 1], 1);
+  }
+}

@@ -1,0 +1,190 @@
+#include "DMDFirstViews.h"
+
+#include "DMDProxies.h"
+
+#include <vtkCommand.h>
+#include <vtkNew.h>
+#include <vtkObjectFactory.h>
+#include <vtkPVDataInformation.h>
+#include <vtkPVXMLElement.h>
+#include <vtkSMParaViewPipelineControllerWithRendering.h>
+#include <vtkSMProperty.h>
+#include <vtkSMPropertyHelper.h>
+#include <vtkSMSessionProxyManager.h>
+#include <vtkSMSourceProxy.h>
+#include <vtkSMViewLayoutProxy.h>
+#include <vtkSMViewProxy.h>
+
+#include <string>
+
+namespace dmd {
+namespace {
+
+using Controller = vtkSMParaViewPipelineControllerWithRendering;
+
+// It draws nothing. A 3-D view has an eye only for what it has a representation of.
+constexpr const char* eye = "DMDTableEye";
+
+bool givesTable(vtkSMSourceProxy* filter) {
+  return filter->GetDataInformation(0)->DataSetTypeIsA("vtkTable");
+}
+
+bool isShown(vtkSMProxy* filter) {
+  for (unsigned int index = 0; index < filter->GetNumberOfConsumers(); ++index) {
+    if (filter->GetConsumerProxy(index)->IsA("vtkSMRepresentationProxy")) {
+      return true;
+    }
+  }
+  return false;
+}
+
+vtkPVXMLElement* addHint(vtkPVXMLElement* hints, const char* name, unsigned int port, const char* type) {
+  vtkNew<vtkPVXMLElement> hint;
+  hint->SetName(name);
+  hint->AddAttribute("port", port);
+  hint->AddAttribute("type", type);
+  hints->AddNestedElement(hint);
+  return hint;
+}
+
+void close(vtkSMViewProxy* view) {
+  vtkSMViewProxy* active = activeView(view);
+  if (vtkSMViewLayoutProxy* layout = vtkSMViewLayoutProxy::FindLayout(view)) {
+    layout->Collapse(layout->RemoveView(view));
+  }
+  const bool wasActive = active == view;
+  vtkNew<Controller>()->UnRegisterProxy(view);
+  activate(wasActive ? nullptr : active);
+}
+
+// Such as the one that ParaView starts with.
+void closeEmptyViewsBeside(vtkSMViewProxy* active) {
+  vtkSMViewLayoutProxy* layout = vtkSMViewLayoutProxy::FindLayout(active);
+  for (vtkSMViewProxy* view : views(active)) {
+    if (layout != nullptr && layout->ContainsView(view) && view != active &&
+        std::string(view->GetXMLName()) == "RenderView" &&
+        vtkSMPropertyHelper(view, "Representations").GetNumberOfElements() == 0) {
+      close(view);
+    }
+  }
+}
+
+// They count from 0, beside modes that count from 1. A new representation is not in its view yet.
+void hideRowIds(vtkSMProxy* representation) {
+  for (vtkSMViewProxy* view : views(representation)) {
+    if (view->GetProperty("HiddenColumnLabels") != nullptr &&
+        (view == activeView(view) ||
+         vtkSMPropertyHelper(view, "Representations").GetNumberOfElements() == 0)) {
+      vtkSMPropertyHelper hidden(view, "HiddenColumnLabels");
+      hidden.Set(hidden.GetNumberOfElements(), "Row ID");
+      view->UpdateVTKObjects();
+    }
+  }
+}
+
+} // namespace
+
+vtkStandardNewMacro(FirstViews);
+
+vtkSMViewProxy* FirstViews::GetHome() const {
+  return this->Home;
+}
+
+vtkSmartPointer<vtkPVXMLElement> FirstViews::Prepare(vtkSMSourceProxy* filter) {
+  if (this->Filter != nullptr || !isInGui(filter)) {
+    return nullptr;
+  }
+  this->Filter = filter;
+  this->Home = activeView(filter);
+  // A filter from a state file has its views.
+  this->AwaitsChart = !isShown(filter) && filter->GetNumberOfOutputPorts() > 1;
+  filter->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this, &FirstViews::OnRegistration);
+
+  // The first hint for a port counts.
+  auto hints = vtkSmartPointer<vtkPVXMLElement>::New();
+  hints->SetName("Hints");
+  if (givesTable(filter) && filter->GetNumberOfOutputPorts() == 1) {
+    addHint(hints, "View", 0, "XYChartView");
+  } else if (givesTable(filter) && filter->GetOutputPortIndex("Eigenvalues") == 1) {
+    addHint(hints, "View", 0, "None");
+    addHint(hints, "View", 1, "SpreadSheetView");
+  }
+  for (unsigned int port = 1; port < filter->GetNumberOfOutputPorts(); ++port) {
+    if (std::string(vtkNew<Controller>()->GetPreferredViewType(filter, static_cast<int>(port))) == "None") {
+      addHint(hints, "Representation", port, eye)->AddAttribute("view", "RenderView");
+    }
+  }
+  for (unsigned int index = 0; index < filter->GetHints()->GetNumberOfNestedElements(); ++index) {
+    hints->AddNestedElement(filter->GetHints()->GetNestedElement(index), /*setParent=*/0);
+  }
+  return hints;
+}
+
+void FirstViews::OnRegistration(vtkObject*, unsigned long, void* information) {
+  auto* view = vtkSMViewProxy::SafeDownCast(newlyRegistered(information, "views"));
+  if (view != nullptr && this->AwaitsChart && this->Filter != nullptr &&
+      std::string(view->GetXMLName()) == "XYChartView") {
+    // The GUI is about to make it the active view.
+    this->Chart = view;
+    this->Home = activeView(view);
+    this->ChartTag = view->AddObserver(vtkCommand::StartEvent, this, &FirstViews::OnFirstChart);
+    if (this->Home != nullptr && givesTable(this->Filter)) {
+      closeEmptyViewsBeside(this->Home);
+    }
+  }
+  vtkSMProxy* representation = newlyRegistered(information, "representations");
+  if (representation == nullptr || inputOf(representation) != this->Filter) {
+    return;
+  }
+  this->AwaitsChart &= representation->GetProperty("SeriesLineStyle") == nullptr;
+  if (std::string(representation->GetXMLName()) == "DMDTableRepresentation") {
+    hideRowIds(representation);
+  } else if (std::string(representation->GetXMLName()) == eye) {
+    vtkSMProperty* visibility = representation->GetProperty("Visibility");
+    visibility->AddObserver(vtkCommand::ModifiedEvent, this, &FirstViews::OnEye);
+    this->OnEye(visibility, 0, nullptr);
+  }
+}
+
+void FirstViews::OnFirstChart(vtkObject* view, unsigned long, void*) {
+  view->RemoveObserver(this->ChartTag);
+  activate(this->Home);
+}
+
+void FirstViews::OnEye(vtkObject* visibility, unsigned long, void*) {
+  vtkSMProxy* representation = vtkSMProperty::SafeDownCast(visibility)->GetParent();
+  const unsigned int port = vtkSMPropertyHelper(representation, "Input").GetOutputPort();
+  vtkSMViewProxy* opened = this->Opened[port];
+  if (opened != nullptr && vtkSMViewLayoutProxy::FindLayout(opened) != nullptr) {
+    close(opened);
+  }
+  if (this->Filter != nullptr && vtkSMPropertyHelper(representation, "Visibility").GetAsInt() != 0) {
+    this->Open(port);
+  }
+}
+
+// Under the chart, or else under the active view.
+void FirstViews::Open(unsigned int port) {
+  vtkNew<Controller> controller;
+  vtkSMViewProxy* active = activeView(this->Filter);
+  vtkSMViewProxy* above = this->Chart != nullptr && vtkSMViewLayoutProxy::FindLayout(this->Chart) != nullptr
+                              ? this->Chart.Get()
+                              : active;
+  vtkSMViewLayoutProxy* layout = above != nullptr ? vtkSMViewLayoutProxy::FindLayout(above) : nullptr;
+  if (layout == nullptr) {
+    return;
+  }
+  const char* type = controller->GetPipelineIcon(this->Filter, static_cast<int>(port));
+  const auto view = vtk::TakeSmartPointer(
+      vtkSMViewProxy::SafeDownCast(this->Filter->GetSessionProxyManager()->NewProxy("views", type)));
+  this->AwaitsChart = false;
+  this->Opened[port] = view;
+  controller->InitializeProxy(view);
+  controller->RegisterViewProxy(view);
+  controller->Show(this->Filter, static_cast<int>(port), view);
+  layout->AssignView(layout->SplitVertical(layout->GetViewLocation(above), 0.6) + 1, view);
+  view->StillRender();
+  activate(active);
+}
+
+} // namespace dmd

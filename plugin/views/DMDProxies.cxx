@@ -1,0 +1,76 @@
+#include "DMDProxies.h"
+
+#include <vtkNew.h>
+#include <vtkRenderWindowInteractor.h>
+#include <vtkSMPropertyHelper.h>
+#include <vtkSMProxyIterator.h>
+#include <vtkSMProxyManager.h>
+#include <vtkSMProxyProperty.h>
+#include <vtkSMProxySelectionModel.h>
+#include <vtkSMSessionProxyManager.h>
+#include <vtkSMViewProxy.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace dmd {
+
+std::vector<vtkSMViewProxy*> views(vtkSMProxy* proxy) {
+  std::vector<vtkSMViewProxy*> found;
+  vtkNew<vtkSMProxyIterator> each;
+  each->SetSessionProxyManager(proxy->GetSessionProxyManager());
+  each->SetModeToOneGroup();
+  for (each->Begin("views"); !each->IsAtEnd(); each->Next()) {
+    if (auto* view = vtkSMViewProxy::SafeDownCast(each->GetProxy())) {
+      found.push_back(view);
+    }
+  }
+  return found;
+}
+
+bool isInGui(vtkSMProxy* proxy) {
+  const std::vector<vtkSMViewProxy*> all = views(proxy);
+  return std::any_of(all.begin(), all.end(), [](vtkSMViewProxy* view) {
+    return view->GetInteractor() != nullptr && view->GetInteractor()->IsA("QVTKInteractor");
+  });
+}
+
+std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view) {
+  std::vector<vtkSMProxy*> shown;
+  vtkSMPropertyHelper all(view, "Representations");
+  for (unsigned int index = 0; index < all.GetNumberOfElements(); ++index) {
+    vtkSMProxy* each = all.GetAsProxy(index);
+    if (inputOf(each) != nullptr && vtkSMPropertyHelper(each, "Visibility", true).GetAsInt() != 0) {
+      shown.push_back(each);
+    }
+  }
+  return shown;
+}
+
+vtkSMProxy* inputOf(vtkSMProxy* proxy) {
+  auto* input = proxy != nullptr ? vtkSMProxyProperty::SafeDownCast(proxy->GetProperty("Input")) : nullptr;
+  return input != nullptr && input->GetNumberOfProxies() > 0 ? input->GetProxy(0) : nullptr;
+}
+
+vtkSMViewProxy* activeView(vtkSMProxy* proxy) {
+  vtkSMProxySelectionModel* model = proxy->GetSessionProxyManager()->GetSelectionModel("ActiveView");
+  return model != nullptr ? vtkSMViewProxy::SafeDownCast(model->GetCurrentProxy()) : nullptr;
+}
+
+void activate(vtkSMViewProxy* view) {
+  if (auto* model =
+          view != nullptr ? view->GetSessionProxyManager()->GetSelectionModel("ActiveView") : nullptr) {
+    model->SetCurrentProxy(view, vtkSMProxySelectionModel::CLEAR_AND_SELECT);
+  }
+}
+
+vtkSMProxy* newlyRegistered(void* eventData, const char* group) {
+  const auto* event = static_cast<vtkSMProxyManager::RegisteredProxyInformation*>(eventData);
+  return event->Type == vtkSMProxyManager::RegisteredProxyInformation::PROXY &&
+                 std::strcmp(event->GroupName, group) == 0 &&
+                 !event->Proxy->GetSessionProxyManager()->GetInLoadXMLState()
+             ? event->Proxy
+             : nullptr;
+}
+
+} // namespace dmd

@@ -1,0 +1,33 @@
+// Finding one's way among ParaView's proxies.
+#ifndef DMDProxies_h
+#define DMDProxies_h
+
+#include <vector>
+
+class vtkSMProxy;
+class vtkSMViewProxy;
+
+namespace dmd {
+
+// Of the proxy's session.
+std::vector<vtkSMViewProxy*> views(vtkSMProxy* proxy);
+
+// Whether the session has a window that a user can click in.
+bool isInGui(vtkSMProxy* proxy);
+
+// The view's visible representations of data.
+std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view);
+
+// Of a filter or representation; nullptr for others.
+vtkSMProxy* inputOf(vtkSMProxy* proxy);
+
+// Either may be nullptr.
+vtkSMViewProxy* activeView(vtkSMProxy* proxy);
+void activate(vtkSMViewProxy* view);
+
+// The proxy of a RegisterEvent if it is new to the user, and not from a state file; else nullptr.
+vtkSMProxy* newlyRegistered(void* eventData, const char* group);
+
+} // namespace dmd
+
+#endif

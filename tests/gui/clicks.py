@@ -1,0 +1,74 @@
+"""Replays clicks in the real GUI."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+WINDOW = "pqClientMainWindow"
+PANEL = f"{WINDOW}/propertiesDock/propertiesPanel"
+PROPERTIES = f"{PANEL}/scrollArea/qt_scrollarea_viewport/scrollAreaWidgetContents/PropertiesFrame/ProxyPanel"
+
+
+def event(target, command, arguments=""):
+    return f'<pqevent object="{target}" command="{command}" arguments="{arguments}"/>'
+
+
+def menu(name, path, action):
+    return event(f"{WINDOW}/menubar", "activate", name) + event(
+        f"{WINDOW}/menubar/{name}{path}", "activate", action
+    )
+
+
+def macro(name):
+    return menu("menu_Macros", "", name)
+
+
+def viewport(cell):
+    return (f"{WINDOW}/centralwidget/MultiViewWidget/CoreWidget/qt_tabwidget_stackedwidget/"
+            f"MultiViewWidget1/Container/Frame.{cell}/CentralWidgetFrame/Viewport")
+
+
+def slide_to(mode):
+    return event(f"{PROPERTIES}/ShownMode/IntRangeWidget/Slider", "set_int", mode)
+
+
+APPLY = event(f"{PANEL}/Accept", "activate")
+REPORT = event(WINDOW, "pause", 300) + macro("Report")
+ACTIVATE_MESH_VIEW = event(viewport(1), "mousePress", "(0.05,0.05,1,1,0)")
+
+
+def add_filter(name):
+    return menu("menuFilters", "/Dynamic Modes", name) + APPLY
+
+
+def play(folder, *events, data=ROOT / "sample-data" / "wake.pvd"):
+    """Returns one report for each REPORT among the events."""
+    script = folder / "clicks.xml"
+    script.write_text(f"<pqevents>{APPLY if data else ''}{''.join(events)}</pqevents>")
+    macros = os.pathsep.join(
+        str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros")
+    )
+    result = subprocess.run(
+        [
+            "xvfb-run",
+            "-a",
+            "-s",
+            "-noreset -screen 0 1400x900x24",
+            "paraview",
+            "--dr",
+            *([f"--data={data}"] if data else []),
+            f"--test-script={script}",
+            "--exit",
+        ],
+        env={**os.environ, "HOME": str(folder), "XDG_RUNTIME_DIR": str(folder), "PV_MACRO_PATH": macros},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert (
+        result.returncode == 0 and "ERR|" not in result.stdout and "Traceback" not in result.stdout
+    ), result.stdout
+    return [json.loads(line) for line in (folder / "reports.jsonl").read_text().splitlines()]

@@ -1,0 +1,92 @@
+"""After Apply: reading and browsing the modes."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from clicks import (ACTIVATE_MESH_VIEW, APPLY, PROPERTIES, REPORT, WINDOW, add_filter, event, macro, menu,
+                    play, slide_to, viewport)
+
+compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
+                                   reason="only the compiled plugin draws in charts and arranges views")
+TOOLTIP, BAND = "ffffeb", "ced9eb"
+
+
+def eye(port):
+    browser, place = f"{WINDOW}/pipelineBrowserDock/pipelineBrowser", f"0,10,10,/0:0/0:0/0:0/{port}:1"
+    return event(browser, "mousePress", f"1,1,{place}") + event(browser, "mouseRelease", f"1,0,{place}")
+
+
+def shown_in(report, view, **conditions):
+    (found,) = [each for each in report["shown"] if {"view": view, **conditions}.items() <= each.items()]
+    return found
+
+
+def says(report, start):
+    return [caption.startswith(start) for caption in report["captions"]] == [True]
+
+
+@compiled_only
+def test_the_view_names_the_mode_and_the_slider_needs_no_apply(tmp_path):
+    first, slid = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2), REPORT)
+    assert says(first, "Mode 1: frequency 0.1632") and "93.2% of the energy" in first["captions"][0]
+    assert first["active"] == "RenderView" and first["chosen"].startswith("U, rank ")
+    assert says(slid, "Mode 2: frequency 0.3263") and slid["ranges"] != first["ranges"]
+
+
+@compiled_only
+def test_a_click_in_the_chart_or_the_table_shows_a_mode(tmp_path):
+    first, charted, opened, tabled, closed = play(
+        tmp_path, add_filter("DynamicModeDecomposition"), REPORT, macro("ClickMode"), REPORT, eye(1), REPORT,
+        event(f"{viewport(6)}/1pqSpreadSheetViewWidget0", "setCurrent", "2.2"), REPORT,
+        ACTIVATE_MESH_VIEW, eye(1), REPORT)
+    assert says(charted, "Mode 4: frequency 0.6527") and charted["active"] == "RenderView"
+    assert TOOLTIP not in shown_in(first, "XYChartView")["pixels"]
+    assert TOOLTIP in shown_in(charted, "XYChartView")["pixels"]
+    sheet = shown_in(opened, "SpreadSheetView", port=1)
+    assert sheet["columns"][0] == "Mode" and shown_in(opened, "XYChartView")["port"] == 2
+    assert says(tabled, "Mode 3: frequency 0.4895")
+    assert closed["views"] == first["views"]
+
+
+def test_one_action_loops_the_shown_mode_evenly(tmp_path):
+    before, after = play(tmp_path, add_filter("DynamicModeDecomposition"), slide_to(2), APPLY, REPORT,
+                         macro("WatchFrames"), macro("DMD_Play_Mode"), REPORT)
+    times, arrays = zip(*after["frames"][5:60])
+    period = 1 / 0.326327
+    assert np.diff(times) % period == approx(period / 48, rel=1e-3) and min(np.diff(times)) < 0
+    assert all(each == ["U"] for each in arrays)
+    for key in ("sources", "times", "captions"):
+        assert after[key] == before[key]
+    assert shown_in(after, "RenderView") == shown_in(before, "RenderView")
+
+
+@compiled_only
+def test_a_reconstruction_is_coloured_as_the_mode_was(tmp_path):
+    (report,) = play(tmp_path, add_filter("DynamicModeDecomposition"), add_filter("DMDReconstruction"),
+                     REPORT)
+    mesh = shown_in(report, "RenderView", source="DMDReconstruction")
+    assert (mesh["array"], mesh["mode"], mesh["component"]) == ("U", "Component", 1)
+    assert not report["captions"]
+
+
+@compiled_only
+def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
+    hours = np.arange(300.0)
+    phases = 2 * np.pi * hours[:, None] / 24 + np.arange(6)
+    values = np.cos(phases) + 0.5 * np.cos(3 * phases) + 0.3 * np.random.default_rng(0).normal(size=(300, 6))
+    np.savetxt(tmp_path / "table.csv", np.c_[hours, values], delimiter=",", header="Time (h),a,b,c,d,e,f",
+               comments="")
+    fitted, forecast = play(
+        tmp_path, macro("OpenTable"), add_filter("BayesianDMD"), REPORT,
+        menu("menuFilters", "/Dynamic Modes", "DMDReconstruction"),
+        event(f"{PROPERTIES}/ForecastSteps/LineEdit0", "set_string", 100), APPLY, REPORT, data=None)
+    assert fitted["views"] == ["SpreadSheetView", "XYChartView"] and fitted["active"] == "SpreadSheetView"
+    assert shown_in(fitted, "SpreadSheetView")["port"] == 1
+    # Each of the two modes has its colour.
+    assert {"b2172b", "2154a6"} <= set(shown_in(fitted, "XYChartView", port=2)["pixels"])
+    plot = shown_in(forecast, "XYChartView", source="DMDReconstruction")
+    assert (plot["x"], plot["series"]) == ("Time (h)", ["a"]) and plot["pixels"][BAND] > 500
