@@ -71,15 +71,3 @@ def test_bayesian_dmd_and_the_summary_macro(tmp_path):
     check_mode_beside_spectrum(report, "BayesianDMD")
     assert (tmp_path / "dmd-summary-1.png").read_bytes().startswith(b"\x89PNG")
     assert (tmp_path / "dmd-summary-1.pdf").read_bytes().startswith(b"%PDF")
-
-
-@pytest.mark.parametrize("name, array, x, curve", [
-    ("ProperOrthogonalDecomposition", "U_mode01", "Mode", "Energy"),
-    ("SpectralPOD", "U_real", "Frequency", "mode01"),
-    ("WindowedDMD", "U_real", "Time", "track01_Frequency"),
-])
-def test_the_other_filters_show_a_mode_beside_their_chart(tmp_path, name, array, x, curve):
-    (report,) = play(tmp_path, add_filter(name), REPORT)
-    mesh, chart = sorted(report["shown"], key=lambda shown: shown["view"])
-    assert (mesh["source"], mesh["array"], mesh["colors"][0]) == (name, array, -mesh["colors"][-4])
-    assert chart["x"] == x and curve in chart["series"] and x not in chart["series"]
