@@ -32,6 +32,15 @@
         </Documentation>
       </IntVectorProperty>
 
+      <IntVectorProperty name="Stable" label="Stable" panel_visibility="advanced"
+          command="SetNumber" initial_string="Stable" number_of_elements="1" default_values="0">
+        <BooleanDomain name="bool"/>
+        <Documentation>
+          Lets no mode grow, for long forecasts: a draw that lies outside the unit circle is moved onto it,
+          at the same frequency. Leave it off to measure an instability.
+        </Documentation>
+      </IntVectorProperty>
+
       <IntVectorProperty name="Draws" label="Draws" panel_visibility="advanced"
           command="SetNumber" initial_string="Draws" number_of_elements="1" default_values="0">
         <IntRangeDomain name="range" min="0"/>
@@ -117,6 +126,7 @@
       <PropertyGroup label="Posterior">
         <Property name="CredibleLevel"/>
         <Property name="Model"/>
+        <Property name="Stable"/>
         <Property name="Draws"/>
         <Property name="Seed"/>
         <Property name="ModePrior"/>

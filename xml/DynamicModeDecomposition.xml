@@ -35,9 +35,19 @@
         </Documentation>
       </DoubleVectorProperty>
 
+      <IntVectorProperty name="Stable" label="Stable" panel_visibility="advanced"
+          command="SetNumber" initial_string="Stable" number_of_elements="1" default_values="0">
+        <BooleanDomain name="bool"/>
+        <Documentation>
+          Lets no mode grow, for long forecasts: an eigenvalue outside the unit circle is moved onto it,
+          at the same frequency. Leave it off to measure an instability.
+        </Documentation>
+      </IntVectorProperty>
+
       <PropertyGroup label="Method">
         <Property name="Method"/>
         <Property name="Sparsity"/>
+        <Property name="Stable"/>
       </PropertyGroup>
 
       <Hints>

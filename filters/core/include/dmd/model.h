@@ -20,6 +20,7 @@ typedef struct dmd_settings {
   double time_step; // above 0, replaces the data's own spacing
   bool subtract_mean;
   bool unscaled; // do not divide several arrays by their RMS fluctuations
+  bool stable;   // no eigenvalue outside the unit circle; for the linear and Bayesian methods
 } dmd_settings;
 
 DMD_API void dmd_model_destroy(dmd_model* model);

@@ -178,6 +178,7 @@ static void fit(dmd_scope* scope, dmd_decomposition* self, dmd_session* session)
                  // TimeStep is the spacing of the input's steps, so that Stride changes no frequency.
                  .time_step = dmd_number(properties, "TimeStep") * dmd_number(properties, "Stride"),
                  .subtract_mean = dmd_number(properties, "SubtractMean") != 0,
+                 .stable = dmd_number(properties, "Stable") != 0,
                  .unscaled = dmd_number(properties, "Scaling") != 0}};
   // Ranks that each fit a table alone may still be stopped apart.
   const dmd_status status =

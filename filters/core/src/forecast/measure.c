@@ -32,12 +32,10 @@ static void fit_earlier(dmd_scope* scope, void* arguments) {
   const dmd_fitter* fitter = self->fitter;
   const dmd_series cut =
       dmd_series_cut(scope, self->series, 0, self->model->step_count - held_out_steps(self->model));
-  const dmd_fit fit =
-      (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
+  dmd_fit fit = (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
   dmd_model* model = dmd_model_create(scope, &self->earlier);
   dmd_model_describe_series(scope, model, &cut);
-  dmd_model_assemble(scope, model, &cut, &fit);
-  dmd_model_require_sound(scope, model);
+  dmd_model_adopt(scope, model, &cut, fitter->common, &fit);
   self->to_whole = dmd_keep(scope, &model->arena, cut.to_whole);
 }
 

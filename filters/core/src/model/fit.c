@@ -2,6 +2,7 @@
 #include "forecast/measure.h"
 #include "model/build.h"
 #include "model/power.h"
+#include "model/stable.h"
 
 #include <math.h>
 
@@ -37,12 +38,20 @@ static void warn_of_dropped_energy(dmd_scope* scope, const dmd_model* model, con
   }
 }
 
+void dmd_model_adopt(dmd_scope* scope, dmd_model* model, const dmd_series* series,
+                     const dmd_settings* settings, dmd_fit* fit) {
+  if (settings->stable) {
+    dmd_stabilize(fit);
+  }
+  dmd_model_assemble(scope, model, series, fit);
+  dmd_model_require_sound(scope, model);
+}
+
 static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* settings,
                            dmd_model* model) {
   const dmd_fitter* fitter = settings;
-  const dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
-  dmd_model_assemble(scope, model, series, &fit);
-  dmd_model_require_sound(scope, model);
+  dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
+  dmd_model_adopt(scope, model, series, fitter->common, &fit);
   dmd_add_power_spectrum(scope, model, series);
   dmd_measure_forecasts(scope, model, series, fitter);
   if (fit.count == 0) {

@@ -184,8 +184,12 @@ void dmd_model_describe_series(dmd_scope* scope, dmd_model* model, const dmd_ser
 // Adds the parts that a method's fit has to a model that describes the series.
 void dmd_model_assemble(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_fit* fit);
 
-// Its first and its last step: the fit as it is, and the fit's mesh modes in their final order, each divided
-// by its size.
+// The same, under the settings that bind every method, and checked.
+void dmd_model_adopt(dmd_scope* scope, dmd_model* model, const dmd_series* series,
+                     const dmd_settings* settings, dmd_fit* fit);
+
+// Assembling's first and last step: the fit as it is, and the fit's mesh modes in their final order, each
+// divided by its size.
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit);
 void dmd_model_copy_mesh_modes(dmd_scope* scope, dmd_model* model, const dmd_mesh_modes* mesh,
                                const size_t* order, const double complex* sizes);
