@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -69,3 +71,79 @@ def test_the_array_the_component_the_crop_and_the_part_can_be_chosen():
     result = dynamicmodes.dmd({"p": waves()[..., None] * [1, 1], "v": waves()[..., None] * [1, 5]}, TIMES)
     (picture,) = pictures(result.plot(modes=1, array="v", component=0, crop=(2, 5, 1, 2), part="phase"))
     assert (picture == np.angle(result.modes["v"][0, 1:3, 2:6, 0])).all()
+
+
+def daily(method, **properties):
+    """Three channels of hourly readings, with cycles of a day and its fractions."""
+    hours, noise = np.arange(1200), np.random.default_rng(0)
+    table = {
+        f"thermometer_{k}": sum(np.cos(2 * np.pi * n * (hours / 24 + k / 7)) / n for n in range(1, 7))
+        + 1e-3 * noise.standard_normal(len(hours))
+        for k in range(3)
+    }
+    dates = np.datetime64("2020-01-01T00") + hours
+    return getattr(dynamicmodes, method)(table, dates, time_unit="Hour", **properties)
+
+
+def titled(figure, start):
+    return next(axes for axes in figure.axes if axes.get_title("left").startswith(start))
+
+
+def test_every_method_counts_in_a_readable_unit_and_says_its_level():
+    power = titled(daily("spectral_pod", block_length=240, credible_level=0.8).plot(), "Power of each")
+    frequencies, density = max((line.get_data() for line in power.lines[:3]), key=lambda xy: xy[1].max())
+    assert power.get_xlabel() == "Frequency, per day" and "80% band" in power.get_title("left")
+    assert frequencies[density.argmax()] == pytest.approx(1)
+
+    tracks = titled(daily("windowed_dmd", window_length=300).plot(), "Frequency, per day, with 95%")
+    assert tracks.get_xlabel() == "Days from the start"
+    assert tracks.lines[-1].get_ydata() == pytest.approx(1, abs=1e-3)
+    assert 0 < tracks.lines[-1].get_xdata().min() < tracks.lines[-1].get_xdata().max() < 50
+
+    errors = titled(daily("pod").plot(), "What the modes leave")
+    assert errors.lines[0].get_xdata() == pytest.approx(np.arange(1200) / 24)
+
+
+@pytest.mark.parametrize(
+    "low, value, high, text",
+    [
+        (0.065, 0.103, 0.141, "0.103 ± 0.038"),
+        (-3.9, -1.9, 0.1, "-1.9 ± 2.0"),
+        (0, 0, 0.22, "0.00 to 0.22"),
+        (-4.4e-6, 1.2e-6, 6.8e-6, "(1.2 ± 5.6)×10⁻⁶"),
+        (12000, 12340, 12680, "12340 ± 340"),
+        (1.3 - 2e-12, 1.3, 1.3 + 2e-12, "1.300000 ± 2e-12"),
+    ],
+)
+def test_a_value_has_the_digits_of_its_interval(low, value, high, text):
+    from dynamicmodes.figure.titles import with_interval
+    from dynamicmodes.figure.units import Unit
+
+    assert with_interval({"X": value, "XLow": low, "XHigh": high}, "X", 4, Unit(), "95%") == f"{text} (95%)"
+
+
+def drawn_texts(figure, monkeypatch):
+    """Each text that reaches the page, with its box."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.text import Text
+
+    canvas, draw, texts = FigureCanvasAgg(figure), Text.draw, {}
+
+    def record(text, renderer):
+        draw(text, renderer)
+        # The box of a slanted text says little of where its letters are.
+        if text.get_visible() and text.get_text() and text.get_rotation() % 90 == 0:
+            texts[text] = Text.get_window_extent(text, renderer).padded(-0.5)
+
+    monkeypatch.setattr(Text, "draw", record)
+    canvas.draw()
+    return [(text.get_text(), box) for text, box in texts.items()]
+
+
+@pytest.mark.parametrize("method", ["dmd", "bayesian_dmd", "pod", "spectral_pod", "windowed_dmd"])
+def test_no_text_overprints_another_or_leaves_the_page(method, monkeypatch):
+    figure = daily(method).plot(modes=6)
+    texts = drawn_texts(figure, monkeypatch)
+    assert len(texts) > 30
+    assert [(a, b) for (a, one), (b, other) in itertools.combinations(texts, 2) if one.overlaps(other)] == []
+    assert [text for text, box in texts if figure.bbox.count_contains(box.corners()) < 4] == []

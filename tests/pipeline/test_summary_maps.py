@@ -109,6 +109,15 @@ def test_a_volume_is_cut_where_the_mode_is_and_patches_do_not_matter():
     assert_proportional(values, np.cos(2 * x) * np.cos(np.pi * y))
 
 
+def test_a_thin_wall_is_cut_across_and_not_grazed():
+    pipe = meshes.structured([np.linspace(0.9, 1, 3), np.linspace(0, 2 * np.pi, 49), np.linspace(0, 3, 31)])
+    radius, angle, z = meshes.positions(pipe, meshes.POINT).T
+    pipe.SetPoints(meshes.vtk_points(np.column_stack([radius * np.cos(angle), radius * np.sin(angle), z])))
+    axes, values, _, _ = drawn(decompose(oscillating(pipe, lambda at: np.exp(2j * at[:, 2]))))
+    assert sorted(np.ptp(np.reshape(axes.axis(), (2, 2)), axis=1)) == pytest.approx([2, 3], abs=0.02)
+    assert values.mask.mean() == pytest.approx(0.9, abs=0.02)
+
+
 def test_the_cut_the_crop_and_the_part_can_be_chosen():
     dmd = decompose(oscillating(box(), jet))
     axes, values, x, z = drawn(dmd, cut=("y", 0.25), crop=(1, 3, 0, 1), part="magnitude")
@@ -183,6 +192,7 @@ def test_sea_temperature_is_a_strip_of_the_globe_with_its_period_in_years():
     reader = simple.NetCDFReader(FileName=[public_data("sst-ostia", "ostia_monthly.nc")])
     reader.Dimensions = "(latitude, longitude)"
     axes, values, x, y = drawn(decompose(reader))
-    assert axes.axis() == pytest.approx((-180, 180, -5.3, 4.7), abs=0.2)
-    assert values.mask[(abs(x - 25) < 5)].all() and not values.mask[abs(x + 120) < 20].any()
+    # It is opened at South America, and the Pacific stays whole.
+    assert axes.axis() == pytest.approx((-52, 283, -5.3, 4.7), abs=1)
+    assert values.mask[(abs(x - 25) < 5)].all() and not values.mask[abs(x - 220) < 40].any()
     assert "Frequency, per year" in [each.get_xlabel() for each in axes.figure.figure.axes]

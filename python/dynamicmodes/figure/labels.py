@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.patheffects import withStroke
 
 from dynamicmodes.figure.contents import Values
 
@@ -44,4 +45,5 @@ def label_points(
             ha="center",
             va="center",
             arrowprops=leader,
+            path_effects=[withStroke(linewidth=2, foreground="white")],
         )

@@ -7,13 +7,15 @@ from matplotlib import colormaps
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from dynamicmodes.figure.contents import PARTS, Shapes, Values
-from dynamicmodes.figure.panels import INK, plain
+from dynamicmodes.figure.contents import PARTS, Shapes, Table, Values
+from dynamicmodes.figure.panels import INK, Colors, draw_coefficient, plain
+from dynamicmodes.figure.titles import fitting_size
+from dynamicmodes.figure.units import Unit
 
 DIVERGING = LinearSegmentedColormap.from_list("modes", ["#2154a6", "#f7f7f7", "#b3172b"])
 NO_DATA = "#9a9a9a"
 PHASE_TICKS = ([-np.pi, 0, np.pi], ["−π", "0", "π"])
-MOST_BARS, MOST_NAMES, WIDEST = 40, 12, 5
+MOST_BARS, MOST_NAMES, WIDEST, STRETCHED = 40, 12, 5, 3
 
 
 def color_scale(values: Values, part: str) -> dict[str, Any]:
@@ -46,7 +48,8 @@ def draw_map(axes: Any, shapes: Shapes, values: Values, color: str) -> None:
         picture = axes.imshow(values, origin="lower", extent=shapes.extent, interpolation=smoothing, **scale)
     width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
     axes.set_aspect("auto")
-    proportion = float(np.clip(height / width, 1 / WIDEST, WIDEST))
+    limit = WIDEST if 1 / WIDEST < height / width < WIDEST else STRETCHED
+    proportion = float(np.clip(height / width, 1 / limit, limit))
     axes.set_box_aspect(proportion)
     globe = shapes.labels[0] == "longitude"
     for axis, length, sides in ((axes.xaxis, 1 / proportion, "EW"), (axes.yaxis, proportion, "NS")):
@@ -67,8 +70,11 @@ def draw_map(axes: Any, shapes: Shapes, values: Values, color: str) -> None:
         spine.set(visible=True, color=color, linewidth=1.6)
 
 
-def draw_channels(axes: Any, names: list[str], values: Any, color: str) -> None:
-    """Bars of the values, or for an oscillation of their magnitudes, with the phases as dots."""
+def draw_channels(axes: Any, names: list[str], values: Any, color: str, room: float) -> None:
+    """Bars of the values, or for an oscillation of their magnitudes, with the phases as dots.
+
+    `room` is how many characters fit along the axis.
+    """
     places, oscillates = np.arange(len(values)), bool(np.nan_to_num(values.imag).any())
     heights = abs(values) if oscillates else values.real
     if len(values) <= MOST_BARS:
@@ -80,7 +86,8 @@ def draw_channels(axes: Any, names: list[str], values: Any, color: str) -> None:
         labels = [
             plain(names[k] if len(names[k]) <= 14 else f"{names[k][:6]}…{names[k][-7:]}") for k in named
         ]
-        crowded = len(named) * max(map(len, labels)) > 28
+        crowded = len(named) * max(map(len, labels)) > room
+        axes.tick_params(axis="x", labelsize=8)
         axes.set_xticks(
             named, labels, **({"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {})
         )
@@ -98,7 +105,7 @@ def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
     shown, take = PARTS[shapes.part]
     values = shapes.values[index]
     if shapes.channels is not None:
-        draw_channels(axes, shapes.channels, values, color)
+        draw_channels(axes, shapes.channels, values, color, 140 / max(len(shapes.values), 4))
         shown = "magnitude (bars)\nphase (dots)"
     elif shapes.places is not None and np.ptp(shapes.places[:, 1]) <= 1e-6 * np.ptp(shapes.places[:, 0]):
         order = np.argsort(shapes.places[:, 0])
@@ -111,3 +118,16 @@ def draw_shape(axes: Any, shapes: Shapes, index: int, color: str) -> None:
             np.nan_to_num(each.imag).any() for each in shapes.values
         )
         axes.set_ylabel(plain(f"{shapes.title}\n{'' if real else shown}".strip()))
+
+
+def draw_mode_columns(
+    figure: Any, shapes: Shapes, dynamics: Table, colors: Colors, titles: list[str], unit: Unit
+) -> None:
+    """For each featured mode its title, its shape and its coefficient."""
+    columns = figure.subfigures(1, len(colors), squeeze=False)[0]
+    for index, (mode, color) in enumerate(colors.items()):
+        columns[index].suptitle(titles[index], color=color, fontsize=fitting_size(titles))
+        shape, coefficient = columns[index].subplots(2, 1, gridspec_kw={"height_ratios": (1.6, 1)})
+        draw_shape(shape, shapes, index, color)
+        draw_coefficient(coefficient, dynamics, mode, color, unit)
+        coefficient.set_ylabel("" if index else "Coefficient")

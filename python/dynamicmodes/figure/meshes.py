@@ -53,6 +53,15 @@ def fetch_surface(add: Add, source: Any) -> Any:
     return servermanager.Fetch(add("ExtractSurface", merged))
 
 
+def spanned_areas(inside: NDArray[np.bool_]) -> Values:
+    """Of layers x rows x columns: the size of the box about what is inside each layer."""
+
+    def lengths(lines: Any) -> Any:
+        return lines.any(axis=1) * (lines.shape[1] - lines.argmax(axis=1) - lines[:, ::-1].argmax(axis=1))
+
+    return np.array(lengths(inside.any(axis=1)) * lengths(inside.any(axis=2)), float)
+
+
 def strongest_plane(add: Add, source: Any, names: list[list[str]], normals: str) -> tuple[str, float]:
     """Across one of these axes, the plane on which the modes vary most. The middle wins a near tie."""
     grid = servermanager.Fetch(add("ResampleToImage", source, SamplingDimensions=[SURVEY_SIZE] * 3))
@@ -63,9 +72,9 @@ def strongest_plane(add: Add, source: Any, names: list[list[str]], normals: str)
     planes = []
     for axis in map(AXES.index, normals):
         layers: Any = np.moveaxis(fields, axis, 0).reshape(shape[axis], -1, fields.shape[3])
-        variation = (layers.var(axis=1) * layers.count(axis=1)).sum(axis=1).filled(0) / grid.GetSpacing()[
-            axis
-        ]
+        # By the area that it spans and not that which it fills, or a cut that grazes a thin wall would win.
+        areas = spanned_areas(np.moveaxis(inside, axis, 0)) / grid.GetSpacing()[axis]
+        variation = layers.var(axis=1).sum(axis=1).filled(0) * areas
         for layer, across in enumerate(np.linspace(-1, 1, shape[axis])):
             position = grid.GetBounds()[2 * axis] + layer * grid.GetSpacing()[axis]
             planes.append(
@@ -156,13 +165,14 @@ def picture(triangles: raster.Triangles, array: str, look: Look, cut: str) -> Sh
     points = triangles.corners.reshape(-1, 3)
     center = raster.sphere_center(triangles.corners[:: 1 + len(points) // 20011])
     if center is not None:
-        (triangles, extent), labels = raster.unroll(triangles, center), ("longitude", "latitude")
+        # Without the land, so that a belt of sea is opened at a continent.
+        (triangles, extent), labels = raster.unroll(triangles.with_data(), center), ("longitude", "latitude")
     else:
         axes, labels = view_axes(points)
         triangles.corners = triangles.corners @ axes
         extent = triangles.extent()
     extent = look.crop or extent
-    image = raster.rasterise(triangles[np.isfinite(triangles.values).any(axis=(1, 2))], extent)
+    image = raster.rasterise(triangles.with_data(), extent)
     return Shapes(
         ", ".join(filter(None, (title, cut))),
         list(np.moveaxis(image, 2, 0)),

@@ -4,17 +4,20 @@ from typing import Any, Union
 
 import numpy as np
 from matplotlib.patches import Polygon
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from dynamicmodes.figure.contents import Table, Values
 from dynamicmodes.figure.labels import label_points
+from dynamicmodes.figure.titles import times_ten_to
 from dynamicmodes.figure.units import Unit
 
 Colors = dict[int, str]
 PALETTE = ("#d55e00", "#0072b2", "#009e73", "#9b4f96", "#b8860b", "#3aa0d8")
 OTHER = "#8a8f98"
 GUIDE = "#c4c8cf"
-SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 INK = "#30343b"
+# Where modes neither grow nor decay.
+NEUTRAL_LINE = {"color": INK, "linewidth": 0.6, "zorder": 1.5}
 
 
 def choose_colors(modes: Union[int, list[int]], count: int) -> Colors:
@@ -37,6 +40,15 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
+def label_short_decades(axis: Any) -> None:
+    """Over less than two decades, powers of ten are too few labels, and all the minor ticks too many."""
+    low, high = axis.get_view_interval()
+    if high < 100 * low:
+        steps = (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 4, 5, 7)
+        axis.set(major_locator=LogLocator(subs=steps), major_formatter=StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
 def draw_singular_values(axes: Any, table: Table) -> None:
     kept = table["Kept"] > 0
     shown = table["Index"] <= max(50, 2 * kept.sum())
@@ -52,16 +64,27 @@ def draw_singular_values(axes: Any, table: Table) -> None:
         )
     axes.axvline(kept.sum() + 0.5, color=OTHER, linestyle="--", linewidth=1)
     axes.xaxis.get_major_locator().set_params(integer=True)
+    label_short_decades(axes.yaxis)
     axes.set(xlabel="Index", title=f"Singular values, {kept.sum()} kept")
 
 
 def magnification(spectrum: Table, mode: float, spans: tuple[float, float]) -> float:
-    """The power of ten that makes a mode's ellipse large enough to see."""
+    """One or three times a power of ten, which makes a mode's ellipse show round its dot."""
     rows = (spectrum["Mode"] == mode) & np.isfinite(spectrum["Ellipses"])
     first = np.flatnonzero(rows)
     first = first[: 1 + np.append(np.flatnonzero(np.diff(first) > 1), len(first) - 1)[0]]
     size = max(np.ptp(spectrum["X"][first]) / spans[0], np.ptp(spectrum["Ellipses"][first]) / spans[1])
-    return float(10 ** max(0, np.floor(np.log10(0.12 / size)))) if 0 < size < 0.012 else 1.0
+    if not 0 < size < 0.03:
+        return 1
+    power = float(10 ** np.floor(np.log10(0.17 / size)))
+    return 3 * power if 3 * power * size < 0.17 else power
+
+
+def factor_text(factor: float) -> str:
+    exponent = int(np.log10(1.1 * factor))
+    if exponent < 4:
+        return f"×{factor:.0f}"
+    return "×3" * (factor > 2 * 10.0**exponent) + times_ten_to(exponent)
 
 
 def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float]:
@@ -82,12 +105,11 @@ def draw_ellipses(axes: Any, spectrum: Table, colors: Colors) -> dict[int, float
             )
         else:
             # As an artist it leaves the axes' limits alone: a weak mode's ellipse can be huge.
-            axes.add_artist(Polygon(points, fill=False, edgecolor=GUIDE, linewidth=0.7))
+            axes.add_artist(Polygon(points, fill=False, edgecolor=GUIDE, linewidth=0.5))
     return factors
 
 
 def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, unit: Unit, level: str, discrete: bool) -> None:
-    axes.plot(spectrum["X"], spectrum["UnitCircle"], color=GUIDE, linewidth=1.2, zorder=0)
     points = np.flatnonzero(np.isfinite(spectrum["Eigenvalues"]))[::-1]
     modes = spectrum["Mode"][points].astype(int)
     axes.scatter(
@@ -99,9 +121,13 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, unit: Unit, level:
         zorder=3,
     )
     if discrete:
+        axes.plot(spectrum["X"], spectrum["UnitCircle"], **NEUTRAL_LINE)
         axes.set_aspect("equal")
         axes.set(xlabel="Re λ", ylabel="Im λ", title="Eigenvalues")
     else:
+        axes.axhline(0, **NEUTRAL_LINE)
+        axes.update_datalim([(0, 0), (np.nanmax(spectrum["X"][np.isfinite(spectrum["UnitCircle"])]), 0)])
+        axes.autoscale_view()
         # Growth rates of rounding size would otherwise fill the panel.
         least = 0.01 * axes.get_xlim()[1]
         axes.update_datalim([(0, -least), (0, least)])
@@ -116,7 +142,7 @@ def draw_spectrum(axes: Any, spectrum: Table, colors: Colors, unit: Unit, level:
         axes.axis(axes.axis())
     factors = draw_ellipses(axes, spectrum, colors)
     notes = {
-        f"ellipse {mode} ×10{str(round(np.log10(factor))).translate(SUPERSCRIPTS)}": colors[mode]
+        f"ellipse {mode} {factor_text(factor)}": colors[mode]
         for mode, factor in factors.items()
         if factor > 1
     }
@@ -160,10 +186,8 @@ def draw_power(axes: Any, power: Table, eigenvalues: Table, colors: Colors, unit
         linear = 10 ** np.ceil(np.log10(resolution))
         axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
         axes.set_xlim(-0.15 * linear, 1.1 * highest)
-    axes.set(
-        yscale="log",
-        ylim=(floor, 5 * max(density.max(), peaks.max())),
-    )
+    axes.set(yscale="log", ylim=(floor, 5 * max(density.max(), peaks.max())))
+    label_short_decades(axes.yaxis)
     axes.set(xlabel=unit.rate_label("Frequency"), title="Power spectrum")
     axes.legend(
         loc="lower right",
@@ -177,42 +201,19 @@ def draw_power(axes: Any, power: Table, eigenvalues: Table, colors: Colors, unit
     )
 
 
-def with_interval(row: dict[str, float], column: str, digits: int, level: str) -> str:
-    reach = (row.get(f"{column}High", 0) - row.get(f"{column}Low", 0)) / 2
-    if not reach > 0:
-        return f"{row[column]:.{digits}g}"
-    # As many digits as the interval has use for, within the width of a panel.
-    digits = int(np.clip(np.log10(max(abs(row[column]) / reach, 1)) + 2, 2, 7))
-    value, low, high = (row[column + end] for end in ("", "Low", "High"))
-    if abs((low + high) / 2 - value) > reach / 3:
-        return f"{low:.{digits}g} to {high:.{digits}g} ({level})"
-    return f"{value:.{digits}g} ± {reach:.2g} ({level})"
-
-
-def mode_title(eigenvalues: Table, mode: int, unit: Unit, level: str) -> str:
-    row = {name: column[mode - 1] for name, column in eigenvalues.items()}
-    lines = [
-        f"Mode {mode}: {100 * row['Energy']:.3g}% of the energy",
-        f"frequency {with_interval(row, 'Frequency', 4, level)}",
-        f"growth {with_interval(row, 'GrowthRate', 2, level)}",
-    ]
-    if unit.name:
-        lines.insert(
-            1, f"period {unit.duration(1 / row['Frequency'])}" if row["Frequency"] > 0 else "no oscillation"
-        )
-    return "\n".join(lines)
-
-
-def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str) -> None:
+def draw_coefficient(axes: Any, dynamics: Table, mode: int, color: str, unit: Unit) -> None:
+    """The real part, within the envelope if there is an imaginary one."""
     label = f"mode{mode:02d}"
-    times, real, imaginary = broken_between_runs(dynamics, "Time", f"{label}_real", f"{label}_imag")
-    size = np.hypot(real, imaginary)
+    parts = [name for name in (label, f"{label}_real", f"{label}_imag") if name in dynamics]
+    times, real, *imaginary = broken_between_runs(dynamics, "Time", *parts)
+    style = {"color": color, "rasterized": len(times) > 5000}
     if np.nan_to_num(imaginary).any():
-        axes.fill_between(
-            times, -size, size, color=color, alpha=0.13, linewidth=0, rasterized=len(times) > 5000
-        )
-    axes.plot(
-        times, real, color=color, linewidth=1.1 if len(times) < 2000 else 0.3, rasterized=len(times) > 5000
-    )
+        size = np.hypot(real, *imaginary)
+        axes.fill_between(times, -size, size, alpha=0.13, linewidth=0, **style)
+    axes.plot(times, real, linewidth=1.1 if len(times) < 2000 else 0.3, **style)
+    # A mean would otherwise fill the panel with its rounding errors.
+    if np.nanmax(real) - np.nanmin(real) < 1e-4 * np.nanmax(abs(real)):
+        axes.update_datalim([(times[0], 0)])
     axes.margins(x=0)
     axes.locator_params(nbins=5)
+    axes.set_xlabel(unit.time_label())

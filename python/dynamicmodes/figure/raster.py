@@ -19,6 +19,9 @@ class Triangles:
     def __getitem__(self, chosen: Any) -> "Triangles":
         return Triangles(self.corners[chosen], self.values[chosen])
 
+    def with_data(self) -> "Triangles":
+        return self[np.isfinite(self.values).any(axis=(1, 2))]
+
     def extent(self) -> Extent:
         low, high = self.corners.min(axis=(0, 1)), self.corners.max(axis=(0, 1))
         return low[0], high[0], low[1], high[1]

@@ -7,6 +7,8 @@ from matplotlib.figure import Figure
 
 from dynamicmodes.figure import maps, panels
 from dynamicmodes.figure.contents import Contents, Values
+from dynamicmodes.figure.titles import credible_level
+from dynamicmodes.figure.units import readable_unit
 
 
 def featured_frequencies(power: Values, count: int) -> list[int]:
@@ -27,6 +29,9 @@ def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> No
     if not isinstance(modes, int):
         raise ValueError(f"modes is {modes}. For Spectral POD, give the number of frequencies to draw.")
     count = len(panels.choose_colors(modes, len(table.get("Mode", []))))
+    facts = contents.facts()
+    unit = readable_unit(facts, table["Frequency"][np.argsort(-table["Power"])])
+    table = unit.convert(table)
     frequencies, power, low, high = (
         table[name].reshape(int(table["Mode"].max()), -1)[:8]
         for name in ("Frequency", "Power", "PowerLow", "PowerHigh")
@@ -44,16 +49,21 @@ def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> No
         )
     floor = max(power[:, 1:].min(), 1e-3 * power[0, 1:].min(), 1e-14 * power.max())
     spectrum.set(
-        xlabel="Frequency", ylim=(floor, 2 * high[0].max()), title="Power of each mode, and the first's band"
+        ylim=(floor, 2 * high[0].max()),
+        title=f"Power of each mode, and the first's {credible_level(facts)} band",
     )
-    total = contents.table("Power Spectrum")["Power"][1:]
-    share.semilogx(frequencies[1:], power[0, 1:] / np.where(total > 0, total, np.nan), color="#30343b")
-    share.set(xlabel="Frequency", ylim=(0, 1.02), title="The first mode's share of its frequency")
+    total = unit.convert(contents.table("Power Spectrum"))["Power"][1:]
+    share.semilogx(frequencies[1:], power[0, 1:] / np.where(total > 0, total, np.nan), color=panels.INK)
+    share.set(ylim=(0, 1.02), title="The first mode's share of its frequency")
+    for axes in (spectrum, share):
+        axes.set_xlabel(unit.rate_label("Frequency"))
+        panels.label_short_decades(axes.xaxis)
+    panels.label_short_decades(spectrum.yaxis)
     pictures = bottom.subplots(1, len(colors), squeeze=False)[0]
     for axes, (index, color) in zip(pictures, colors.items()):
         spectrum.plot(frequencies[index], power[0, index], "o", color=color)
-        with contents.changed("ShownFrequency", float(frequencies[index])):
+        with contents.changed("ShownFrequency", float(frequencies[index] / unit.length)):
             maps.draw_shape(axes, contents.shapes([1]), 0, color)
-        axes.set_title(f"Frequency {frequencies[index]:.4g}", color=color)
+        axes.set_title(f"Frequency {frequencies[index]:.4g}{unit.per()}", color=color)
     for axes in pictures[1:]:
         axes.set_ylabel("")

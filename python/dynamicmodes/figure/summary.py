@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from dynamicmodes.figure import maps, panels, pod, spectral, windowed
 from dynamicmodes.figure.contents import Contents
+from dynamicmodes.figure.titles import credible_level, mode_title
 from dynamicmodes.figure.units import readable_unit
 
 STYLE = {
@@ -15,44 +16,30 @@ STYLE = {
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.formatter.limits": (-3, 5),
+    "axes.formatter.limits": (-4, 6),
 }
 
 
 def draw_dmd(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> None:
     eigenvalues = contents.table("Eigenvalues")
     colors = panels.choose_colors(modes, len(eigenvalues.get("Mode", [])))
-    featured = list(colors)
     facts = contents.facts()
-    level = f"{100 * facts.get('CredibleLevel', [0])[0]:g}%"
-    periods = [
-        period for period in eigenvalues["Period"] if period < facts["EndTime"][0] - facts["StartTime"][0]
-    ]
-    unit = readable_unit(facts, periods[0] if periods else 10 * facts["TimeStep"][0])
+    level, unit = credible_level(facts), readable_unit(facts, eigenvalues["Frequency"])
     eigenvalues = unit.convert(eigenvalues)
     with contents.changed("Plane", "Discrete"):
         discrete = contents.table("Spectrum")
     with contents.changed("Plane", "Continuous"):
         continuous = unit.convert(contents.table("Spectrum"), "X", "Eigenvalues", "Ellipses")
     dynamics = unit.convert(contents.table("Dynamics"))
-    shapes = contents.shapes(featured)
+    shapes = contents.shapes(list(colors))
     top, bottom = figure.subfigures(2, 1, height_ratios=(1, 1.35))
     overview = top.subplots(1, 4)
     panels.draw_singular_values(overview[0], contents.table("Singular Values"))
     panels.draw_spectrum(overview[1], discrete, colors, unit, level, discrete=True)
     panels.draw_spectrum(overview[2], continuous, colors, unit, level, discrete=False)
     panels.draw_power(overview[3], unit.convert(contents.table("Power Spectrum")), eigenvalues, colors, unit)
-    columns = bottom.subfigures(1, len(featured), squeeze=False)[0]
-    for index, (mode, color) in enumerate(colors.items()):
-        columns[index].suptitle(
-            panels.mode_title(eigenvalues, mode, unit, level),
-            color=color,
-            fontsize=10 if len(colors) < 5 else 8,
-        )
-        shape, coefficient = columns[index].subplots(2, 1, gridspec_kw={"height_ratios": (1.6, 1)})
-        maps.draw_shape(shape, shapes, index, color)
-        panels.draw_coefficient(coefficient, dynamics, mode, color)
-        coefficient.set(xlabel=unit.time_label(), ylabel="" if index else "Coefficient")
+    titles = [mode_title(eigenvalues, mode, unit, level) for mode in colors]
+    maps.draw_mode_columns(bottom, shapes, dynamics, colors, titles, unit)
 
 
 LAYOUTS = {
