@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(dmd_test_support STATIC support.c stream.c workflow.c)
+add_library(dmd_test_support STATIC support.c dirty.c stream.c workflow.c)
 target_include_directories(dmd_test_support PUBLIC . ${PROJECT_SOURCE_DIR}/filters/core/src)
 # Debian lacks what replaces the macros that cmocka 2 deprecates. The misspelling is its own.
 target_compile_definitions(dmd_test_support PUBLIC _DEFAULT_SOURCE CMOCKA_DISABLE_DEPRECTATION_WARNINGS

@@ -35,7 +35,7 @@ static void test_a_long_series_keeps_few_directions(void** state) {
   const stream source = {.points = 600, .pairs = 2, .noise = 0.01, .type = DMD_FLOAT32};
   dmd_basis* basis = stream_basis(&source, (dmd_basis_settings){0}, 4000);
   assert_in_range(basis->sketches[0].store.directions, 1, 48);
-  assert_false(basis->sketches[0].limited);
+  assert_int_equal(basis->sketches[0].past.limit, DMD_LIMIT_NONE);
   dmd_basis_destroy(basis);
 }
 

@@ -16,7 +16,7 @@ static void check(dmd_scope* scope, void* arguments) {
   const expectation* expected = arguments;
   dmd_stamp stamps[COUNT];
   for (size_t j = 0; j < COUNT; j++) {
-    stamps[j] = (dmd_stamp){expected->times[j], 0, j};
+    stamps[j] = (dmd_stamp){.time = expected->times[j], .ordinal = j};
   }
   const dmd_timeline timeline = dmd_timeline_of(scope, &scope->scratch, stamps, COUNT, 0);
   assert_int_equal(timeline.pair_count, expected->pairs);

@@ -137,13 +137,20 @@ DMD_API const dmd_field* dmd_model_field(const dmd_model* model, size_t field);
 DMD_API const char* dmd_model_field_name(const dmd_model* model, size_t field);
 
 // Collective. Fills fields[piece * field_count + field], tuples x components doubles each, from the basis
-// that the model was last fitted on. A NULL entry is skipped, and a field that no piece wants costs nothing.
+// that the model was fitted on. A NULL entry is skipped, and a field that no piece wants costs nothing.
 DMD_API dmd_status dmd_model_lift(dmd_context* context, const dmd_model* model, dmd_basis* basis,
                                   double* const* fields);
+
+// The same, but that a field whose entry in `fields` is NULL goes to that in `float_fields`. Either may be
+// NULL.
+DMD_API dmd_status dmd_model_lift_mixed(dmd_context* context, const dmd_model* model, dmd_basis* basis,
+                                        double* const* fields, float* const* float_fields);
 
 // The magnitude of a mode field, and its phase in [-pi, pi]. NaN stays NaN. Uses as many threads as OpenBLAS.
 DMD_API void dmd_polar(size_t count, const double* real, const double* imag, double* magnitude,
                        double* phase);
+DMD_API void dmd_polar_floats(size_t count, const float* real, const float* imag, float* magnitude,
+                              float* phase);
 
 #ifdef __cplusplus
 }

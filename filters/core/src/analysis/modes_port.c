@@ -12,13 +12,13 @@ void dmd_lifted_clear(dmd_lifted* lifted) {
   *lifted = (dmd_lifted){0};
 }
 
-// One field of an array, without its block.
+// One field of an array, in its precision and without its block.
 static dmd_data_array describe(dmd_scope* scope, dmd_port* port, const dmd_data_array* source,
                                const char* name, const char* label, const char* part) {
   return (dmd_data_array){.name = dmd_format(scope, &port->arena, "%s_%s", source->name, name),
                           .association = source->association,
                           .components = source->components,
-                          .type = DMD_FLOAT64,
+                          .type = source->type == DMD_FLOAT32 ? DMD_FLOAT32 : DMD_FLOAT64,
                           .component_names = source->component_names,
                           .source = source->name,
                           .label = label,
@@ -34,17 +34,22 @@ static dmd_data_array in_block(const dmd_port* port, dmd_data_array array, size_
 // For a block that lacks the array. All its fields share their values.
 static void add_blank_fields(dmd_scope* scope, dmd_port* port, const dmd_data_array* fields, size_t count,
                              size_t block) {
-  double* blank = NULL;
+  void* blanks[2] = {0};
   for (size_t f = 0; f < count; f++) {
     dmd_data_array array = in_block(port, fields[f], block);
-    if (blank == NULL) {
-      blank = dmd_port_add(scope, port, array);
-      for (size_t i = 0; i < array.tuples * array.components; i++) {
-        blank[i] = NAN;
-      }
-    } else {
-      array.values = blank;
+    const bool floats = array.type == DMD_FLOAT32;
+    array.values = blanks[floats];
+    if (array.values != NULL) {
       dmd_port_share(scope, port, array);
+      continue;
+    }
+    blanks[floats] = dmd_port_add(scope, port, array);
+    for (size_t i = 0; i < array.tuples * array.components; i++) {
+      if (floats) {
+        ((float*)blanks[floats])[i] = NAN;
+      } else {
+        ((double*)blanks[floats])[i] = NAN;
+      }
     }
   }
 }
@@ -68,12 +73,15 @@ void dmd_lift_fields(dmd_scope* scope, dmd_lifted* lifted, dmd_session* session,
   }
 
   double** targets = DMD_NEW(scope, double*, shape->place_count* all);
+  float** float_targets = DMD_NEW(scope, float*, shape->place_count* all);
   dmd_data_array* arrays = DMD_NEW(scope, dmd_data_array, lifted->field_count);
   for (size_t a = 0, place = 0; a < shape->selection.count; a++) {
     for (size_t f = 0; f < lifted->field_count; f++) {
       const dmd_field* field = lifted->fields[f];
       arrays[f] = describe(scope, port, &shape->selection.arrays[a], field->name, field->label,
                            dmd_field_part_name(field->part));
+      // A weight holds the square of the array's scale, which a float may not.
+      arrays[f].type = field->role == DMD_ROLE_WEIGHT ? DMD_FLOAT64 : arrays[f].type;
     }
     for (size_t block = 0; block < port->data.block_count; block++) {
       if (place == shape->place_count || shape->places[place].array != a ||
@@ -82,7 +90,12 @@ void dmd_lift_fields(dmd_scope* scope, dmd_lifted* lifted, dmd_session* session,
         continue;
       }
       for (size_t f = 0; f < lifted->field_count; f++) {
-        targets[place * all + indices[f]] = dmd_port_add(scope, port, in_block(port, arrays[f], block));
+        void* values = dmd_port_add(scope, port, in_block(port, arrays[f], block));
+        if (arrays[f].type == DMD_FLOAT32) {
+          float_targets[place * all + indices[f]] = values;
+        } else {
+          targets[place * all + indices[f]] = values;
+        }
       }
       place++;
     }
@@ -90,7 +103,7 @@ void dmd_lift_fields(dmd_scope* scope, dmd_lifted* lifted, dmd_session* session,
   dmd_record_model(scope, port, &session->alone, model);
   dmd_ranks_check(scope);
   dmd_context* context = dmd_reader_context(reader, session);
-  const dmd_status status = dmd_model_lift(context, model, reader->basis, targets);
+  const dmd_status status = dmd_model_lift_mixed(context, model, reader->basis, targets, float_targets);
   dmd_pass_collective(scope, &session->world, dmd_session_agree(session, context, status));
   port->complete = true;
 }
@@ -157,9 +170,14 @@ static void add_fields(dmd_scope* scope, dmd_port* port, const dmd_lifted* lifte
   }
   const dmd_data_array* real = parts[DMD_REAL];
   if (real != NULL && parts[DMD_IMAG] != NULL) {
-    double* magnitude = dmd_port_add(scope, port, shown_array(scope, port, real, "magnitude"));
-    double* phase = dmd_port_add(scope, port, shown_array(scope, port, real, "phase"));
-    dmd_polar(real->tuples * real->components, real->values, parts[DMD_IMAG]->values, magnitude, phase);
+    void* magnitude = dmd_port_add(scope, port, shown_array(scope, port, real, "magnitude"));
+    void* phase = dmd_port_add(scope, port, shown_array(scope, port, real, "phase"));
+    const size_t count = real->tuples * real->components;
+    if (real->type == DMD_FLOAT32) {
+      dmd_polar_floats(count, real->values, parts[DMD_IMAG]->values, magnitude, phase);
+    } else {
+      dmd_polar(count, real->values, parts[DMD_IMAG]->values, magnitude, phase);
+    }
   }
 }
 

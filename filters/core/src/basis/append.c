@@ -1,7 +1,9 @@
 // Taking in a snapshot, and the work that goes on while the host reads the next.
 #include "basis/basis.h"
 #include "basis/compress.h"
+#include "basis/factor.h"
 #include "basis/intake.h"
+#include "basis/survey.h"
 #include "support/ranks.h"
 
 #include <math.h>
@@ -9,7 +11,7 @@
 
 // Snapshots whose inner products are taken together. Fewer would overlap more reading, but run further from
 // peak.
-enum { LARGEST_BATCH = 112 };
+enum { USUAL_BATCH = 112, MOST_BATCHES = 6 };
 
 static void sum_in_background(dmd_scope* scope, size_t task, void* arguments) {
   dmd_gram_pass* pass = arguments;
@@ -24,7 +26,7 @@ void dmd_basis_wait(dmd_scope* scope, dmd_basis* basis) {
   basis->passes = NULL;
   dmd_job_finish(scope, &basis->job);
   for (size_t a = 0; passes != NULL && a < basis->layout.array_count; a++) {
-    dmd_gram_collect(scope, &basis->memory, &basis->sketches[a], &passes[a]);
+    dmd_gram_collect(scope, &basis->sketches[a], &passes[a]);
   }
   dmd_arena_release(&basis->job_memory);
 }
@@ -36,8 +38,9 @@ static bool batch_is_ready(const dmd_basis* basis, const dmd_sketch* sketch) {
   const size_t end = expected >= basis->appended
                          ? dmd_min(sketch->capacity, stored + expected - basis->appended)
                          : sketch->capacity;
-  const size_t batches = (end + LARGEST_BATCH - 1) / LARGEST_BATCH;
-  return !sketch->few_rows && !sketch->verbatim && !sketch->has_gaps &&
+  const size_t batches = dmd_min(MOST_BATCHES, (end + USUAL_BATCH - 1) / USUAL_BATCH);
+  return !dmd_factor_is_gathered(sketch) && !sketch->verbatim && sketch->weighted_rows > end &&
+         !sketch->survey.outdated && !sketch->survey.has_gaps && sketch->route != DMD_ROUTE_SAMPLE &&
          (stored == end || stored % ((end + batches - 1) / batches) == 0);
 }
 
@@ -54,8 +57,12 @@ static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {
   dmd_gram_pass* passes = dmd_arena_allocate(scope, &basis->job_memory, arrays, sizeof *passes);
   size_t tasks = 0;
   for (size_t a = 0; a < arrays; a++) {
-    if (batch_is_ready(basis, &basis->sketches[a])) {
-      passes[a] = dmd_gram_plan(scope, &basis->job_memory, &basis->sketches[a]);
+    dmd_sketch* sketch = &basis->sketches[a];
+    if (batch_is_ready(basis, sketch)) {
+      dmd_factor_choose_route(scope, sketch);
+    }
+    if (batch_is_ready(basis, sketch)) {
+      passes[a] = dmd_gram_plan(scope, &basis->job_memory, sketch);
       tasks += passes[a].part_count;
     }
   }
@@ -90,14 +97,16 @@ static void make_room(dmd_scope* scope, dmd_basis* basis) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
     dmd_store* store = &sketch->store;
-    if (store->snapshots >= sketch->capacity) {
+    if (store->snapshots >= sketch->capacity && sketch->few_rows) {
+      dmd_store_keep_last(store, basis->settings.window_steps);
+    } else if (store->snapshots >= sketch->capacity) {
       const dmd_mark mark = dmd_scratch_mark(scope);
       dmd_basis_wait(scope, basis);
-      dmd_compress(scope, basis, sketch);
-      dmd_basis_forget_solve(basis);
+      dmd_compress(scope, sketch, &basis->settings, dmd_basis_steps(basis), &basis->broken);
+      dmd_sketch_forget_solve(sketch);
       dmd_scratch_rewind(scope, mark);
     }
-    dmd_store_reserve(scope, &basis->memory, store, dmd_store_snapshot_slot(store, store->snapshots) + 1);
+    dmd_store_reserve(scope, &sketch->memory, store, dmd_store_snapshot_slot(store, store->snapshots) + 1);
   }
   const size_t needed = dmd_basis_window(basis);
   if (basis->stamp_count == basis->stamp_room && 2 * needed <= basis->stamp_count && needed > 0) {
@@ -113,13 +122,6 @@ static void make_room(dmd_scope* scope, dmd_basis* basis) {
   dmd_basis_reserve_stamps(scope, basis, basis->stamp_count + 1);
 }
 
-static void prepare_for_gaps(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch) {
-  dmd_basis_wait(scope, basis);
-  if (sketch->absences == NULL) {
-    sketch->absences = dmd_arena_allocate(scope, &basis->memory, sketch->store.rows, sizeof(uint32_t));
-  }
-}
-
 typedef struct appending {
   dmd_basis* basis;
   const dmd_values* pieces;
@@ -133,21 +135,25 @@ static dmd_intake* take_pieces(dmd_scope* scope, const appending* request) {
   for (size_t a = 0; a < layout->array_count; a++) {
     intakes[a] = (dmd_intake){.settings = &basis->settings,
                               .sketch = &basis->sketches[a],
-                              .components = layout->arrays[a].components,
+                              .lowest = basis->sketches[a].survey.lowest,
+                              .highest = basis->sketches[a].survey.highest,
                               .step = request->stamp.ordinal,
                               .time = request->stamp.time};
   }
   for (size_t p = 0; p < layout->piece_count; p++) {
     dmd_intake* intake = &intakes[layout->pieces[p].array];
     dmd_intake_piece(scope, intake, &request->pieces[p], basis->piece_starts[p],
-                     layout->pieces[p].tuples * intake->components);
-  }
-  for (size_t a = 0; a < layout->array_count; a++) {
-    if (intakes[a].mask_changed && basis->step_count > 0) {
-      prepare_for_gaps(scope, basis, &basis->sketches[a]);
-    }
+                     layout->pieces[p].tuples * intake->sketch->components);
   }
   return intakes;
+}
+
+// A first guess at the markers gives the references, so that the background work can begin.
+static void survey_first_step(dmd_scope* scope, dmd_sketch* sketch) {
+  dmd_survey_markers(scope, sketch);
+  const bool empty = sketch->store.left_out != NULL;
+  dmd_sketch_forget_solve(sketch);
+  sketch->survey.outdated = empty;
 }
 
 static void append(dmd_scope* scope, void* arguments) {
@@ -160,11 +166,14 @@ static void append(dmd_scope* scope, void* arguments) {
   dmd_basis_forget_solve(basis);
   make_room(scope, basis);
   const dmd_intake* intakes = take_pieces(scope, request);
-  double* has_data = DMD_NEW(scope, double, arrays);
+  double* has_data = DMD_NEW(scope, double, 2 * arrays);
+  double* outdated = has_data + arrays;
   for (size_t a = 0; a < arrays; a++) {
+    const dmd_sketch* sketch = &basis->sketches[a];
     has_data[a] = intakes[a].has_data;
+    outdated[a] = intakes[a].mask_changed || sketch->survey.outdated || sketch->few_rows;
   }
-  dmd_ranks_maximum(scope, has_data, arrays);
+  dmd_ranks_maximum(scope, has_data, 2 * arrays);
 
   basis->restart.replaying = false;
   basis->appended++;
@@ -178,11 +187,9 @@ static void append(dmd_scope* scope, void* arguments) {
   }
   for (size_t a = 0; a < arrays; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
-    if (intakes[a].mask_changed) {
-      dmd_intake_note_mask(sketch, basis->step_count);
-      sketch->has_gaps = basis->step_count > 0;
-      basis->had_gaps = basis->had_gaps || sketch->has_gaps;
-    }
+    sketch->survey.outdated = outdated[a] > 0;
+    sketch->survey.lowest = intakes[a].lowest;
+    sketch->survey.highest = intakes[a].highest;
     sketch->store.snapshots++;
   }
   for (size_t a = 0; a < arrays && basis->fingerprints != NULL; a++) {
@@ -191,12 +198,17 @@ static void append(dmd_scope* scope, void* arguments) {
   }
   basis->stamps[basis->stamp_count++] = request->stamp;
   basis->step_count++;
+  for (size_t a = 0; a < arrays && basis->step_count == 1; a++) {
+    if (!basis->sketches[a].few_rows) {
+      survey_first_step(scope, &basis->sketches[a]);
+    }
+  }
   start_background_sums(scope, basis);
 }
 
 dmd_status dmd_basis_append(dmd_context* context, dmd_basis* basis, const dmd_values* pieces, double time,
                             size_t run) {
-  appending request = {basis, pieces, {time, run, basis->appended}};
+  appending request = {basis, pieces, {.time = time, .run = run, .ordinal = basis->appended}};
   return dmd_run_collective(context, append, &request);
 }
 

@@ -6,11 +6,8 @@
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
-// Up to this many values, an SVD of the snapshots themselves is quick at any number of steps.
-enum { FEW_ROWS = 512 };
 enum { LEAST_SLOTS = 6, SCARCE_SLOTS = 32, WORKING_BYTES = 32 << 20 };
 
 typedef struct creation {
@@ -127,10 +124,13 @@ static double survey_array(dmd_scope* scope, dmd_basis* basis, const dmd_layout*
               "Array '%s' has no values to fit: the mesh is empty, or MaskArray leaves nothing.",
               array->name);
   sketch->name = array->name;
+  sketch->components = array->components;
+  sketch->own_rows = weighted_tuples * array->components;
+  sketch->survey = (dmd_survey){.outdated = true, .lowest = INFINITY, .highest = -INFINITY};
   sketch->store.value_size = maxima[1] > 0 ? sizeof(double) : sizeof(float);
   sketch->precision = maxima[2] > 0 ? FLT_EPSILON / 2 : DBL_EPSILON / 2;
   sketch->channels = maxima[3] > 0;
-  sketch->few_rows = sketch->channels || sketch->weighted_rows <= FEW_ROWS;
+  sketch->few_rows = sketch->channels || sketch->weighted_rows <= DMD_FEW_ROWS;
   return maxima[0];
 }
 
@@ -222,11 +222,9 @@ static void create(dmd_scope* scope, void* arguments) {
   for (size_t a = 0; a < layout->array_count; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
     dmd_compress_plan(sketch, &basis->settings, slots);
-    dmd_store_prepare(scope, &basis->memory, &sketch->store);
-    sketch->unseen = dmd_arena_reserve(scope, &basis->memory, sketch->store.tile_count, 1);
-    memset(sketch->unseen, 1, sketch->store.tile_count);
+    dmd_store_prepare(scope, &sketch->memory, &sketch->store);
     if (!sketch->few_rows) {
-      dmd_store_reserve(scope, &basis->memory, &sketch->store,
+      dmd_store_reserve(scope, &sketch->memory, &sketch->store,
                         dmd_min(basis->settings.expected_steps, sketch->capacity));
       most_panels = dmd_max(most_panels, sketch->store.panel_count);
     }
@@ -248,16 +246,10 @@ dmd_status dmd_basis_create(dmd_context* context, const dmd_layout* layout,
 
 void dmd_basis_forget_solve(dmd_basis* basis) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    dmd_sketch* sketch = &basis->sketches[a];
-    sketch->decomposed = false;
-    if (sketch->gap_filling.rows > 0) {
-      sketch->gap_filling = (dmd_matrix){0};
-      sketch->gram_columns = 0;
-    }
+    dmd_sketch_forget_solve(&basis->sketches[a]);
   }
   dmd_series_release(basis->series);
   basis->series = NULL;
-  dmd_arena_release(&basis->solve_memory);
 }
 
 void dmd_basis_destroy(dmd_basis* basis) {
@@ -265,9 +257,9 @@ void dmd_basis_destroy(dmd_basis* basis) {
     return;
   }
   dmd_job_cancel(&basis->job);
-  dmd_basis_forget_solve(basis);
+  dmd_series_release(basis->series);
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    dmd_arena_release(&basis->sketches[a].history.memory);
+    dmd_sketch_release(&basis->sketches[a]);
   }
   dmd_arena_release(&basis->job_memory);
   dmd_arena_release(&basis->memory);

@@ -1,7 +1,9 @@
 #ifndef DMD_BASIS_BASIS_H
 #define DMD_BASIS_BASIS_H
 
+#include "basis/coordinates.h"
 #include "basis/fingerprint.h"
+#include "basis/gaps.h"
 #include "basis/gram.h"
 #include "basis/series.h"
 #include "basis/timeline.h"
@@ -13,6 +15,7 @@ typedef struct dmd_series_source {
   dmd_arena memory; // holds all of this
   atomic_size_t references;
   dmd_settings settings;
+  dmd_selection selection;
   uint64_t run;            // of the basis
   size_t appended;         // by then
   double** weight_factors; // per array: what turns the stored weights into the fit's, one or one per channel
@@ -46,18 +49,14 @@ struct dmd_basis {
   size_t fingerprint_room;
   dmd_restart restart;
   size_t empty_array; // that had no data in the last snapshot left out
-  bool had_gaps;
-  bool broken; // a failure struck while the store was being rewritten
+  bool broken;        // a failure struck while the store was being rewritten
 
   // Inner products are summed in the background while the host reads on.
   dmd_job job;
   dmd_arena job_memory;
   dmd_gram_pass* passes; // one per array while the job runs, or NULL
 
-  // The last solve, which lasts until the next snapshot.
-  dmd_arena solve_memory;
-  const dmd_series* series; // or NULL
-  size_t series_directions;
+  const dmd_series* series; // the last one, until the next snapshot; or NULL
   bool solving;
 };
 
@@ -65,6 +64,10 @@ struct dmd_basis {
 static inline size_t dmd_basis_window(const dmd_basis* basis) {
   const size_t window = basis->settings.window_steps;
   return window > 0 ? dmd_min(window, basis->stamp_count) : basis->stamp_count;
+}
+
+static inline dmd_recent_steps dmd_basis_steps(const dmd_basis* basis) {
+  return (dmd_recent_steps){basis->stamps, basis->stamp_count, false};
 }
 
 // Waits for the background work. Needed before anything that it reads may change.

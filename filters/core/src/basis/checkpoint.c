@@ -157,6 +157,12 @@ static void restore(dmd_scope* scope, void* arguments) {
   basis->restart.path = dmd_format(scope, &basis->memory, "%s", self->path);
   transfer(scope, self, true);
   require_one_run(scope, self);
+  // In version 1 this was each rank's own.
+  for (size_t a = 0; a < basis->layout.array_count; a++) {
+    dmd_past* past = &basis->sketches[a].past;
+    past->open = dmd_ranks_any(scope, past->open);
+    past->had_gaps = dmd_ranks_any(scope, past->had_gaps);
+  }
   basis->restart.from_version_1 = head.version == 1;
   basis->restart.replaying = basis->appended > 0;
   basis->broken = false;

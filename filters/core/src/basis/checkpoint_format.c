@@ -1,5 +1,6 @@
 #include "basis/checkpoint_format.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -71,6 +72,16 @@ static void stamp(dmd_archive* archive, dmd_stamp* value) {
   dmd_archive_bytes(archive, &value->time, sizeof value->time);
   dmd_archive_size(archive, &value->run, SIZE_MAX);
   dmd_archive_size(archive, &value->ordinal, SIZE_MAX);
+  if (archive->version < 2) {
+    value->verdict = DMD_STEP_USED;
+    value->fill_share = 0;
+    return;
+  }
+  size_t verdict = archive->reading ? 0 : value->verdict;
+  dmd_archive_size(archive, &verdict, DMD_STEP_EMPTY);
+  value->verdict = (dmd_verdict)verdict;
+  dmd_archive_bytes(archive, &value->fill_share, sizeof value->fill_share);
+  dmd_archive_expect(archive, value->fill_share >= 0 && value->fill_share <= FLT_MAX);
 }
 
 static void describe_steps(dmd_archive* archive, dmd_basis* basis) {
@@ -78,7 +89,9 @@ static void describe_steps(dmd_archive* archive, dmd_basis* basis) {
   dmd_archive_size(archive, &basis->step_count, basis->appended);
   dmd_archive_size(archive, &basis->empty_array, basis->layout.array_count - 1);
   dmd_archive_size(archive, &basis->stamp_count, dmd_min(basis->step_count, archive->remaining));
-  flag(archive, &basis->had_gaps);
+  if (archive->version < 2) {
+    flag(archive, &basis->sketches[0].past.had_gaps);
+  }
   stamp(archive, &basis->last);
   dmd_basis_reserve_stamps(archive->scope, basis, basis->stamp_count);
   for (size_t j = 0; j < basis->stamp_count; j++) {
@@ -147,36 +160,108 @@ static void describe_store(dmd_archive* archive, dmd_arena* memory, dmd_store* s
   }
 }
 
+static void number(dmd_archive* archive, double* value) {
+  dmd_archive_bytes(archive, value, sizeof *value);
+}
+
+static void describe_past(dmd_archive* archive, dmd_sketch* sketch) {
+  dmd_past* past = &sketch->past;
+  size_t choices[] = {past->limit, sketch->route};
+  dmd_archive_size(archive, &choices[0], DMD_LIMIT_SIZE);
+  dmd_archive_size(archive, &choices[1], DMD_ROUTE_SAMPLE);
+  past->limit = (dmd_limit)choices[0];
+  sketch->route = (dmd_route)choices[1];
+  dmd_archive_size(archive, &past->limited_steps, past->steps);
+  flag(archive, &past->had_gaps);
+  flag(archive, &past->open);
+  number(archive, &past->largest);
+  number(archive, &sketch->store.gain);
+  dmd_archive_size(archive, &past->markers.count, DMD_MOST_MARKERS);
+  dmd_archive_bytes(archive, past->markers.values, past->markers.count * sizeof(double));
+  dmd_archive_size(archive, &past->wild.count, SIZE_MAX / 2);
+  dmd_archive_size(archive, &past->wild.row, sketch->store.rows - (sketch->store.rows > 0));
+  number(archive, &past->wild.excess);
+  number(archive, &past->wild.value);
+  number(archive, &past->wild.time);
+  number(archive, &past->dropped_energy);
+  past->dropped_by_step =
+      optional_items(archive, &sketch->memory, past->dropped_by_step, sketch->history.steps, sizeof(double));
+  dmd_archive_expect(archive,
+                     sketch->store.gain >= 1 && sketch->store.gain <= DBL_MAX &&
+                         (sketch->route != DMD_ROUTE_SINGLE || sketch->store.value_size == sizeof(float)));
+}
+
+static void read_past_of_version_1(dmd_archive* archive, const dmd_basis* basis, dmd_sketch* sketch) {
+  dmd_past* past = &sketch->past;
+  bool limited = false;
+  flag(archive, &limited);
+  flag(archive, &past->open);
+  number(archive, &past->dropped_energy);
+  dmd_archive_items(archive, &archive->scope->scratch, NULL, sketch->store.tile_count, 1);
+  past->limit = !limited                         ? DMD_LIMIT_NONE
+                : basis->settings.directions > 0 ? DMD_LIMIT_DIRECTIONS
+                                                 : DMD_LIMIT_MEMORY;
+  past->limited_steps = past->steps;
+  past->had_gaps = basis->sketches[0].past.had_gaps;
+  past->open = past->open && past->steps > 0;
+  past->largest = past->steps > 0; // it took no data so small as to need a gain
+}
+
+// Version 1 counted the absences in the stored snapshots too, and none for a row that never had data.
+static void migrate_absences(dmd_scope* scope, dmd_sketch* sketch) {
+  const dmd_store* store = &sketch->store;
+  dmd_past* past = &sketch->past;
+  if (past->absences == NULL) {
+    past->absences = dmd_arena_allocate(scope, &sketch->memory, store->rows, sizeof(uint32_t));
+  }
+  bool any = false;
+  for (size_t row = 0; row < store->rows; row++) {
+    size_t stored = 0;
+    for (size_t j = 0; j < store->snapshots && past->absences[row] > 0; j++) {
+      stored += isnan(dmd_store_value(store, row, j)) != 0;
+    }
+    const size_t earlier = past->absences[row] - dmd_min(stored, past->absences[row]);
+    past->absences[row] =
+        (uint32_t)(isnan(store->reference[row]) ? past->steps : dmd_min(earlier, past->steps));
+    any = any || past->absences[row] > 0;
+  }
+  past->absences = any ? past->absences : NULL;
+}
+
 static void describe_sketch(dmd_archive* archive, dmd_basis* basis, dmd_sketch* sketch) {
   dmd_store* store = &sketch->store;
+  dmd_past* past = &sketch->past;
   same_name(archive, sketch->name);
   same_number(archive, store->rows, "the number of values");
   same_number(archive, sketch->weighted_rows, "the number of values in the fit");
   same_number(archive, store->value_size, "the size of a value in bytes");
   same_number(archive, store->direction_size, "the bytes that MemoryLimit affords a direction's value");
   store->directions = describe_history(archive, &sketch->history);
-  describe_store(archive, &basis->memory, store);
+  describe_store(archive, &sketch->memory, store);
   size_t capacity = sketch->capacity;
   dmd_archive_size(archive, &capacity, DMD_MAX_STEPS + 1);
+  dmd_archive_expect(archive, store->snapshots <= basis->step_count);
   if (!sketch->few_rows) {
     sketch->capacity = dmd_min(capacity, store->slot_limit - dmd_store_snapshot_slot(store, 0));
+    past->steps = basis->step_count - store->snapshots;
   }
-  flag(archive, &sketch->limited);
-  flag(archive, &sketch->has_gaps);
-  dmd_archive_bytes(archive, &sketch->dropped_energy, sizeof(double));
-  dmd_archive_bytes(archive, sketch->unseen, store->tile_count);
-  sketch->dropped_by_row =
-      optional_items(archive, &basis->memory, sketch->dropped_by_row, store->rows, sizeof(double));
-  sketch->absences = optional_items(archive, &basis->memory, sketch->absences, store->rows, sizeof(uint32_t));
+  archive->version < 2 ? read_past_of_version_1(archive, basis, sketch) : describe_past(archive, sketch);
+  past->dropped_by_row =
+      optional_items(archive, &sketch->memory, past->dropped_by_row, store->rows, sizeof(double));
+  past->absences = optional_items(archive, &sketch->memory, past->absences, store->rows, sizeof(uint32_t));
+  if (archive->version < 2) {
+    migrate_absences(archive->scope, sketch);
+  }
 
   size_t weighted_rows = 0;
   for (size_t i = 0; i < store->rows; i++) {
     weighted_rows += store->root_weights[i] > 0;
   }
-  dmd_archive_expect(archive,
-                     sketch->first_row + weighted_rows <= sketch->weighted_rows && sketch->capacity > 0 &&
-                         sketch->history.steps + store->snapshots >= dmd_basis_window(basis) &&
-                         (!sketch->few_rows || store->directions == 0) && sketch->dropped_energy >= 0);
+  dmd_archive_expect(archive, sketch->first_row + weighted_rows <= sketch->weighted_rows &&
+                                  sketch->capacity > 0 &&
+                                  sketch->history.steps + store->snapshots >= dmd_basis_window(basis) &&
+                                  sketch->history.steps <= past->steps &&
+                                  (!sketch->few_rows || store->directions == 0) && past->dropped_energy >= 0);
 }
 
 void dmd_checkpoint_describe(dmd_archive* archive, dmd_basis* basis) {

@@ -1,79 +1,48 @@
 #include "basis/coordinates.h"
 
-#include "basis/axes.h"
-#include "basis/focus.h"
-#include "basis/gaps.h"
-#include "basis/spectrum.h"
+#include "basis/compress.h"
+#include "basis/prepare.h"
 #include "support/ranks.h"
 
 #include <math.h>
 
-static dmd_spectrum keep_spectrum(dmd_scope* scope, dmd_arena* arena, dmd_spectrum spectrum) {
-  return (dmd_spectrum){dmd_arena_copy(scope, arena, spectrum.values, spectrum.vt.rows, sizeof(double)),
-                        dmd_keep(scope, arena, spectrum.vt), spectrum.resolved};
+dmd_matrix dmd_select_steps(const dmd_selection* selection, dmd_matrix window) {
+  for (size_t j = 0; j < selection->count && selection->count < selection->window; j++) {
+    dmd_assign(dmd_columns(window, j, 1), dmd_columns(window, selection->steps[j], 1));
+  }
+  return dmd_columns(window, 0, selection->count);
 }
 
-bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted,
-                             const dmd_matrix* focus) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  if (!sketch->decomposed) {
-    dmd_gaps_learn(scope, basis, sketch);
-  }
-  const bool focused = focus != NULL && sketch->verbatim && sketch->history.count == 0;
-  const bool fresh = !sketch->decomposed || sketch->focused || focused;
-  if (fresh) {
-    sketch->focused = focused;
-    sketch->refined = sketch->few_rows || focused;
-    if (focused) {
-      dmd_focus_sketch(scope, &basis->solve_memory, sketch, *focus);
-    } else if (!sketch->few_rows) {
-      const dmd_matrix gram = dmd_gram_complete(scope, &basis->memory, sketch);
-      sketch->reference_scale = dmd_balance_reference(gram);
-      sketch->spectrum = keep_spectrum(scope, &basis->solve_memory, dmd_spectrum_of_gram(scope, gram));
-    }
-    sketch->decomposed = true;
-  }
-  const bool coarse = !sketch->refined && dmd_spectrum_is_coarse(&sketch->spectrum, sketch, wanted);
-  if (coarse) {
-    sketch->spectrum =
-        keep_spectrum(scope, &basis->solve_memory,
-                      dmd_spectrum_refine(scope, &sketch->spectrum, sketch, sketch->reference_scale));
-    sketch->refined = true;
-  }
-  dmd_scratch_rewind(scope, mark);
-  return fresh || coarse;
-}
-
-size_t dmd_coordinates_count(const dmd_sketch* sketch, size_t wanted) {
-  // Past these, more directions cost the methods much time and change no mode.
-  enum { MOST_OF_A_LONG_SERIES = 322, SPARE = 16 };
-  const size_t directions = sketch->store.directions;
-  const size_t most =
-      dmd_max(directions > 0 ? directions + SPARE : MOST_OF_A_LONG_SERIES, wanted + wanted / 2);
-  return sketch->few_rows ? sketch->weighted_rows : dmd_min(sketch->spectrum.resolved, most);
-}
-
-// The store's columns on the leading directions, and on the one more that completes the reference.
-static dmd_matrix leading_rows(dmd_scope* scope, const dmd_sketch* sketch, size_t count,
+// The factor less what the next compression would drop, whose directions live in the last steps alone. One
+// more row completes the reference.
+static dmd_matrix lasting_rows(dmd_scope* scope, const dmd_sketch* sketch, size_t least,
                                double* dropped_energy) {
-  const dmd_matrix rows = dmd_spectrum_rows(scope, &sketch->spectrum, sketch->spectrum.resolved);
-  const dmd_matrix rest = dmd_rows(rows, count, rows.rows - count);
-  const dmd_matrix reference = dmd_columns(rest, 0, 1);
-  const double reference_norm = dmd_norm(reference);
-  *dropped_energy += pow(dmd_norm(rest), 2);
-  if (reference_norm > 0) {
-    const dmd_matrix completion = dmd_product(scope, reference, 'T', rest, 'N');
-    dmd_scale(completion, 1 / reference_norm);
-    dmd_assign(dmd_rows(rows, count++, 1), completion);
-    *dropped_energy = fmax(0, *dropped_energy - pow(dmd_norm(completion), 2));
+  const dmd_matrix factor = sketch->solve.factor;
+  const dmd_axes axes = dmd_principal_axes(scope, dmd_columns(factor, 1, factor.columns - 1));
+  const dmd_batch batch = dmd_sketch_batch(sketch, &axes);
+  const bool limited = sketch->past.limit != DMD_LIMIT_NONE;
+  const size_t needed = dmd_max(sketch->store.directions, limited ? 0 : dmd_count_signal(&batch));
+  const size_t count = dmd_max(least, needed + DMD_SPARE_DIRECTIONS);
+  if (count >= axes.rows.rows || !(limited || dmd_is_noise_from(scope, &batch, count))) {
+    return factor;
   }
-  dmd_scale(dmd_columns(rows, 0, 1), 1 / sketch->reference_scale);
-  return dmd_rows(rows, 0, count);
+  const dmd_matrix kept = dmd_columns(axes.axes, 0, count);
+  const dmd_matrix rows = dmd_zeros(scope, count + 1, factor.columns);
+  dmd_gemm(1, kept, 'T', factor, 'N', 0, dmd_rows(rows, 0, count));
+  const dmd_matrix rest = dmd_copy(scope, factor);
+  dmd_gemm(-1, kept, 'N', dmd_rows(rows, 0, count), 'N', 1, rest);
+  const dmd_matrix reference = dmd_copy(scope, dmd_columns(rest, 0, 1));
+  if (dmd_norm(reference) > 0) {
+    dmd_scale(reference, 1 / dmd_norm(reference));
+    dmd_gemm(1, reference, 'T', rest, 'N', 0, dmd_rows(rows, count, 1));
+    dmd_gemm(-1, reference, 'N', dmd_rows(rows, count, 1), 'N', 1, rest);
+  }
+  *dropped_energy = pow(dmd_norm(rest), 2);
+  return rows;
 }
 
-dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_basis* basis, size_t array,
-                                         size_t wanted) {
-  const dmd_sketch* sketch = &basis->sketches[array];
+dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_sketch* sketch,
+                                         const dmd_selection* selection) {
   const dmd_store* store = &sketch->store;
   double totals[] = {0, 0};
   for (size_t i = 0; i < store->rows; i++) {
@@ -82,20 +51,20 @@ dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_basis* basi
     totals[1] += root > 0 && (sketch->repeated == NULL || !sketch->repeated[i]);
   }
   dmd_ranks_sum(scope, totals, 2);
-  dmd_array_coordinates result = {.total_weight = totals[0] / (double)basis->layout.arrays[array].components,
-                                  .value_count = (size_t)totals[1],
-                                  .dropped_energy =
-                                      sketch->focused ? sketch->unfocused_energy : sketch->dropped_energy};
-  const dmd_matrix rows =
-      sketch->few_rows
-          ? dmd_gather_rows(scope, sketch, false)
-          : leading_rows(scope, sketch, dmd_coordinates_count(sketch, wanted), &result.dropped_energy);
-  const size_t steps = dmd_basis_window(basis);
-  dmd_scale(rows, 1 / sqrt(result.total_weight));
-  result.dropped_energy *= (double)steps / (double)basis->step_count / result.total_weight;
-  result.fluctuations =
-      dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1), steps);
+  dmd_array_coordinates result = {.total_weight = totals[0] / (double)sketch->components,
+                                  .value_count = (size_t)totals[1]};
+  const dmd_matrix rows = store->directions > 0
+                              ? lasting_rows(scope, sketch, selection->least_rows, &result.dropped_energy)
+                              : sketch->solve.factor;
+  result.dropped_energy *= fmin(1, (double)selection->window / (double)dmd_max(store->snapshots, 1));
+  result.dropped_energy += sketch->solve.rest + dmd_sketch_dropped_energy(sketch, selection->window);
+  result.dropped_energy *= (double)selection->count / (double)selection->window / result.total_weight;
+  const dmd_matrix all =
+      dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1), selection->window);
+  result.fluctuations = dmd_select_steps(selection, all);
   result.mean = dmd_remove_mean(scope, result.fluctuations);
   dmd_add(result.mean, 1, dmd_columns(rows, 0, 1));
+  dmd_scale(result.fluctuations, 1 / sqrt(result.total_weight));
+  dmd_scale(result.mean, 1 / sqrt(result.total_weight));
   return result;
 }

@@ -2,9 +2,20 @@
 #ifndef DMD_BASIS_COORDINATES_H
 #define DMD_BASIS_COORDINATES_H
 
-#include "basis/basis.h"
+#include "basis/sketch.h"
 
-// Snapshot j is mean + fluctuations[:, j], in weights that add up to 1.
+// Which of the last `window` steps are used, and how many directions are kept even if they are noise.
+typedef struct dmd_selection {
+  size_t window;
+  const size_t* steps;
+  size_t count;
+  size_t least_rows;
+} dmd_selection;
+
+// Moves the selected columns of a window to its front, and returns them.
+dmd_matrix dmd_select_steps(const dmd_selection* selection, dmd_matrix window);
+
+// Snapshot j is mean + fluctuations[:, j], times the store's gain, in weights that add up to 1.
 typedef struct dmd_array_coordinates {
   dmd_matrix mean;
   dmd_matrix fluctuations;
@@ -13,16 +24,8 @@ typedef struct dmd_array_coordinates {
   double dropped_energy;
 } dmd_array_coordinates;
 
-// Collective. Decomposes the sketch well enough for `wanted` directions (0 = those above the noise), unless
-// that is done. Returns whether there was work to do. `focus` is NULL, or as for dmd_basis_series_along.
-bool dmd_coordinates_prepare(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch, size_t wanted,
-                             const dmd_matrix* focus);
-
-// How many directions the coordinates will have.
-size_t dmd_coordinates_count(const dmd_sketch* sketch, size_t wanted);
-
-// Collective. A channel keeps a row of its own.
-dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_basis* basis, size_t array,
-                                         size_t wanted);
+// Collective, for a sketch that is prepared. A channel keeps a row of its own.
+dmd_array_coordinates dmd_coordinates_of(dmd_scope* scope, const dmd_sketch* sketch,
+                                         const dmd_selection* selection);
 
 #endif

@@ -9,7 +9,11 @@ dmd_series dmd_series_cut(dmd_scope* scope, const dmd_series* series, size_t fir
   DMD_REQUIRE(scope, count > 0 && count <= steps && first <= steps - count, DMD_BAD_SETTING,
               "A series of %zu steps has no %zu steps from step %zu on.", steps, count, first);
   dmd_series cut = *series;
-  cut.timeline = dmd_timeline_cut(scope, &series->timeline, first, count);
+  size_t* chosen = DMD_NEW(scope, size_t, count);
+  for (size_t j = 0; j < count; j++) {
+    chosen[j] = first + j;
+  }
+  cut.timeline = dmd_timeline_select(scope, &scope->scratch, &series->timeline, chosen, count);
   const dmd_matrix columns = dmd_copy(scope, dmd_columns(series->coordinates, first, count));
   if (series->mean_subtracted) {
     dmd_remove_mean(scope, columns);

@@ -33,7 +33,7 @@ dmd_fingerprint dmd_fingerprint_of(const dmd_layout* layout, size_t array, const
       const size_t count = dmd_min(STRIP, end - row);
       dmd_read_values(values, &pieces[p], components, row - start, count, NULL, 0);
       for (size_t i = 0; i < count; i++) {
-        if (weights[row + i] > 0 && isfinite(values[i])) {
+        if (weights[row + i] > 0 && isfinite(values[i]) && !dmd_is_customary_marker(values[i])) {
           add_value(&print, row + i, values[i]);
         }
       }

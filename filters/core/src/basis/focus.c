@@ -1,7 +1,7 @@
 #include "basis/focus.h"
 
 #include "basis/basis.h"
-#include "basis/spectrum.h"
+#include "basis/factor.h"
 #include "support/decompose.h"
 #include "support/ranks.h"
 
@@ -9,7 +9,7 @@
 
 typedef struct tour {
   const dmd_sketch* sketch;
-  size_t steps; // the last so many; 0 = the store's own columns
+  const dmd_selection* steps; // NULL = the store's own columns
   double factor;
   size_t part_count;
   dmd_row_visitor* visit;
@@ -24,11 +24,13 @@ static void tour_part(dmd_scope* scope, size_t part, void* arguments) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t tile = dmd_part_start(sketch->store.tile_count, part, self->part_count); tile < end; tile++) {
     dmd_matrix rows = dmd_sketch_load(scope, sketch, tile, true, buffer);
-    if (self->steps > 0) {
-      rows = sketch->history.count > 0
-                 ? dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1),
-                                      self->steps)
-                 : dmd_columns(rows, rows.columns - self->steps, self->steps);
+    if (self->steps != NULL) {
+      const size_t window = self->steps->window;
+      rows = dmd_select_steps(
+          self->steps,
+          sketch->history.count > 0
+              ? dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1), window)
+              : dmd_columns(rows, rows.columns - window, window));
       dmd_scale(rows, self->factor);
     }
     self->visit(scope, part, rows, self->arguments);
@@ -41,8 +43,9 @@ void dmd_basis_visit_rows(dmd_scope* scope, const dmd_basis* basis, const dmd_se
                           size_t part_count, dmd_row_visitor* visit, void* arguments) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     tour self = {&basis->sketches[a],
-                 series->coordinates.columns,
-                 sqrt(*series->source->weight_factors[a]),
+                 &series->source->selection,
+                 sqrt(*series->source->weight_factors[a]) *
+                     dmd_sketch_conversion(&basis->sketches[a], series->unit),
                  part_count,
                  visit,
                  arguments};
@@ -53,14 +56,15 @@ void dmd_basis_visit_rows(dmd_scope* scope, const dmd_basis* basis, const dmd_se
 bool dmd_series_is_focused(const dmd_basis* basis) {
   bool focused = false;
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    focused |= basis->sketches[a].focused;
+    focused |= basis->sketches[a].solve.partial;
   }
   return focused;
 }
 
 // Orthonormal columns over the store's: the reference, then the span of a constant and the functions. The
 // slowest cosine stands in for none, since a series must vary.
-static dmd_matrix span_of(dmd_scope* scope, dmd_matrix functions, size_t steps) {
+static dmd_matrix span_of(dmd_scope* scope, dmd_matrix functions, const dmd_selection* selection) {
+  const size_t steps = selection->count;
   const dmd_matrix columns = dmd_zeros(scope, steps, 1 + dmd_max(functions.columns, 1));
   const double norm = dmd_norm(functions) / sqrt((double)steps);
   for (size_t j = 0; j < steps; j++) {
@@ -72,13 +76,16 @@ static dmd_matrix span_of(dmd_scope* scope, dmd_matrix functions, size_t steps) 
   }
   const dmd_svd svd = dmd_singular_decomposition(scope, columns);
   const size_t count = dmd_count_above(svd.values, svd.count, 1e-12 * svd.values[0]);
-  const dmd_matrix span = dmd_zeros(scope, 1 + steps, 1 + count);
+  const dmd_matrix span = dmd_zeros(scope, 1 + selection->window, 1 + count);
   DMD_AT(span, 0, 0) = 1;
-  dmd_assign(dmd_block(span, 1, steps, 1, count), dmd_columns(svd.u, 0, count));
+  for (size_t j = 0; j < steps; j++) {
+    dmd_assign(dmd_block(span, 1 + selection->steps[j], 1, 1, count), dmd_block(svd.u, j, 1, 0, count));
+  }
   return span;
 }
 
 typedef struct sums {
+  const dmd_selection* steps;
   dmd_matrix span;
   dmd_matrix parts; // each column is a Gram matrix, then the snapshots' sum of squares
 } sums;
@@ -89,16 +96,17 @@ static void add_products(dmd_scope* scope, size_t part, dmd_matrix rows, void* a
   const dmd_matrix along = dmd_product(scope, rows, 'N', self->span, 'N');
   dmd_gemm(1, along, 'T', along, 'N', 1, dmd_matrix_view(&DMD_AT(self->parts, 0, part), count, count));
   double squares[DMD_TILE_ROWS] = {0};
-  dmd_add_squares(squares, 1, dmd_columns(rows, 1, rows.columns - 1));
+  dmd_add_squares(squares, 1, dmd_select_steps(self->steps, dmd_columns(rows, 1, rows.columns - 1)));
   for (size_t i = 0; i < rows.rows; i++) {
     DMD_AT(self->parts, count * count, part) += squares[i];
   }
 }
 
-void dmd_focus_sketch(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch, dmd_matrix functions) {
-  const dmd_matrix span = span_of(scope, functions, sketch->store.snapshots);
+void dmd_focus_sketch(dmd_scope* scope, dmd_sketch* sketch, const dmd_selection* selection,
+                      dmd_matrix functions) {
+  const dmd_matrix span = span_of(scope, functions, selection);
   const size_t count = span.columns;
-  sums self = {span, dmd_zeros(scope, count * count + 1, dmd_sketch_part_count(sketch))};
+  sums self = {selection, span, dmd_zeros(scope, count * count + 1, dmd_sketch_part_count(sketch))};
   dmd_parallel_for(
       scope, self.parts.columns, tour_part,
       &(tour){.sketch = sketch, .part_count = self.parts.columns, .visit = add_products, .arguments = &self});
@@ -111,10 +119,6 @@ void dmd_focus_sketch(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch, dm
   for (size_t i = 1; i < count; i++) {
     rest -= DMD_AT(gram, i, i);
   }
-  sketch->unfocused_energy = fmax(rest, 0);
-  sketch->reference_scale = dmd_balance_reference(gram);
-  const dmd_spectrum spectrum = dmd_spectrum_of_gram(scope, gram);
-  sketch->spectrum = (dmd_spectrum){dmd_arena_copy(scope, arena, spectrum.values, count, sizeof(double)),
-                                    dmd_keep(scope, arena, dmd_product(scope, spectrum.vt, 'N', span, 'T')),
-                                    spectrum.resolved};
+  dmd_factor_along(scope, sketch, gram, span);
+  sketch->solve.rest = fmax(rest, 0);
 }

@@ -3,7 +3,7 @@
 #ifndef DMD_BASIS_FOCUS_H
 #define DMD_BASIS_FOCUS_H
 
-#include "basis/series.h"
+#include "basis/coordinates.h"
 
 // Collective. Like dmd_basis_series, but that it need hold no more than the snapshots' mean and their sums
 // with the columns of `functions` (m x any, perhaps none). The rest counts as dropped.
@@ -23,9 +23,8 @@ typedef void dmd_row_visitor(dmd_scope* scope, size_t part, dmd_matrix rows, voi
 void dmd_basis_visit_rows(dmd_scope* scope, const dmd_basis* basis, const dmd_series* series,
                           size_t part_count, dmd_row_visitor* visit, void* arguments);
 
-struct dmd_sketch;
-
-// Collective. Makes the spectrum of a sketch that was never compressed that of its sums with the functions.
-void dmd_focus_sketch(dmd_scope* scope, dmd_arena* arena, struct dmd_sketch* sketch, dmd_matrix functions);
+// Collective. Makes the factor of a verbatim sketch that of its sums with the functions.
+void dmd_focus_sketch(dmd_scope* scope, dmd_sketch* sketch, const dmd_selection* selection,
+                      dmd_matrix functions);
 
 #endif

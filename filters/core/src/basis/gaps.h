@@ -1,28 +1,28 @@
-// Values missing at some steps, filled from the low-rank fit.
-//
-// The store keeps its NaNs, and a tile's gaps are filled each time it is loaded. A filling F has one row per
-// function of time that stands above the noise, scaled so that F^T F is the Wiener filter of a row x. The
-// gaps of x get the values that minimise x (I - F^T F) x^T: their expectation given the rest of the row.
+// Values missing at some steps. The store keeps its gaps, and a tile's are filled each time it is loaded.
 #ifndef DMD_BASIS_GAPS_H
 #define DMD_BASIS_GAPS_H
 
-#include "basis/basis.h"
+#include "basis/completion.h"
+#include "basis/sketch.h"
 
-// Replaces the NaNs of `rows`. A row whose reference is NaN has no data at all, and becomes zero.
-void dmd_gaps_fill(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference);
+// The last steps that a sketch has taken.
+typedef struct dmd_recent_steps {
+  dmd_stamp* stamps;
+  size_t count;
+  bool going_on; // another is about to be taken
+} dmd_recent_steps;
 
-// The constant function of time, as a unit row over the directions and snapshots.
-dmd_matrix dmd_gaps_constant(dmd_scope* scope, const dmd_sketch* sketch);
+// Collective. Sets the solve's filling and factor, and gives steps that have too few values their verdict.
+// If `wary`, it returns false and sets nothing where values seem to be wild, which would take long to fit.
+bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps, bool wary);
 
-// Ends the filling once a compression has stored it, after `steps` steps. Rows with too few values to be
-// filled from lose their directions, and stay gaps until later steps decide their past.
-void dmd_gaps_settle(dmd_sketch* sketch, size_t steps);
+// Collective. Enough rows to learn the functions of time from, given the share of gaps. Channels are brought
+// to one size.
+dmd_gappy_rows dmd_gaps_sample(dmd_scope* scope, const dmd_sketch* sketch, double gap_share);
 
-// Collective. Learns the sketch's filling for this solve, if any rank has gaps.
-void dmd_gaps_learn(dmd_scope* scope, dmd_basis* basis, dmd_sketch* sketch);
-
-// Fills the NaNs of a few rows from their neighbours in time too, which is all that a lone channel has.
-// The timeline is that of the last columns.
-void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline);
+// Collective. Makes the absences final once a compression has stored the filling of that many snapshots. Rows
+// with too few values to be filled from lose their directions, and stay gaps until later steps decide their
+// past.
+void dmd_gaps_settle(dmd_scope* scope, dmd_sketch* sketch, size_t snapshots);
 
 #endif

@@ -2,9 +2,9 @@
 
 #include "support/ranks.h"
 #include "support/threads.h"
+#include "support/vectorize.h"
 
 #include <cblas.h>
-#include <math.h>
 
 static size_t result_rows(const dmd_gram_pass* pass) {
   return pass->transform.rows > 0 ? pass->transform.columns : pass->columns;
@@ -16,7 +16,7 @@ static dmd_gram_pass plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* 
   const size_t rows = result_rows(&pass);
   const size_t columns = rows - pass.first;
   // The partial sums stay small beside the store.
-  const size_t affordable = dmd_max(2, sketch->store.rows / pass.tile_stride / (128 * dmd_max(columns, 1)));
+  const size_t affordable = dmd_max(2, sketch->store.rows / pass.tile_stride / (64 * dmd_max(columns, 1)));
   pass.part_count = columns > 0 ? dmd_min(dmd_sketch_part_count(sketch), affordable) : 0;
   pass.parts = dmd_arena_allocate(scope, arena, pass.part_count, sizeof *pass.parts);
   for (size_t part = 0; part < pass.part_count; part++) {
@@ -27,11 +27,39 @@ static dmd_gram_pass plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* 
 }
 
 dmd_gram_pass dmd_gram_plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* sketch) {
-  return plan(scope, arena, sketch, (dmd_gram_pass){.first = sketch->gram_columns, .tile_stride = 1});
+  return plan(scope, arena, sketch,
+              (dmd_gram_pass){.first = sketch->gram_columns,
+                              .tile_stride = 1,
+                              .single = sketch->route == DMD_ROUTE_SINGLE});
 }
 
-void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
-  const dmd_gram_pass* self = pass;
+DMD_VECTORIZED static void add_floats(double* restrict sums, const float* restrict values, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    sums[i] += values[i];
+  }
+}
+
+// The sum over tiles is in double, so their rounding errors average out as the data's own noise does.
+static void sum_in_single(dmd_scope* scope, size_t part, const dmd_gram_pass* self) {
+  const dmd_store* store = &self->sketch->store;
+  const dmd_matrix sums = self->parts[part];
+  const dmd_float_matrix buffer = dmd_store_float_buffer(scope, store, self->columns);
+  float* products = dmd_arena_reserve(scope, &scope->scratch, sums.rows * sums.columns, sizeof(float));
+  const size_t end = dmd_part_start(store->tile_count, part + 1, self->part_count);
+  for (size_t tile = dmd_part_start(store->tile_count, part, self->part_count); tile < end; tile++) {
+    const dmd_float_matrix block = dmd_sketch_load_floats(scope, self->sketch, tile, true, buffer);
+    const float* fresh = &DMD_AT(block, 0, self->first);
+    cblas_sgemm(CblasColMajor, CblasTrans, CblasNoTrans, (int)self->first, (int)sums.columns, (int)block.rows,
+                1, block.data, (int)block.stride, fresh, (int)block.stride, 0, products, (int)sums.rows);
+    cblas_ssyrk(CblasColMajor, CblasUpper, CblasTrans, (int)sums.columns, (int)block.rows, 1, fresh,
+                (int)block.stride, 0, products + self->first, (int)sums.rows);
+    for (size_t j = 0; j < sums.columns; j++) {
+      add_floats(&DMD_AT(sums, 0, j), products + j * sums.rows, self->first + j + 1);
+    }
+  }
+}
+
+static void sum_in_double(dmd_scope* scope, size_t part, const dmd_gram_pass* self) {
   const dmd_store* store = &self->sketch->store;
   const dmd_matrix sums = self->parts[part];
   const dmd_matrix buffer = dmd_store_buffer(scope, store, self->columns);
@@ -51,57 +79,49 @@ void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
   }
 }
 
+void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
+  const dmd_gram_pass* self = pass;
+  (self->single ? sum_in_single : sum_in_double)(scope, part, self);
+}
+
 static void add_parts(dmd_matrix gram, const dmd_gram_pass* pass) {
   for (size_t part = 0; part < pass->part_count; part++) {
     dmd_add(dmd_columns(gram, pass->first, gram.columns - pass->first), 1, pass->parts[part]);
   }
 }
 
-void dmd_gram_collect(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch, const dmd_gram_pass* pass) {
+void dmd_gram_collect(dmd_scope* scope, dmd_sketch* sketch, const dmd_gram_pass* pass) {
   if (pass->part_count == 0) {
     return;
   }
-  double* sums = dmd_arena_allocate(scope, arena, pass->columns * pass->columns, sizeof(double));
+  double* sums = dmd_arena_allocate(scope, &sketch->memory, pass->columns * pass->columns, sizeof(double));
   const dmd_matrix gram = dmd_matrix_view(sums, pass->columns, pass->columns);
   if (pass->first > 0) {
     dmd_assign(gram, sketch->gram);
   }
   add_parts(gram, pass);
-  dmd_arena_free(arena, sketch->gram.data);
+  dmd_arena_free(&sketch->memory, sketch->gram.data);
   sketch->gram = gram;
   sketch->gram_columns = pass->columns;
 }
 
-static dmd_matrix sum_over_ranks(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix gram) {
-  dmd_ranks_sum(scope, gram.data, gram.rows * gram.columns);
-  DMD_REQUIRE(scope, dmd_norm(gram) < 1e300, DMD_BAD_INPUT,
-              "Array '%s' has values too large to be squared. Scale it down, or list its markers of missing "
-              "data in FillValues.",
-              sketch->name);
-  return gram;
-}
-
-dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch) {
+dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_sketch* sketch) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_gram_pass pass = dmd_gram_plan(scope, &scope->scratch, sketch);
   dmd_parallel_for(scope, pass.part_count, dmd_gram_sum_part, &pass);
-  dmd_gram_collect(scope, arena, sketch, &pass);
+  dmd_gram_collect(scope, sketch, &pass);
   dmd_scratch_rewind(scope, mark);
-  return sum_over_ranks(scope, sketch, dmd_copy(scope, sketch->gram));
+  const dmd_matrix gram = dmd_copy(scope, sketch->gram);
+  dmd_ranks_sum(scope, gram.data, gram.rows * gram.columns);
+  return gram;
 }
 
-static dmd_matrix gram_of(dmd_scope* scope, const dmd_sketch* sketch, dmd_gram_pass request) {
-  dmd_gram_pass pass = plan(scope, &scope->scratch, sketch, request);
+dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform) {
+  dmd_gram_pass pass = plan(scope, &scope->scratch, sketch,
+                            (dmd_gram_pass){.transform = transform, .tile_stride = tile_stride});
   dmd_parallel_for(scope, pass.part_count, dmd_gram_sum_part, &pass);
   const dmd_matrix gram = dmd_zeros(scope, result_rows(&pass), result_rows(&pass));
   add_parts(gram, &pass);
-  return sum_over_ranks(scope, sketch, gram);
-}
-
-dmd_matrix dmd_gram_of_sample(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride) {
-  return gram_of(scope, sketch, (dmd_gram_pass){.tile_stride = tile_stride});
-}
-
-dmd_matrix dmd_gram_of_transform(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix transform) {
-  return gram_of(scope, sketch, (dmd_gram_pass){.transform = transform, .tile_stride = 1});
+  dmd_ranks_sum(scope, gram.data, gram.rows * gram.columns);
+  return gram;
 }

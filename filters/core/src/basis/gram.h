@@ -9,6 +9,7 @@ typedef struct dmd_gram_pass {
   size_t first, columns; // the products of columns [0, columns) with [first, columns)
   dmd_matrix transform;  // if it has rows: the products of the columns of A transform instead
   size_t tile_stride;    // above 1 for a sample of the tiles
+  bool single;           // each tile's products are taken in single precision
   size_t part_count;
   dmd_matrix* parts;
 } dmd_gram_pass;
@@ -16,14 +17,14 @@ typedef struct dmd_gram_pass {
 // A pass over the columns that the sketch's Gram matrix lacks.
 dmd_gram_pass dmd_gram_plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* sketch);
 void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass);
-void dmd_gram_collect(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch, const dmd_gram_pass* pass);
+void dmd_gram_collect(dmd_scope* scope, dmd_sketch* sketch, const dmd_gram_pass* pass);
 
 // The rest is collective, and returns the upper triangle summed over the ranks.
 
 // Brings the sketch's Gram matrix up to date.
-dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_arena* arena, dmd_sketch* sketch);
+dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_sketch* sketch);
 
-dmd_matrix dmd_gram_of_sample(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride);
-dmd_matrix dmd_gram_of_transform(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix transform);
+// In double precision, and leaves the sketch as it is. The transform may be empty.
+dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform);
 
 #endif

@@ -78,6 +78,7 @@ typedef struct dmd_lift {
   // [piece * field_count + field], tuples x components each. A NULL entry is skipped.
   double* const* fields;
   float* const* float_fields; // the same in single precision; either list may be NULL
+  const double* factors;      // one per field, or NULL
   const dmd_series* series;   // NULL = the last that the basis gave
 } dmd_lift;
 

@@ -1,14 +1,15 @@
 #include "basis/sketch.h"
 
-#include "basis/gaps.h"
+#include "basis/fill.h"
+#include "support/ranks.h"
 
 #include <math.h>
 
 // A row that lacked most of the compressed steps, and has nothing in the directions, has an unknown past.
 static void mark_unknown_pasts(const dmd_sketch* sketch, size_t tile, dmd_matrix directions) {
-  for (size_t i = 0; i < directions.rows && directions.columns > 0 && sketch->absences != NULL; i++) {
-    const size_t absences = sketch->absences[tile * sketch->store.tile_rows + i];
-    if (2 * absences > sketch->history.steps && dmd_norm(dmd_rows(directions, i, 1)) == 0) {
+  for (size_t i = 0; i < directions.rows && directions.columns > 0 && sketch->past.absences != NULL; i++) {
+    const size_t absences = sketch->past.absences[tile * sketch->store.tile_rows + i];
+    if (2 * absences > sketch->past.steps && dmd_norm(dmd_rows(directions, i, 1)) == 0) {
       for (size_t j = 0; j < directions.columns; j++) {
         DMD_AT(directions, i, j) = NAN;
       }
@@ -16,19 +17,157 @@ static void mark_unknown_pasts(const dmd_sketch* sketch, size_t tile, dmd_matrix
   }
 }
 
+dmd_matrix dmd_sketch_load_gaps(const dmd_sketch* sketch, size_t tile, bool weighted, dmd_matrix buffer) {
+  const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(&sketch->store, tile));
+  dmd_store_load(&sketch->store, tile, weighted, true, block);
+  mark_unknown_pasts(sketch, tile, dmd_columns(block, 1, sketch->store.directions));
+  return block;
+}
+
+static bool needs_filling(const dmd_sketch* sketch, size_t tile) {
+  return sketch->solve.filling.rows > 0 && (sketch->store.holes[tile] || sketch->past.absences != NULL);
+}
+
 dmd_matrix dmd_sketch_load(dmd_scope* scope, const dmd_sketch* sketch, size_t tile, bool weighted,
                            dmd_matrix buffer) {
   const dmd_store* store = &sketch->store;
   const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
-  const bool fill = sketch->gap_filling.rows > 0;
-  // Without gaps, only rows that never had data hold NaNs, and most tiles need no search for them.
-  dmd_store_load(store, tile, weighted, fill || !sketch->unseen[tile], block);
-  if (fill) {
-    mark_unknown_pasts(sketch, tile, dmd_columns(block, 1, store->directions));
-    dmd_gaps_fill(scope, sketch->gap_filling, dmd_columns(block, 1, block.columns - 1),
+  if (needs_filling(sketch, tile)) {
+    dmd_sketch_load_gaps(sketch, tile, weighted, buffer);
+    dmd_fill_gaps(scope, sketch->solve.filling, dmd_columns(block, 1, block.columns - 1),
                   store->reference + tile * store->tile_rows);
+  } else {
+    dmd_store_load(store, tile, weighted, false, block);
   }
   return block;
+}
+
+dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sketch, size_t tile,
+                                        bool weighted, dmd_float_matrix buffer) {
+  const dmd_store* store = &sketch->store;
+  buffer.rows = dmd_store_tile_rows(store, tile);
+  if (store->directions == 0 && store->hidden == NULL && store->left_out == NULL &&
+      !needs_filling(sketch, tile)) {
+    dmd_store_load_floats(store, tile, weighted, buffer);
+    return buffer;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix block =
+      dmd_sketch_load(scope, sketch, tile, weighted, dmd_store_buffer(scope, store, buffer.columns));
+  for (size_t j = 0; j < block.columns; j++) {
+    dmd_narrow(&DMD_AT(buffer, 0, j), sizeof(float), &DMD_AT(block, 0, j), block.rows);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return buffer;
+}
+
+// The rows that are chosen, from all ranks in turn.
+static dmd_matrix gather(dmd_scope* scope, const dmd_sketch* sketch, const bool* chosen, bool filled) {
+  const dmd_store* store = &sketch->store;
+  const dmd_ranks* ranks = &scope->context->ranks;
+  const size_t rank_count = dmd_max((size_t)ranks->size, 1);
+  double* counts = DMD_NEW(scope, double, rank_count);
+  for (size_t i = 0; i < store->rows; i++) {
+    counts[ranks->rank] += chosen[i];
+  }
+  dmd_ranks_sum(scope, counts, rank_count);
+  size_t row = 0;
+  size_t total = 0;
+  for (size_t rank = 0; rank < rank_count; total += (size_t)counts[rank++]) {
+    row = rank == (size_t)ranks->rank ? total : row;
+  }
+  const dmd_matrix rows = dmd_zeros(scope, total, dmd_store_columns(store));
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, rows.columns);
+  for (size_t tile = 0; tile < store->tile_count; tile++) {
+    size_t kept[DMD_TILE_ROWS] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < dmd_store_tile_rows(store, tile); i++) {
+      kept[count] = i;
+      count += chosen[tile * store->tile_rows + i];
+    }
+    if (count == 0) {
+      continue;
+    }
+    const dmd_matrix block = filled ? dmd_sketch_load(scope, sketch, tile, true, buffer)
+                                    : dmd_sketch_load_gaps(sketch, tile, false, buffer);
+    for (size_t j = 0; j < rows.columns; j++) {
+      for (size_t i = 0; i < count; i++) {
+        DMD_AT(rows, row + i, j) = DMD_AT(block, kept[i], j);
+      }
+    }
+    row += count;
+  }
+  dmd_scratch_rewind(scope, mark);
+  dmd_ranks_sum(scope, rows.data, rows.rows * rows.columns);
+  return rows;
+}
+
+dmd_matrix dmd_sketch_gather(dmd_scope* scope, const dmd_sketch* sketch) {
+  bool* chosen = DMD_NEW(scope, bool, sketch->store.rows);
+  for (size_t i = 0; i < sketch->store.rows; i++) {
+    chosen[i] = sketch->store.root_weights[i] > 0;
+  }
+  return gather(scope, sketch, chosen, true);
+}
+
+dmd_matrix dmd_sketch_sample(dmd_scope* scope, const dmd_sketch* sketch, double share) {
+  enum { STRIP = 8, PLACES = 1 << 30 };
+  const dmd_store* store = &sketch->store;
+  bool* chosen = DMD_NEW(scope, bool, store->rows);
+  for (size_t i = 0, place = sketch->first_row; i<store->rows; place += store->root_weights[i++]> 0) {
+    chosen[i] = (double)dmd_sample_place(place / (STRIP * sketch->components), 0, PLACES) < share * PLACES &&
+                store->root_weights[i] > 0 && !isnan(store->reference[i]) &&
+                (sketch->repeated == NULL || !sketch->repeated[i]);
+  }
+  const dmd_matrix rows = gather(scope, sketch, chosen, false);
+  return dmd_columns(rows, 1, rows.columns - 1);
+}
+
+dmd_matrix dmd_sketch_constant(dmd_scope* scope, const dmd_sketch* sketch) {
+  const dmd_matrix ones = dmd_zeros(scope, sketch->history.steps + sketch->store.snapshots, 1);
+  for (size_t j = 0; j < ones.rows; j++) {
+    ones.data[j] = 1;
+  }
+  const dmd_matrix constant = dmd_history_contract(scope, &sketch->history, sketch->store.snapshots, ones);
+  dmd_scale(constant, 1 / dmd_norm(constant));
+  return dmd_matrix_view(constant.data, 1, constant.rows);
+}
+
+double dmd_sketch_dropped_energy(const dmd_sketch* sketch, size_t steps) {
+  const dmd_past* past = &sketch->past;
+  const size_t compressed = dmd_min(steps - dmd_min(steps, sketch->store.snapshots), sketch->history.steps);
+  if (past->dropped_by_step == NULL) {
+    return past->dropped_energy * (double)compressed / (double)dmd_max(past->steps, 1);
+  }
+  double energy = 0;
+  for (size_t j = sketch->history.steps - compressed; j < sketch->history.steps; j++) {
+    energy += past->dropped_by_step[j];
+  }
+  return energy;
+}
+
+void dmd_sketch_forget_solve(dmd_sketch* sketch) {
+  dmd_store* store = &sketch->store;
+  if (sketch->solve.memory.newest == NULL) {
+    return;
+  }
+  if (store->hidden != NULL || store->left_out != NULL) {
+    sketch->survey.outdated = true;
+  }
+  if (sketch->survey.outdated || sketch->solve.filling.rows > 0) {
+    sketch->gram_columns = 0;
+  }
+  store->hidden = NULL;
+  store->left_out = NULL;
+  dmd_arena_release(&sketch->solve.memory);
+  sketch->solve = (dmd_solve){0};
+}
+
+void dmd_sketch_release(dmd_sketch* sketch) {
+  dmd_arena_release(&sketch->solve.memory);
+  dmd_arena_release(&sketch->history.memory);
+  dmd_arena_release(&sketch->memory);
 }
 
 size_t dmd_sketch_part_count(const dmd_sketch* sketch) {

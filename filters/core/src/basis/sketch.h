@@ -4,54 +4,125 @@
 #define DMD_BASIS_SKETCH_H
 
 #include "basis/history.h"
+#include "basis/markers.h"
+#include "basis/series.h"
 #include "basis/store.h"
 
-// The weighted columns A of a store, as A^T A = vt^T diag(values)^2 vt.
-typedef struct dmd_spectrum {
-  double* values; // falling
-  dmd_matrix vt;
-  size_t resolved; // the values after these are rounding errors of the method
-} dmd_spectrum;
+// Up to this many values, an SVD of the snapshots themselves is quick at any number of steps.
+enum { DMD_FEW_ROWS = 512 };
+
+// Up to this many say too little about each other, and are filled and judged along time.
+enum { DMD_FEW_CHANNELS = 32 };
+
+// How the inner products are taken: see factor.h.
+typedef enum dmd_route { DMD_ROUTE_OPEN, DMD_ROUTE_DOUBLE, DMD_ROUTE_SINGLE, DMD_ROUTE_SAMPLE } dmd_route;
+
+// Wild values on this rank, and the worst of them.
+typedef struct dmd_wild_values {
+  size_t count;
+  double excess; // over what the fit expects
+  double value, time;
+  size_t row, snapshot;
+} dmd_wild_values;
+
+// What compressions have made final.
+typedef struct dmd_past {
+  size_t steps;
+  uint32_t* absences; // per row, the steps without data; NULL = none
+  bool had_gaps;
+  bool open;      // the past of some row is still to be filled
+  double largest; // magnitude
+  dmd_markers markers;
+  dmd_wild_values wild;
+  dmd_limit limit;
+  size_t limited_steps; // `steps` when the limit last dropped more than noise
+  double dropped_energy;
+  double* dropped_by_row;  // NULL before the first compression
+  double* dropped_by_step; // with a window: for each step of the history
+} dmd_past;
+
+// What the last survey found in the stored snapshots, and what has come since.
+typedef struct dmd_survey {
+  bool outdated; // on some rank the places without data have changed
+  bool has_gaps; // on some rank
+  dmd_markers markers;
+  double lowest, highest; // on this rank, but for the markers
+  uint32_t* absences;     // per row; NULL = none
+} dmd_survey;
+
+// What a solve or a compression makes of the stored snapshots. It lasts until the next snapshot.
+typedef struct dmd_solve {
+  dmd_arena memory;
+  bool ready;
+  dmd_matrix factor;  // see factor.h
+  bool partial;       // it holds only a part, as for a verbatim sketch
+  double rest;        // the energy that it then lacks
+  bool single;        // the data is so noisy that products may be taken in single precision
+  dmd_matrix filling; // see fill.h
+  dmd_wild_values wild;
+  size_t judged;           // the last steps, which include the stored snapshots
+  unsigned char* verdicts; // a dmd_verdict for each
+  float* fill_shares;      // likewise, as in dmd_stamp
+} dmd_solve;
 
 typedef struct dmd_sketch {
+  dmd_arena memory;
   const char* name;
   dmd_store store;
   dmd_history history;
 
-  size_t weighted_rows; // on all ranks
-  size_t first_row;     // this rank's first among them
-  size_t distinct_rows; // the same, less the copies of shared points
-  bool few_rows;        // the snapshots are their own coordinates, and are never compressed
-  bool channels;        // each row has a unit of its own
-  double precision;     // of the input, relative
+  size_t components;
+  size_t weighted_rows;    // on all ranks
+  size_t first_row;        // this rank's first among them
+  size_t own_rows;         // and their number
+  size_t distinct_rows;    // on all ranks, less the copies of shared points
+  unsigned char* repeated; // per row: a copy of a shared point; NULL = none
+  bool few_rows;           // the snapshots are their own coordinates, and are never compressed
+  bool channels;           // each row has a unit of its own
+  double precision;        // of the input, relative
 
   size_t capacity; // snapshots to store before the next try at compressing
   bool verbatim;   // there is room for all that are expected, and their inner products are not wanted
   size_t most_directions;
-  bool limited;
-  double dropped_energy;
-  double* dropped_by_row; // NULL before the first compression
+  dmd_past past;
+  dmd_survey survey;
 
-  unsigned char* repeated; // per row: a copy of a shared point; NULL = none
-  uint32_t* absences;      // per row, the steps without data; NULL before the first gap
-  unsigned char* unseen;   // per tile: some row has had no data yet
-  bool has_gaps;           // the stored snapshots have
-  dmd_matrix gap_filling;  // see gaps.h
-
+  dmd_route route;
   dmd_matrix gram; // this rank's share, upper triangle
   size_t gram_columns;
 
-  // Of the last solve.
-  dmd_spectrum spectrum;
-  double reference_scale; // of the first column in `spectrum`
-  bool decomposed, refined;
-  bool focused; // see focus.h
-  double unfocused_energy;
+  dmd_solve solve;
 } dmd_sketch;
 
-// A tile's leading columns, gaps filled, in the memory of `buffer`, which has the store's tile_rows.
+// A tile's leading columns, in the memory of `buffer`, which has the store's tile_rows. Gaps are NaN.
+dmd_matrix dmd_sketch_load_gaps(const dmd_sketch* sketch, size_t tile, bool weighted, dmd_matrix buffer);
+
+// The same with the gaps filled.
 dmd_matrix dmd_sketch_load(dmd_scope* scope, const dmd_sketch* sketch, size_t tile, bool weighted,
                            dmd_matrix buffer);
+dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sketch, size_t tile,
+                                        bool weighted, dmd_float_matrix buffer);
+
+// Collective. The weighted rows in the fit, from all ranks, with all their columns and the gaps filled.
+dmd_matrix dmd_sketch_gather(dmd_scope* scope, const dmd_sketch* sketch);
+
+// Collective. About that share of the rows that have data, in strips of neighbours, without weights or the
+// reference. Gaps are NaN.
+dmd_matrix dmd_sketch_sample(dmd_scope* scope, const dmd_sketch* sketch, double share);
+
+// The constant function of time, as a unit row over the directions and snapshots.
+dmd_matrix dmd_sketch_constant(dmd_scope* scope, const dmd_sketch* sketch);
+
+// The energy that compressions dropped from the last `steps` steps.
+double dmd_sketch_dropped_energy(const dmd_sketch* sketch, size_t steps);
+
+// What turns loaded values into multiples of the unit.
+static inline double dmd_sketch_conversion(const dmd_sketch* sketch, double unit) {
+  return sketch->store.gain * unit > 1 ? 1 / (sketch->store.gain * unit) : 1;
+}
+
+void dmd_sketch_forget_solve(dmd_sketch* sketch);
+void dmd_sketch_release(dmd_sketch* sketch);
 
 // Tasks share out the tiles in a way that depends on sizes alone, so no result depends on the number of
 // threads.

@@ -1,5 +1,6 @@
 #include "basis/store.h"
 
+#include "basis/values.h"
 #include "support/vectorize.h"
 
 #include <math.h>
@@ -32,6 +33,8 @@ void dmd_store_prepare(dmd_scope* scope, dmd_arena* arena, dmd_store* store) {
   for (size_t i = 0; i < store->rows; i++) {
     store->reference[i] = NAN;
   }
+  store->holes = dmd_arena_allocate(scope, arena, store->tile_count, 1);
+  store->gain = 1;
 }
 
 void dmd_store_reserve(dmd_scope* scope, dmd_arena* arena, dmd_store* store, size_t slots) {
@@ -84,21 +87,88 @@ static void prefetch(const char* slot, size_t bytes) {
   }
 }
 
+// Columns a power of two apart would compete for the same lines of the cache.
+static size_t buffer_stride(const dmd_store* store, size_t size) {
+  return store->tile_rows == DMD_TILE_ROWS ? DMD_TILE_ROWS + 64 / size : store->tile_rows;
+}
+
 dmd_matrix dmd_store_buffer(dmd_scope* scope, const dmd_store* store, size_t columns) {
-  // Columns a power of two apart would compete for the same lines of the cache.
-  const size_t stride = store->tile_rows == DMD_TILE_ROWS ? DMD_TILE_ROWS + 8 : store->tile_rows;
+  const size_t stride = buffer_stride(store, sizeof(double));
   double* values = dmd_arena_reserve(scope, &scope->scratch, stride * columns, sizeof(double));
   return (dmd_matrix){values, store->tile_rows, columns, stride};
 }
 
+dmd_float_matrix dmd_store_float_buffer(dmd_scope* scope, const dmd_store* store, size_t columns) {
+  const size_t stride = buffer_stride(store, sizeof(float));
+  float* values = dmd_arena_reserve(scope, &scope->scratch, stride * columns, sizeof(float));
+  return (dmd_float_matrix){values, store->tile_rows, columns, stride};
+}
+
+// `end` is the number of snapshots that will be read.
+static const void* snapshot_slot(const dmd_store* store, size_t tile, size_t snapshot, size_t end) {
+  enum { AHEAD = 4 };
+  const size_t slot = dmd_store_snapshot_slot(store, snapshot);
+  if (snapshot + AHEAD < end) {
+    prefetch(dmd_store_slot(store, tile, slot + AHEAD), slot_bytes(store));
+  }
+  return dmd_store_slot(store, tile, slot);
+}
+
+void dmd_store_read(const dmd_store* store, size_t tile, size_t snapshot, double* values) {
+  const dmd_values stored = {.data = snapshot_slot(store, tile, snapshot, store->snapshots),
+                             .type = store->value_size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64};
+  dmd_convert_values(values, &stored, 0, dmd_store_tile_rows(store, tile));
+}
+
+double dmd_store_value(const dmd_store* store, size_t row, size_t snapshot) {
+  if (snapshot >= store->snapshots) {
+    return NAN;
+  }
+  const void* slot = dmd_store_slot(store, row / store->tile_rows, dmd_store_snapshot_slot(store, snapshot));
+  const size_t i = row % store->tile_rows;
+  return store->value_size == sizeof(float) ? ((const float*)slot)[i] : ((const double*)slot)[i];
+}
+
+static size_t words_per_slot(const dmd_store* store) {
+  return (store->tile_rows + 63) / 64;
+}
+
+static uint64_t* hidden_bits(const dmd_store* store, size_t tile, size_t snapshot) {
+  return store->hidden + (tile * store->snapshots + snapshot) * words_per_slot(store);
+}
+
+void dmd_store_allow_hiding(dmd_scope* scope, dmd_arena* arena, dmd_store* store) {
+  if (store->hidden == NULL) {
+    store->hidden = dmd_arena_allocate(scope, arena, store->tile_count * store->snapshots,
+                                       words_per_slot(store) * sizeof(uint64_t));
+  }
+}
+
+void dmd_store_hide(const dmd_store* store, size_t row, size_t snapshot) {
+  const size_t within = row % store->tile_rows;
+  hidden_bits(store, row / store->tile_rows, snapshot)[within / 64] |= (uint64_t)1 << within % 64;
+}
+
+void dmd_store_blank(const dmd_store* store, size_t tile, size_t snapshot, double* values) {
+  if (store->left_out != NULL && store->left_out[snapshot]) {
+    for (size_t i = 0; i < dmd_store_tile_rows(store, tile); i++) {
+      values[i] = NAN;
+    }
+  }
+  for (size_t word = 0; store->hidden != NULL && word < words_per_slot(store); word++) {
+    for (uint64_t bits = hidden_bits(store, tile, snapshot)[word]; bits != 0; bits &= bits - 1) {
+      values[64 * word + (size_t)__builtin_ctzll(bits)] = NAN;
+    }
+  }
+}
+
 void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block) {
-  enum { AHEAD = 3 };
   static const double no_offset[DMD_TILE_ROWS];
   const size_t first = tile * store->tile_rows;
   const double* reference = store->reference + first;
   double scale[DMD_TILE_ROWS];
   for (size_t i = 0; i < block.rows; i++) {
-    scale[i] = weighted ? store->root_weights[first + i] : 1;
+    scale[i] = weighted ? store->gain * store->root_weights[first + i] : store->gain;
   }
   widen(block.data, reference, sizeof(double), block.rows, no_offset, scale);
   zero_nans(block.data, block.rows);
@@ -106,18 +176,40 @@ void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool kee
     const void* slot = direction_slot(store, tile, j);
     widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale);
   }
-  const dmd_matrix snapshots =
-      dmd_columns(block, 1 + store->directions, block.columns - 1 - store->directions);
-  const size_t first_slot = dmd_store_snapshot_slot(store, 0);
-  for (size_t j = 0; j < snapshots.columns; j++) {
-    if (j + AHEAD < snapshots.columns) {
-      prefetch(dmd_store_slot(store, tile, first_slot + j + AHEAD), slot_bytes(store));
+  const size_t snapshots = block.columns - 1 - store->directions;
+  for (size_t j = 0; j < snapshots; j++) {
+    double* column = &DMD_AT(block, 0, 1 + store->directions + j);
+    widen(column, snapshot_slot(store, tile, j, snapshots), store->value_size, block.rows, reference, scale);
+    if (store->holes[tile]) {
+      dmd_store_blank(store, tile, j, column);
     }
-    widen(&DMD_AT(snapshots, 0, j), dmd_store_slot(store, tile, first_slot + j), store->value_size,
-          block.rows, reference, scale);
-    if (!keep_nans) {
-      zero_nans(&DMD_AT(snapshots, 0, j), block.rows);
+    if (store->holes[tile] && !keep_nans) {
+      zero_nans(column, block.rows);
     }
+  }
+}
+
+DMD_VECTORIZED static void shift_floats(float* restrict to, const float* restrict from, size_t count,
+                                        const float* restrict offset, const float* restrict scale) {
+  for (size_t i = 0; i < count; i++) {
+    const float value = (from[i] - offset[i]) * scale[i];
+    to[i] = value == value ? value : 0;
+  }
+}
+
+void dmd_store_load_floats(const dmd_store* store, size_t tile, bool weighted, dmd_float_matrix block) {
+  static const float no_offset[DMD_TILE_ROWS];
+  const size_t first = tile * store->tile_rows;
+  float reference[DMD_TILE_ROWS];
+  float scale[DMD_TILE_ROWS];
+  for (size_t i = 0; i < block.rows; i++) {
+    reference[i] = (float)store->reference[first + i];
+    scale[i] = weighted ? (float)store->root_weights[first + i] : 1;
+  }
+  shift_floats(block.data, reference, block.rows, no_offset, scale);
+  for (size_t j = 1; j < block.columns; j++) {
+    shift_floats(&DMD_AT(block, 0, j), snapshot_slot(store, tile, j - 1, block.columns - 1), block.rows,
+                 reference, scale);
   }
 }
 
@@ -132,10 +224,23 @@ DMD_VECTORIZED void dmd_narrow(void* to, size_t size, const double* from, size_t
 }
 
 void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions) {
+  if (store->gain != 1) {
+    dmd_scale(directions, 1 / store->gain);
+  }
   for (size_t j = 0; j < directions.columns; j++) {
     dmd_narrow(direction_slot(store, tile, j), store->direction_size, &DMD_AT(directions, 0, j),
                directions.rows);
   }
+}
+
+void dmd_store_keep_last(dmd_store* store, size_t count) {
+  for (size_t tile = 0; tile < store->tile_count; tile++) {
+    for (size_t j = 0; j < count; j++) {
+      memcpy(dmd_store_slot(store, tile, j), dmd_store_slot(store, tile, store->snapshots - count + j),
+             dmd_store_tile_rows(store, tile) * store->value_size);
+    }
+  }
+  store->snapshots = count;
 }
 
 void dmd_store_clear_directions(const dmd_store* store, size_t row) {

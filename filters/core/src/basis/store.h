@@ -1,9 +1,9 @@
 // One array's values on this rank, as the columns  [reference | directions | snapshots - reference].
 //
-// The reference is the first snapshot; taking it out keeps the digits of a small fluctuation on a large
-// offset. Snapshots are stored as they came, with NaN for no data. Directions stand for the snapshots of the
-// past. Memory is in tiles of rows, so that all the columns of a tile fit in cache and can be replaced in
-// place.
+// The reference is each row's first value; taking it out keeps the digits of a small fluctuation on a large
+// offset. Snapshots are stored as they came and never changed: a value that a solve does not believe is only
+// hidden, since later steps may show it to be right. Directions stand for the snapshots of the past. Memory
+// is in tiles of rows, so that all the columns of a tile fit in cache and can be replaced in place.
 #ifndef DMD_BASIS_STORE_H
 #define DMD_BASIS_STORE_H
 
@@ -21,6 +21,10 @@ typedef struct dmd_store {
   double* reference;    // NaN where there has been no data yet
   double* root_weights; // 0 outside the fit
   size_t directions, snapshots;
+  double gain;                   // a power of two that every load multiplies by, so that no square underflows
+  unsigned char* holes;          // per tile: some value is NaN or hidden
+  uint64_t* hidden;              // a bit for each stored value, or NULL
+  const unsigned char* left_out; // per snapshot: not 0 if all of it is hidden; or NULL
 } dmd_store;
 
 // Sets up a store whose rows, sizes and slot limit are filled in.
@@ -49,11 +53,37 @@ void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot);
 // Scratch memory for that many columns of any tile.
 dmd_matrix dmd_store_buffer(dmd_scope* scope, const dmd_store* store, size_t columns);
 
-// Fills `block` with a tile's leading columns. A snapshot's NaNs become zeros unless they are kept.
+// A value as it came. NaN past the last snapshot.
+double dmd_store_value(const dmd_store* store, size_t row, size_t snapshot);
+
+// One snapshot's values in a tile, as they came.
+void dmd_store_read(const dmd_store* store, size_t tile, size_t snapshot, double* values);
+
+// Sets those of them that are hidden to NaN.
+void dmd_store_blank(const dmd_store* store, size_t tile, size_t snapshot, double* values);
+
+// Hiding needs its bits first. Threads may hide values of different tiles at once.
+void dmd_store_allow_hiding(dmd_scope* scope, dmd_arena* arena, dmd_store* store);
+void dmd_store_hide(const dmd_store* store, size_t row, size_t snapshot);
+
+// Fills `block` with a tile's leading columns. A snapshot's missing values are NaN if kept, or else zero.
 void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block);
 
-// Overwrites a tile's leading slots.
+typedef struct dmd_float_matrix {
+  float* data;
+  size_t rows, columns, stride;
+} dmd_float_matrix;
+
+dmd_float_matrix dmd_store_float_buffer(dmd_scope* scope, const dmd_store* store, size_t columns);
+
+// The same for a store of floats without directions or hidden values. Missing values are zero.
+void dmd_store_load_floats(const dmd_store* store, size_t tile, bool weighted, dmd_float_matrix block);
+
+// Overwrites a tile's leading slots with directions that have the gain, and are used up.
 void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix directions);
+
+// Forgets the snapshots before the last `count`.
+void dmd_store_keep_last(dmd_store* store, size_t count);
 
 void dmd_store_clear_directions(const dmd_store* store, size_t row);
 

@@ -253,29 +253,30 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
                         .pair_count = pairs};
 }
 
-dmd_timeline dmd_timeline_cut(dmd_scope* scope, const dmd_timeline* timeline, size_t first, size_t count) {
-  size_t first_run = 0;
-  while (timeline->run_starts[first_run + 1] <= first) {
-    first_run++;
+dmd_timeline dmd_timeline_select(dmd_scope* scope, dmd_arena* arena, const dmd_timeline* timeline,
+                                 const size_t* steps, size_t count) {
+  double* times = dmd_arena_allocate(scope, arena, count, sizeof(double));
+  double* stamps = dmd_arena_allocate(scope, arena, count, sizeof(double));
+  size_t* run_starts = dmd_arena_allocate(scope, arena, timeline->run_count + 1, sizeof(size_t));
+  size_t* run_labels = dmd_arena_allocate(scope, arena, timeline->run_count, sizeof(size_t));
+  bool* follows = dmd_arena_allocate(scope, arena, count, sizeof(bool));
+  dmd_timeline part = {
+      times, stamps, 0, run_starts, run_labels, timeline->time_step, timeline->on_grid, .follows = follows};
+  for (size_t j = 0, next_run = 0; j < count; j++) {
+    if (timeline->run_starts[next_run] <= steps[j]) {
+      while (timeline->run_starts[next_run] <= steps[j]) {
+        next_run++;
+      }
+      run_labels[part.run_count] = timeline->run_labels[next_run - 1];
+      run_starts[part.run_count++] = j;
+    }
+    times[j] = timeline->times[steps[j]];
+    stamps[j] = timeline->stamps[steps[j]];
+    follows[j] = j + 1 < count && steps[j + 1] == steps[j] + 1 && timeline->follows[steps[j]];
+    part.pair_count += follows[j];
   }
-  dmd_timeline cut = *timeline;
-  size_t* run_starts = DMD_NEW(scope, size_t, timeline->run_count - first_run + 1);
-  for (cut.run_count = 1; timeline->run_starts[first_run + cut.run_count] < first + count; cut.run_count++) {
-    run_starts[cut.run_count] = timeline->run_starts[first_run + cut.run_count] - first;
-  }
-  run_starts[cut.run_count] = count;
-  require_intervals(scope, count, cut.run_count);
-  bool* follows = DMD_NEW(scope, bool, count);
-  cut.pair_count = 0;
-  for (size_t j = 0; j + 1 < count; j++) {
-    follows[j] = timeline->follows[first + j];
-    cut.pair_count += follows[j];
-  }
-  cut.times += first;
-  cut.stamps += first;
-  cut.run_starts = run_starts;
-  cut.run_labels += first_run;
-  cut.even = cut.pair_count == count - cut.run_count;
-  cut.follows = follows;
-  return cut;
+  run_starts[part.run_count] = count;
+  require_intervals(scope, count, part.run_count);
+  part.even = part.pair_count == count - part.run_count;
+  return part;
 }

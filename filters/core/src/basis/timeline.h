@@ -18,17 +18,24 @@ typedef struct dmd_timeline {
   size_t pair_count;        // how many of `follows` are true
 } dmd_timeline;
 
+// Why a step that was taken is left out after all.
+typedef enum dmd_verdict { DMD_STEP_USED, DMD_STEP_SPARSE, DMD_STEP_WILD, DMD_STEP_EMPTY } dmd_verdict;
+
 typedef struct dmd_stamp {
   double time;
   size_t run;
   size_t ordinal; // among all the snapshots offered
+  // As far as compressions have made them final.
+  dmd_verdict verdict;
+  float fill_share; // the variance that filled gaps leave, over that of the fluctuation
 } dmd_stamp;
 
 // A `time_step` above 0 replaces the stamps' spacing. Steps that were lost from a grid stay lost.
 dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp* stamps, size_t count,
                              double time_step);
 
-// The steps [first, first + count), in scratch memory.
-dmd_timeline dmd_timeline_cut(dmd_scope* scope, const dmd_timeline* timeline, size_t first, size_t count);
+// Some of the steps, in rising order.
+dmd_timeline dmd_timeline_select(dmd_scope* scope, dmd_arena* arena, const dmd_timeline* timeline,
+                                 const size_t* steps, size_t count);
 
 #endif

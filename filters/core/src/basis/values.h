@@ -4,16 +4,18 @@
 
 #include "dmd/basis.h"
 
-// No common fill value lies between these two.
-#define DMD_LOWEST_PLAIN (-998.0F)
-#define DMD_LEAST_HUGE 9e19F
-
 // The values [first, first + count) as doubles.
 void dmd_convert_values(double* to, const dmd_values* values, size_t first, size_t count);
 
-// The same with NaN for invalid tuples and for fill values, the common
-// ones and those given. Returns whether some are huge, and so may be infinite.
-bool dmd_read_values(double* to, const dmd_values* values, size_t components, size_t first, size_t count,
+// The same with NaN for invalid tuples, and for the fill values to within the rounding of a float.
+void dmd_read_values(double* to, const dmd_values* values, size_t components, size_t first, size_t count,
                      const double* fill_values, size_t fill_value_count);
+
+// These ignore NaN.
+bool dmd_any_outside(const double* values, size_t count, double lowest, double highest);
+void dmd_widen_range(const double* values, size_t count, double* lowest, double* highest);
+
+// Whether writers of files are known to put this where there is no data.
+bool dmd_is_customary_marker(double value);
 
 #endif

@@ -1,6 +1,6 @@
 #include "linear/noise.h"
 
-#include "basis/spectrum.h"
+#include "basis/noise.h"
 #include "linear/pairs.h"
 #include "support/decompose.h"
 #include "support/sorting.h"

@@ -28,11 +28,15 @@ static void warn_of_dropped_energy(dmd_scope* scope, const dmd_model* model, con
   const double safe_ratio = 2;
   for (size_t i = 0; i < model->expansion.count; i++) {
     if (contribution(model, i) < safe_ratio * strongest_dropped) {
-      dmd_warn(scope,
-               "To stay within its memory, the basis dropped %.3g%% of the energy. Mode %zu and weaker ones "
-               "are hardly stronger than what was dropped. Raise MemoryLimit or Directions to resolve them, "
-               "or lower Rank to leave them out.",
-               100 * model->dropped_share, i + 1);
+      static const char* const limits[][2] = {
+          [DMD_LIMIT_MEMORY] = {"its memory", "Raise MemoryLimit"},
+          [DMD_LIMIT_DIRECTIONS] = {"its number of directions", "Raise Directions"},
+          [DMD_LIMIT_SIZE] = {"its size limit of 3072 steps and directions", "Use TimeWindow or Stride"}};
+      dmd_warn(
+          scope,
+          "To stay within %s, the basis dropped %.3g%% of the energy. Mode %zu and weaker ones are hardly "
+          "stronger than what was dropped. %s to resolve them, or lower Rank to leave them out.",
+          limits[series->limit][0], 100 * model->dropped_share, i + 1, limits[series->limit][1]);
       return;
     }
   }

@@ -5,12 +5,13 @@
 #include <float.h>
 #include <math.h>
 
-enum { TASK_VALUES = 1 << 16 };
+enum { TASK_VALUES = 1 << 16, BLOCK = 512 };
 
 typedef struct polar_call {
   size_t count;
-  const double *real, *imag;
-  double *magnitude, *phase;
+  bool floats;
+  const void *real, *imag;
+  void *magnitude, *phase;
 } polar_call;
 
 // The Taylor series of atan(u) / u in u^2, economised with Chebyshev polynomials for |u| <= tan(pi / 8),
@@ -43,12 +44,39 @@ static void convert(size_t count, const double* restrict real, const double* res
   }
 }
 
+static void convert_floats(const polar_call* call, size_t first, size_t count) {
+  double real[BLOCK];
+  double imag[BLOCK];
+  double magnitude[BLOCK];
+  double phase[BLOCK];
+  for (size_t k = 0; k < count; k++) {
+    real[k] = ((const float*)call->real)[first + k];
+    imag[k] = ((const float*)call->imag)[first + k];
+  }
+  convert(count, real, imag, magnitude, phase);
+  // The float nearest to pi is above it.
+  const double largest = nextafterf((float)M_PI, 0);
+  for (size_t k = 0; k < count; k++) {
+    ((float*)call->magnitude)[first + k] = (float)magnitude[k];
+    ((float*)call->phase)[first + k] = (float)(phase[k] > largest    ? largest
+                                               : phase[k] < -largest ? -largest
+                                                                     : phase[k]);
+  }
+}
+
 static void convert_part(dmd_scope* scope, size_t index, void* arguments) {
   (void)scope;
   const polar_call* call = arguments;
-  const size_t first = index * TASK_VALUES;
-  convert(dmd_min(TASK_VALUES, call->count - first), call->real + first, call->imag + first,
-          call->magnitude + first, call->phase + first);
+  const size_t end = dmd_min((index + 1) * TASK_VALUES, call->count);
+  for (size_t first = index * TASK_VALUES; first < end; first += BLOCK) {
+    const size_t count = dmd_min(BLOCK, end - first);
+    if (call->floats) {
+      convert_floats(call, first, count);
+    } else {
+      convert(count, (const double*)call->real + first, (const double*)call->imag + first,
+              (double*)call->magnitude + first, (double*)call->phase + first);
+    }
+  }
 }
 
 static void convert_all(dmd_scope* scope, void* arguments) {
@@ -58,5 +86,9 @@ static void convert_all(dmd_scope* scope, void* arguments) {
 
 void dmd_polar(size_t count, const double* real, const double* imag, double* magnitude, double* phase) {
   // Nothing in it allocates or can be aborted, so it cannot fail.
-  (void)dmd_run(&(dmd_context){0}, convert_all, &(polar_call){count, real, imag, magnitude, phase});
+  (void)dmd_run(&(dmd_context){0}, convert_all, &(polar_call){count, false, real, imag, magnitude, phase});
+}
+
+void dmd_polar_floats(size_t count, const float* real, const float* imag, float* magnitude, float* phase) {
+  (void)dmd_run(&(dmd_context){0}, convert_all, &(polar_call){count, true, real, imag, magnitude, phase});
 }

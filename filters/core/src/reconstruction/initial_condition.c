@@ -1,4 +1,5 @@
 // From snapshots on the mesh to the coefficients that the model runs forward from.
+#include "basis/markers.h"
 #include "basis/values.h"
 #include "kernel/features.h"
 #include "kernel/region.h"
@@ -39,12 +40,14 @@ static void list_fields(dmd_scope* scope, start_call* call) {
 
 // Some values of a snapshot as the model sees them; NaN where it has no data.
 static void read_snapshot(dmd_scope* scope, const start_call* call, const dmd_field_piece* piece,
-                          const dmd_values* snapshot, size_t first, dmd_matrix column) {
+                          const dmd_values* snapshot, const dmd_markers* markers, size_t first,
+                          dmd_matrix column) {
   const dmd_model* model = call->reconstruction->model;
   const double* weights = piece->fields[model->fields.weight] + first;
   double* values = column.data;
   dmd_read_values(values, snapshot, piece->components, first, column.rows, call->initial->fill_values,
                   call->initial->fill_value_count);
+  dmd_blank_markers(markers, values, column.rows);
   for (size_t i = 0; i < column.rows; i++) {
     if (weights[i] > 0) {
       DMD_REQUIRE(scope, !isinf(values[i]), DMD_BAD_INPUT,
@@ -71,11 +74,13 @@ static dmd_matrix inner_products(dmd_scope* scope, const start_call* call, const
     const dmd_field_piece* piece = &self->pieces[index];
     const size_t values =
         snapshot != NULL && snapshot[index].data == NULL ? 0 : piece->tuples * piece->components;
+    const dmd_markers markers =
+        snapshot != NULL ? dmd_markers_of(scope, &snapshot[index], values) : (dmd_markers){0};
     for (size_t first = 0; first < values; first += BLOCK_VALUES) {
       dmd_progress(scope, 0);
       const dmd_matrix block = dmd_zeros(scope, dmd_min(BLOCK_VALUES, values - first), last + 1);
       if (snapshot != NULL) {
-        read_snapshot(scope, call, piece, &snapshot[index], first, dmd_columns(block, last, 1));
+        read_snapshot(scope, call, piece, &snapshot[index], &markers, first, dmd_columns(block, last, 1));
       }
       double roots[BLOCK_VALUES];
       for (size_t i = 0; i < block.rows; i++) {

@@ -1,6 +1,8 @@
-// The reweighted fill of gaps_learn.c, on windows of consecutive steps: the gaps minimise the sum over
-// windows h of h^T K h, with K the inverse of the windows' covariance, floored at a falling threshold.
-#include "basis/gaps.h"
+// Reweighted least squares for a matrix of low rank (Mohan and Fazel 2012), on windows of consecutive steps:
+// the gaps minimise the sum over windows h of h^T K h, with K the inverse of the windows' covariance, floored
+// at a falling threshold.
+#include "basis/delays.h"
+
 #include "support/decompose.h"
 
 #include <cblas.h>
@@ -129,16 +131,14 @@ static void list_gaps(dmd_scope* scope, gappy_rows* rows) {
 }
 
 static void place_steps(dmd_scope* scope, gappy_rows* self, dmd_matrix rows, const dmd_timeline* timeline) {
-  const size_t untimed = rows.columns - timeline->run_starts[timeline->run_count];
   self->places = DMD_NEW(scope, size_t, rows.columns);
   bool* breaks = DMD_NEW(scope, bool, rows.columns);
   for (size_t j = 1, run = 0; j < rows.columns; j++) {
-    breaks[j] = j >= untimed && j - untimed == timeline->run_starts[run + (untimed == 0)];
+    breaks[j] = j == timeline->run_starts[run + 1];
     run += breaks[j];
     double advance = 1;
-    if (j > untimed && !breaks[j] && timeline->on_grid) {
-      advance =
-          round((timeline->times[j - untimed] - timeline->times[j - untimed - 1]) / timeline->time_step);
+    if (!breaks[j] && timeline->on_grid) {
+      advance = round((timeline->times[j] - timeline->times[j - 1]) / timeline->time_step);
       breaks[j] = advance > MOST_RESTORED + 1;
     }
     self->places[j] = self->places[j - 1] + (breaks[j] ? 1 : (size_t)advance);
@@ -167,7 +167,7 @@ static void list_windows(dmd_scope* scope, gappy_rows* rows) {
   }
 }
 
-void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
+double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
   gappy_rows self = {.channels = rows.rows};
   place_steps(scope, &self, rows, timeline);
   list_windows(scope, &self);
@@ -175,7 +175,12 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeli
   const dmd_matrix packed = dmd_matrix_view(self.values, self.channels, self.steps);
   const double size =
       dmd_norm(packed) * sqrt((double)self.gap_count / (double)dmd_max(rows.rows * rows.columns, 1));
+  // The more is missing, the stronger are the false directions that the first fill makes.
+  const bool sparse = 5 * self.gap_count > packed.rows * packed.columns;
+  const double fall = sparse ? 0.5 : 0.2;
+  const double steady = sparse ? 0.97 : 0.8;
   double floor = INFINITY;
+  double variance = 0;
   double* previous = DMD_NEW(scope, double, self.channels* self.delays);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t round = 0; round < MOST_ROUNDS && size > 0; round++) {
@@ -186,14 +191,20 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeli
     }
     const size_t count = dmd_min(eigen.vectors.rows, self.window_count);
     const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
-    const double lower = fmax(0.2 * fmin(floor, eigen.values[0]), noise);
+    const double lower = fmax(fall * fmin(floor, eigen.values[0]), noise);
     bool shrinking = false;
     for (size_t i = 0; i < count; i++) {
-      shrinking = shrinking || (eigen.values[i] > lower && eigen.values[i] < 0.8 * previous[i]);
+      shrinking = shrinking || (eigen.values[i] > lower && eigen.values[i] < steady * previous[i]);
       previous[i] = eigen.values[i];
     }
     floor = shrinking ? fmax(floor, noise) : lower;
     const penalty weights = penalty_of(scope, &self, eigen, floor);
+    const size_t middle = self.delays / 2 * self.channels;
+    variance = 0;
+    for (size_t i = middle; i < middle + self.channels; i++) {
+      variance += floor / DMD_AT(weights.k, i, i) /
+                  (double)(dmd_min(self.window_count, MOST_WINDOWS) * self.channels);
+    }
     const double change = minimise(scope, &self, &weights);
     if (floor == noise && change < 0.01 * size * sqrt(noise / eigen.values[0])) {
       break;
@@ -204,4 +215,5 @@ void dmd_gaps_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeli
   for (size_t j = 0; j < rows.columns; j++) {
     dmd_assign(dmd_columns(rows, j, 1), dmd_columns(packed, self.places[j], 1));
   }
+  return variance;
 }

@@ -1,0 +1,13 @@
+// Scaling the arrays, and joining them into one matrix of coordinates.
+#ifndef DMD_BASIS_JOIN_H
+#define DMD_BASIS_JOIN_H
+
+#include "basis/basis.h"
+
+// Directions of noise are dropped only past this many.
+enum { DMD_ROWS_ALWAYS_KEPT = 322 };
+
+// Collective. Fills in all of the source's series that comes from the values, given its settings and steps.
+void dmd_join_arrays(dmd_scope* scope, const dmd_basis* basis, dmd_series_source* source);
+
+#endif

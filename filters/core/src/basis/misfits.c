@@ -1,0 +1,295 @@
+#include "basis/misfits.h"
+
+#include "basis/fill.h"
+#include "basis/markers.h"
+#include "support/sorting.h"
+#include "support/vectorize.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double RAISED = 4;
+// A normal variable's deviation over its mean and its median magnitude.
+static const double PER_MEAN = 1.2533;
+static const double PER_MEDIAN = 1.4826;
+
+static dmd_matrix fit_of(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows) {
+  return dmd_product(scope, dmd_product(scope, rows, 'N', filling, 'T'), 'N', filling, 'N');
+}
+
+void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, dmd_matrix raw,
+                               dmd_matrix clean) {
+  enum { ROWS = 48, MOST_FILTER_COLUMNS = 1024 };
+  const dmd_matrix filling = expectation->filling;
+  const size_t columns = filling.columns;
+  const dmd_matrix chosen = dmd_zeros(scope, dmd_min(ROWS, raw.rows), columns);
+  size_t rows[ROWS];
+  for (size_t k = 0; k < chosen.rows; k++) {
+    rows[k] = raw.rows > ROWS ? dmd_sample_place(k, 0, raw.rows) : k;
+    dmd_assign(dmd_rows(chosen, k, 1), dmd_rows(clean, rows[k], 1));
+  }
+  const dmd_matrix fit = fit_of(scope, filling, chosen);
+  double* freedoms = expectation->freedoms = DMD_NEW(scope, double, columns);
+  double* gains = expectation->gains = DMD_NEW(scope, double, columns);
+  double* medians = DMD_NEW(scope, double, columns);
+  for (size_t j = 0; j < columns; j++) {
+    freedoms[j] = fmax(1 - pow(dmd_norm(dmd_columns(filling, j, 1)), 2), 1e-9);
+    double sizes[ROWS] = {0};
+    size_t count = 0;
+    for (size_t k = 0; k < chosen.rows; k++) {
+      const double size = fabs(DMD_AT(raw, rows[k], j) - DMD_AT(fit, k, j)) / sqrt(freedoms[j]);
+      sizes[count] = isnan(size) ? 0 : size;
+      count += !isnan(size);
+    }
+    dmd_sort(sizes, count);
+    medians[j] = count >= ROWS / 6 ? sizes[count / 2] : 0;
+  }
+  const double usual =
+      dmd_quantile(scope, medians + expectation->first_snapshot, columns - expectation->first_snapshot, 0.5);
+  // A step that is far from the fit as a whole has no wild values. Medians of so few differ by half anyway.
+  for (size_t j = expectation->first_snapshot; j < columns; j++) {
+    gains[j] = (medians[j] > 2 * usual ? 2 * usual / medians[j] : 1) / sqrt(freedoms[j]);
+  }
+  expectation->deviation = PER_MEDIAN * usual;
+  expectation->filter = columns <= MOST_FILTER_COLUMNS ? dmd_gram(scope, filling, 'T') : (dmd_matrix){0};
+}
+
+// One row, as the misfits are taken out of it.
+typedef struct row_fit {
+  const dmd_expectation* expectation;
+  size_t columns, valid;
+  double *residuals, *excesses;
+  double* sizes;  // of the residuals, times the gains
+  uint32_t* free; // the gaps, then the misfits
+  size_t free_count;
+  double* pull; // F times the excesses of one sweep
+} row_fit;
+
+DMD_VECTORIZED static void measure(double* restrict sizes, const double* restrict residuals,
+                                   const double* restrict gains, size_t count) {
+  for (size_t j = 0; j < count; j++) {
+    sizes[j] = fabs(residuals[j]) * gains[j];
+  }
+}
+
+static void take_out(const row_fit* self, size_t j) {
+  const dmd_expectation* expected = self->expectation;
+  const double excess = self->residuals[j] / expected->freedoms[j];
+  self->excesses[j] += excess;
+  self->residuals[j] -= excess;
+  if (expected->filter.rows > 0) {
+    cblas_daxpy((int)self->columns, excess, &DMD_AT(expected->filter, 0, j), 1, self->residuals, 1);
+  } else {
+    cblas_daxpy((int)expected->filling.rows, excess, &DMD_AT(expected->filling, 0, j), 1, self->pull, 1);
+  }
+}
+
+// A misfit bends the fit of its whole row and the fill of its gaps. So the largest go first, and each sweep
+// lets the gaps and the earlier misfits follow. Returns the deviation of what is left.
+static double take_out_misfits(row_fit* self) {
+  enum { MOST_SWEEPS = 60 };
+  const dmd_expectation* expected = self->expectation;
+  const dmd_matrix filling = expected->filling;
+  const size_t gaps = self->free_count;
+  double* sizes = self->sizes;
+  for (size_t sweep = 0;; sweep++) {
+    measure(sizes, self->residuals, expected->gains, self->columns);
+    double unsettled = 0;
+    for (size_t k = 0; k < self->free_count; k++) {
+      unsettled = sizes[self->free[k]] > unsettled ? sizes[self->free[k]] : unsettled;
+      sizes[self->free[k]] = 0;
+    }
+    const double largest = sizes[cblas_idamax((int)self->columns, sizes, 1)];
+    const double others = cblas_dasum((int)self->columns, sizes, 1) - largest;
+    const double deviation = fmax(expected->deviation, PER_MEAN * others / (double)(self->valid - 1));
+    if (!(largest > RAISED * deviation || unsettled > deviation) || sweep == MOST_SWEEPS ||
+        4 * (self->free_count - gaps) > self->valid) {
+      return deviation;
+    }
+    const double bar = fmax(RAISED * deviation, fmax(largest, unsettled) / 2);
+    const size_t earlier = self->free_count;
+    for (size_t j = 0; j < self->columns && largest >= bar && self->valid > 2; j++) {
+      if (sizes[j] >= bar && (j == 0 || sizes[j] >= sizes[j - 1]) &&
+          (j + 1 == self->columns || sizes[j] > sizes[j + 1])) {
+        take_out(self, j);
+        self->free[self->free_count++] = (uint32_t)j;
+        self->valid--;
+      }
+    }
+    for (size_t k = 0; k < earlier; k++) {
+      take_out(self, self->free[k]);
+    }
+    if (expected->filter.rows == 0) {
+      cblas_dgemv(CblasColMajor, CblasTrans, (int)filling.rows, (int)filling.columns, 1, filling.data,
+                  (int)filling.stride, self->pull, 1, 1, self->residuals, 1);
+      memset(self->pull, 0, filling.rows * sizeof(double));
+    }
+  }
+}
+
+// A value of the row without its misfits. Steps beyond the ends are the end's.
+static double mended(const row_fit* self, dmd_matrix row, ptrdiff_t step) {
+  const ptrdiff_t first = (ptrdiff_t)self->expectation->first_snapshot;
+  const size_t j = dmd_min((size_t)(step < first ? first : step), self->columns - 1);
+  return DMD_AT(row, 0, j) - self->excesses[j];
+}
+
+static double change_across(const row_fit* self, dmd_matrix row, size_t j) {
+  return mended(self, row, (ptrdiff_t)j + 2) - mended(self, row, (ptrdiff_t)j - 2);
+}
+
+// The mean change between steps that are far apart, and across one.
+typedef struct motion {
+  double fluctuation, across;
+} motion;
+
+static motion motion_of(const row_fit* self, dmd_matrix row) {
+  enum { PAIRS = 16 };
+  const size_t first = self->expectation->first_snapshot;
+  motion sums = {0, 0};
+  for (size_t k = 1; k <= PAIRS; k++) {
+    const size_t j = first + dmd_sample_place(k, 0, self->columns - first);
+    const size_t other = first + dmd_sample_place(k, 1, self->columns - first);
+    sums.fluctuation += fabs(mended(self, row, (ptrdiff_t)j) - mended(self, row, (ptrdiff_t)other)) / PAIRS;
+    sums.across += fabs(change_across(self, row, j)) / PAIRS;
+  }
+  return sums;
+}
+
+// A value on a jump lies between the levels before and after it, which are unusually far apart.
+static bool is_on_front(const row_fit* self, dmd_matrix row, size_t j, const motion* usual) {
+  const double jump = fabs(change_across(self, row, j));
+  const double middle = (mended(self, row, (ptrdiff_t)j + 2) + mended(self, row, (ptrdiff_t)j - 2)) / 2;
+  return jump > 3 * usual->across && fabs(DMD_AT(row, 0, j) - middle) < jump / 2 + usual->across &&
+         fabs(self->excesses[j]) < jump;
+}
+
+typedef struct misfit_list {
+  dmd_misfits found;
+  size_t room;
+} misfit_list;
+
+static int compare_columns(const void* a, const void* b) {
+  return (*(const uint32_t*)a > *(const uint32_t*)b) - (*(const uint32_t*)a < *(const uint32_t*)b);
+}
+
+static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix filled, size_t row,
+                     misfit_list* list) {
+  const dmd_expectation* expected = self->expectation;
+  const bool has_gaps = self->valid < self->columns;
+  self->free_count = 0;
+  for (uint32_t j = 0; j < self->columns && has_gaps; j++) {
+    self->free[self->free_count] = j;
+    self->free_count += isnan(DMD_AT(raw, row, j)) != 0;
+  }
+  const size_t gaps = self->free_count;
+  const double deviation = take_out_misfits(self);
+  qsort(self->free + gaps, self->free_count - gaps, sizeof *self->free, compare_columns);
+  motion usual = {-1, 0};
+  for (size_t k = gaps; k < self->free_count; k++) {
+    const size_t j = self->free[k];
+    const double excess = self->excesses[j] + self->residuals[j] / expected->freedoms[j];
+    const double deviations = fabs(excess) * expected->freedoms[j] * expected->gains[j] / deviation;
+    if (!(deviations >= RAISED)) {
+      continue;
+    }
+    usual = usual.fluctuation < 0 ? motion_of(self, dmd_rows(filled, row, 1)) : usual;
+    if (list->found.count == list->room) {
+      list->found.items =
+          dmd_arena_grow(scope, &scope->scratch, list->found.items, &list->room, sizeof(dmd_misfit));
+    }
+    const bool front = is_on_front(self, dmd_rows(filled, row, 1), j, &usual);
+    list->found.items[list->found.count++] =
+        (dmd_misfit){(uint32_t)row,
+                     (uint32_t)j,
+                     excess,
+                     deviations,
+                     fabs(excess) / fmax(usual.fluctuation, expected->fluctuation),
+                     front ? SIZE_MAX : 1};
+  }
+}
+
+static size_t root_of(size_t* parents, size_t item) {
+  while (parents[item] != item) {
+    item = parents[item] = parents[parents[item]];
+  }
+  return item;
+}
+
+static void join(dmd_misfit* items, size_t* parents, size_t a, size_t b) {
+  a = root_of(parents, a);
+  b = root_of(parents, b);
+  if (a != b) {
+    parents[b] = a;
+    items[a].cluster =
+        items[b].cluster > SIZE_MAX - items[a].cluster ? SIZE_MAX : items[a].cluster + items[b].cluster;
+  }
+}
+
+static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components) {
+  dmd_misfit* items = found.items;
+  size_t* parents = DMD_NEW(scope, size_t, found.count);
+  for (size_t k = 0, beside = 0; k < found.count; k++) {
+    parents[k] = k;
+    if (k > 0 && items[k - 1].row == items[k].row && items[k - 1].column + 1 == items[k].column) {
+      join(items, parents, k - 1, k);
+    }
+    while (items[beside].row + components < items[k].row ||
+           (items[beside].row + components == items[k].row && items[beside].column < items[k].column)) {
+      beside++;
+    }
+    if (items[beside].row + components == items[k].row && items[beside].column == items[k].column) {
+      join(items, parents, beside, k);
+    }
+  }
+  for (size_t k = 0; k < found.count; k++) {
+    items[k].cluster = items[root_of(parents, k)].cluster;
+  }
+}
+
+DMD_VECTORIZED static void count_values(double* restrict counts, const double* restrict values,
+                                        size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    counts[i] += values[i] == values[i] ? 1 : 0;
+  }
+}
+
+dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectation, dmd_matrix rows,
+                             const double* reference) {
+  const dmd_matrix filling = expectation->filling;
+  double* valid = DMD_NEW(scope, double, rows.rows);
+  for (size_t j = expectation->first_snapshot; j < rows.columns; j++) {
+    count_values(valid, &DMD_AT(rows, 0, j), rows.rows);
+  }
+  dmd_matrix filled = rows;
+  if (cblas_dasum((int)rows.rows, valid, 1) < (double)(rows.rows * rows.columns)) {
+    filled = dmd_copy(scope, rows);
+    dmd_fill_gaps(scope, filling, filled, reference);
+  }
+  // A column for each row.
+  const dmd_matrix fit = dmd_product(scope, filling, 'T', dmd_product(scope, filling, 'N', filled, 'T'), 'N');
+  row_fit self = {.expectation = expectation,
+                  .columns = rows.columns,
+                  .excesses = DMD_NEW(scope, double, rows.columns),
+                  .free = DMD_NEW(scope, uint32_t, rows.columns + 1),
+                  .sizes = DMD_NEW(scope, double, rows.columns),
+                  .pull = DMD_NEW(scope, double, filling.rows)};
+  misfit_list list = {0};
+  for (size_t i = 0; i < rows.rows; i++) {
+    self.valid = (size_t)valid[i];
+    // With fewer values than this, a row cannot outvote one of them.
+    if (self.valid < 2 || self.valid + expectation->first_snapshot < filling.rows + 4) {
+      continue;
+    }
+    self.residuals = &DMD_AT(fit, 0, i);
+    for (size_t j = 0; j < rows.columns; j++) {
+      self.residuals[j] = DMD_AT(filled, i, j) - self.residuals[j];
+    }
+    memset(self.excesses, 0, rows.columns * sizeof(double));
+    list_row(scope, &self, rows, filled, i, &list);
+  }
+  find_clusters(scope, list.found, expectation->components);
+  return list.found;
+}

@@ -1,0 +1,131 @@
+#include "basis/noise.h"
+
+#include "support/fourier.h"
+
+#include <math.h>
+
+double dmd_white_noise_factor(size_t rows, size_t columns) {
+  const double aspect = (double)dmd_min(rows, columns) / (double)dmd_max(rows, columns);
+  return 1.43 + aspect * (1.82 + aspect * (0.56 * aspect - 0.95));
+}
+
+static double norm_at(const dmd_batch* batch, size_t index) {
+  return index < batch->rows.rows ? batch->norms[index] : 0;
+}
+
+size_t dmd_count_signal(const dmd_batch* batch) {
+  const size_t old = dmd_min(batch->rows.columns - batch->snapshots, batch->values - 1);
+  const size_t fresh = dmd_min(batch->snapshots, batch->values - old);
+  const double root_values = sqrt((double)batch->values);
+  // Noise gathers in any direction that is kept, so the threshold grows with the steps seen.
+  const double ceiling = dmd_white_noise_factor(batch->values - old, dmd_max(batch->snapshots, 1)) *
+                         norm_at(batch, old + fresh / 2) * (root_values + sqrt((double)batch->steps)) /
+                         (root_values + sqrt((double)fresh));
+  return dmd_count_above(batch->norms, batch->rows.rows, fmax(ceiling, batch->rounding));
+}
+
+// Adds factor times the rows' periodograms, over the frequencies from 0 to half the plan's length.
+static void add_power(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_matrix rows, double factor,
+                      double* power) {
+  enum { AT_ONCE = 16 };
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t first = 0; first < rows.rows; first += 2 * (size_t)AT_ONCE) {
+    // Two real rows make a complex one, whose power at f and -f is theirs.
+    const dmd_cmatrix pairs = dmd_czeros(scope, AT_ONCE, plan->length);
+    dmd_assign(dmd_interleaved(pairs),
+               dmd_rows(rows, first, dmd_min(2 * (size_t)AT_ONCE, rows.rows - first)));
+    dmd_fourier_transform_rows(scope, plan, pairs);
+    for (size_t f = 0; 2 * f <= plan->length; f++) {
+      for (size_t i = 0; i < AT_ONCE; i++) {
+        power[f] += factor / (double)(2 * rows.columns) *
+                    (dmd_squared_magnitude(DMD_AT(pairs, i, f)) +
+                     dmd_squared_magnitude(DMD_AT(pairs, i, (plan->length - f) % plan->length)));
+      }
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
+}
+
+// For white noise, M = rows^T rows - level (I - span^T span) is a random matrix, and each value of its
+// periodogram is as large as one of its entries. Structure in time lines the entries up along the diagonals.
+bool dmd_is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
+  // Chance goes further once in a thousand records of a thousand steps, or less.
+  const double most_deviations = 7;
+  const double free_steps = (double)(rows.columns - span.rows);
+  const double norm = dmd_norm(rows);
+  if (norm == 0) {
+    return true;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix unit = dmd_copy(scope, rows);
+  dmd_scale(unit, sqrt(free_steps) / norm);
+  const double energy = pow(dmd_norm(dmd_gram(scope, unit, rows.rows < rows.columns ? 'N' : 'T')), 2);
+  const double deviation = sqrt(fmax(energy - free_steps, 0) / free_steps / (double)rows.columns);
+  const dmd_fourier_plan plan = dmd_plan_fourier(scope, dmd_fast_fourier_length(rows.columns));
+  const size_t count = plan.length / 2 + 1;
+  double* power = DMD_NEW(scope, double, count);
+  add_power(scope, &plan, unit, 1, power);
+  add_power(scope, &plan, span, 1, power);
+  double peak = 0;
+  double squares = 0;
+  for (size_t f = 0; f < count; f++) {
+    peak = fmax(peak, power[f] - 1);
+    squares += (power[f] - 1) * (power[f] - 1) / (double)count;
+  }
+  dmd_scratch_rewind(scope, mark);
+  return peak < most_deviations * deviation &&
+         squares < deviation * deviation * (1 + most_deviations * sqrt(2 / (double)count));
+}
+
+// The largest singular value of white noise is about this share above its median.
+static double spread_of_noise(const dmd_batch* batch) {
+  return 1.2 * sqrt((double)dmd_min(batch->snapshots, batch->values) /
+                    (double)dmd_max(batch->snapshots, batch->values));
+}
+
+static double over_median(const dmd_batch* batch, size_t index) {
+  return batch->norms[index] / batch->norms[(index + dmd_min(batch->rows.rows, batch->values)) / 2];
+}
+
+// Noise is not much more level than that either, as the steps of a thin front are.
+static bool is_level_from(const dmd_batch* batch, size_t first) {
+  const size_t count = dmd_min(batch->rows.rows, batch->values);
+  const double spread = spread_of_noise(batch);
+  return first + 1 < count && over_median(batch, first) <= 1.1 * (1 + spread) &&
+         over_median(batch, first) - 1 >= 0.01 * spread * (double)(count - first) / (double)count;
+}
+
+bool dmd_is_noise_from(dmd_scope* scope, const dmd_batch* batch, size_t first) {
+  if (first >= dmd_min(batch->rows.rows, batch->values) || batch->norms[first] <= batch->rounding) {
+    return true;
+  }
+  // Directions of noise that were kept before have gathered strength, and say nothing about the level.
+  const size_t old = batch->rows.columns - batch->snapshots;
+  const size_t level_from = dmd_min(dmd_max(first, old), batch->rows.rows - 1);
+  const size_t signal = dmd_count_signal(batch);
+  if (first < signal || !is_level_from(batch, level_from)) {
+    return false;
+  }
+  // The weakest directions alone show too little of time, so all that are level are tested.
+  size_t above = signal;
+  while (above < first && over_median(batch, above) > 1 + spread_of_noise(batch)) {
+    above++;
+  }
+  if (batch->snapshots < above + DMD_LEAST_WHITE_STEPS) {
+    return true;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix fresh = dmd_copy(scope, dmd_columns(batch->rows, old, batch->snapshots));
+  dmd_matrix span = dmd_rows(fresh, 0, above);
+  const dmd_matrix rest = dmd_rows(fresh, above, fresh.rows - above);
+  if (old > 0) {
+    span = dmd_singular_decomposition(scope, span).vt;
+    dmd_remove_span(scope, rest, span);
+  }
+  for (size_t i = 0; i < above && old == 0; i++) {
+    dmd_scale(dmd_rows(span, i, 1), 1 / batch->norms[i]);
+  }
+  const bool white = dmd_is_white(scope, rest, span);
+  dmd_scratch_rewind(scope, mark);
+  return white;
+}
