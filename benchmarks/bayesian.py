@@ -156,8 +156,9 @@ def our_per_point(case: str, draws: int) -> None:
     from paraview import simple
 
     snapshots, rank = snapshots_of(case)
-    is_mesh = snapshots.shape[1] > 100
-    source = harness.open_series(series(*snapshots.shape[::-1])) if is_mesh else table_source(snapshots)
+    steps, points = snapshots.shape
+    is_mesh = points > 100
+    source = harness.open_series(series(points, steps)) if is_mesh else table_source(snapshots)
     decomposition = getattr(simple, FILTER)(
         Input=source,
         Rank=rank,

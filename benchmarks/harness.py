@@ -7,12 +7,11 @@ import contextlib
 import json
 import os
 import re
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any, Callable, Iterator, Optional, Sequence
+from typing import Any, Callable, Iterable, Iterator, Optional, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +23,7 @@ REPEATS = int(os.environ.get("DMD_BENCHMARK_REPEATS", 5))
 TIME_STEP = 0.1
 
 Figures = dict[str, float]
+Kind = Callable[[int, int], Iterable[NDArray[np.float32]]]
 _sides: dict[str, Callable[..., None]] = {}
 _figures: Figures = {}
 
@@ -40,6 +40,42 @@ def ten_pairs(points: int, steps: int, noise: float = 0.01) -> Iterator[NDArray[
         state = amplitudes * np.exp(2j * np.pi * frequencies * TIME_STEP * step)
         weights = np.concatenate([state.real, state.imag]).astype(np.float32)
         yield shapes @ weights + deviation * random.standard_normal(points, dtype=np.float32)
+
+
+def harmonics(points: int, steps: int) -> Iterator[NDArray[np.float32]]:
+    """A clean periodic simulation: 16 harmonics, each 0.35 of the last, rounded to floats."""
+    numbers = 1 + np.arange(16)
+    angles = np.outer(np.linspace(0, 2 * np.pi, points), numbers)
+    shapes = np.hstack([np.cos(angles), np.sin(angles)])
+    for step in range(steps):
+        state = 0.35 ** (numbers - 1) * np.exp(2j * np.pi * 0.0271 * numbers * step)
+        yield (shapes @ np.concatenate([state.real, state.imag])).astype(np.float32)
+
+
+def turbulence(points: int, steps: int) -> Iterator[NDArray[np.float32]]:
+    """Advected Fourier modes, each driven by noise, of unit RMS in all; and one steady wave."""
+    random = np.random.default_rng(points + steps)
+    width = image_width(points)
+    height = points // width
+    kx, ky = np.meshgrid(np.fft.rfftfreq(width, 1 / width), np.fft.fftfreq(height, 1 / height))
+    k = np.hypot(kx, ky)
+    eigenvalues = np.exp(-0.04 * k ** (2 / 3) - 0.08j * kx)
+    sizes = (k / 5) ** 2 / (1 + (k / 5) ** 2) ** (5 / 3)
+    x, y = np.meshgrid(2 * np.pi * np.arange(width) / width, 2 * np.pi * np.arange(height) / height)
+
+    def noise() -> NDArray[np.complex128]:
+        return random.standard_normal(k.shape) + 1j * random.standard_normal(k.shape)
+
+    state = sizes * noise()
+    unit = np.fft.irfft2(state, (height, width)).std()
+    for step in range(steps):
+        wave = 0.25 * np.cos(3 * x + 2 * y - 2 * np.pi * 0.13 * step)
+        yield (np.fft.irfft2(state, (height, width)) / unit + wave).astype(np.float32).ravel()
+        state = eigenvalues * state + sizes * np.sqrt(1 - np.abs(eigenvalues) ** 2) * noise()
+
+
+def image_width(points: int) -> int:
+    return max(w for w in range(1, int(points**0.5) + 1) if points % w == 0)
 
 
 def write_image(path: Path, values: NDArray[np.float32], width: int, first_row: int = 0) -> None:
@@ -61,22 +97,43 @@ def write_collection(path: Path, times: Sequence[float], suffix: str) -> None:
     path.write_text(f'<VTKFile type="Collection"><Collection>\n{entries}</Collection></VTKFile>\n')
 
 
-def series(points: int, steps: int, masked: float = 0, gaps: float = 0) -> str:
-    """The .pvd file of ten_pairs() as the float32 array U of raw images, written on first use.
+def series(
+    points: int,
+    steps: int,
+    kind: Kind = ten_pairs,
+    masked: float = 0,
+    gaps: float = 0,
+    wild: float = 0,
+) -> str:
+    """The .pvd file of such snapshots as the float32 array U of raw images, written on first use.
 
-    `masked` is the share of the points that are always NaN, and `gaps` the share of values NaN at random.
+    `masked` is the share of the points that are always NaN. `gaps` and `wild` are the shares of values that
+    are NaN, or anywhere within three times the data's range, at random.
     """
-    path = DATA / f"{points}x{steps}-{masked:g}-{gaps:g}" / "series.pvd"
+    path = DATA / f"{kind.__name__}-{points}x{steps}-{masked:g}-{gaps:g}-{wild:g}" / "series.pvd"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        width = max(w for w in range(1, int(points**0.5) + 1) if points % w == 0)
+        width = image_width(points)
         random = np.random.default_rng(0)
-        for step, values in enumerate(ten_pairs(points, steps)):
+        for step, values in enumerate(kind(points, steps)):
+            places = random.integers(points, size=int(wild * points))
+            values[places] = np.abs(values).max() * random.uniform(-3, 3, places.size)
             values.reshape(-1, width)[:, : int(masked * width)] = np.nan
             values[random.integers(points, size=int(gaps * points))] = np.nan
             write_image(path.parent / f"{step}.vti", values, width)
         write_collection(path, [TIME_STEP * step for step in range(steps)], "vti")
     return str(path)
+
+
+def main_series() -> Iterator[tuple[str, str, int]]:
+    """The title, file and bytes of each of the three that the headline figures are taken on."""
+    rows: list[tuple[str, int, int, Kind]] = [
+        ("ten waves and 1% noise", 420_000, 230, ten_pairs),
+        ("a clean simulation", 420_000, 230, harmonics),
+        ("turbulence", 100_000, 1000, turbulence),
+    ]
+    for title, points, steps, kind in rows:
+        yield f"{points:,} x {steps:,}, {title}", series(points, steps, kind), 4 * points * steps
 
 
 def side(function: Callable[..., None]) -> Callable[..., None]:
@@ -91,9 +148,11 @@ def record(name: str, value: float) -> None:
 
 @contextlib.contextmanager
 def timed(name: str = "seconds") -> Iterator[None]:
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     yield
     record(name, time.perf_counter() - start)
+    if name == "seconds":
+        record("processor seconds", time.process_time() - used)
 
 
 def memory_mib(name: str) -> float:
@@ -157,16 +216,18 @@ def measure(
 
 
 def compare(title: str, sides: dict[str, Sequence[Any]], repeats: int = REPEATS) -> dict[str, Figures]:
-    """Runs each side (its name, then its arguments) in turn, and prints and returns the medians."""
-    rounds = [{label: measure(*call) for label, call in sides.items()} for _ in range(repeats)]
-    medians = {
-        label: {name: statistics.median(each[label][name] for each in rounds) for name in rounds[0][label]}
-        for label in sides
+    """Runs each side (its name, then its arguments), and prints and returns its fastest run.
+
+    A side's runs are back to back, since a first touch of memory can cost more than the arithmetic.
+    """
+    best = {
+        label: min((measure(*call) for _ in range(repeats)), key=lambda figures: figures["seconds"])
+        for label, call in sides.items()
     }
     print(f"\n{title}")
-    for label, figures in medians.items():
+    for label, figures in best.items():
         print(f"  {label:<28}" + "".join(f"  {name} {value:<8.4g}" for name, value in figures.items()))
-    return medians
+    return best
 
 
 def verdict(label: str, value: float, at_most: float) -> None:

@@ -1,9 +1,9 @@
 """Dynamic Mode Decomposition against numpy and PyDMD, from files to mode fields.
 
-    /usr/bin/python3 benchmarks/linear_dmd.py [peers] [small] [unstructured] [messy] [shapes]
+    /usr/bin/python3 benchmarks/linear_dmd.py [headline] [peers] [small] [unstructured] [messy] [shapes]
 """
 import importlib.util
-from typing import Any
+from typing import Any, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,7 @@ def apply_and_change_rank(path: str, properties: dict[str, Any]) -> None:
 
     reader = harness.open_series(path)
     with timed():
-        decomposition = getattr(simple, FILTER)(Input=reader, Rank=RANK, **properties)
+        decomposition = getattr(simple, FILTER)(Input=reader, **properties)
         decomposition.UpdatePipeline()
     with timed("change of Rank"):
         decomposition.Rank = RANK - 2
@@ -83,28 +83,44 @@ def apply_and_change_rank(path: str, properties: dict[str, Any]) -> None:
 
 
 def ours(path: str, **properties: Any) -> tuple[Any, ...]:
-    return ("apply_filter", path, FILTER, {"Rank": RANK, **properties})
+    return ("apply_filter", path, FILTER, properties)
+
+
+def headline() -> None:
+    """With nothing set, against numpy at a set rank."""
+    for title, path, size in harness.main_series():
+        figures = compare(
+            title,
+            {
+                "reading": ("reading", path),
+                "DynamicModes": ours(path),
+                "Bayesian DMD": ("apply_filter", path, "BayesianDMD", {}),
+                "numpy, dsyrk": ("numpy_dsyrk", path),
+            },
+        )
+        beyond = {label: each["seconds"] - figures["reading"]["seconds"] for label, each in figures.items()}
+        verdict("beyond reading, over dsyrk's", beyond["DynamicModes"] / beyond["numpy, dsyrk"], 1 / 2)
+        memory = figures["DynamicModes"]["peak MiB"] - figures["reading"]["peak MiB"]
+        verdict("peak memory, over the series", memory * 2**20 / size, 1.4)
+        seconds = {label: each["seconds"] for label, each in figures.items()}
+        verdict("Bayesian, over plain", seconds["Bayesian DMD"] / seconds["DynamicModes"], 2)
 
 
 def peers() -> None:
-    for points, steps in ((500_000, 200), (50_000, 1000)):
+    for points, steps in ((420_000, 230), (50_000, 1000)):
         path = series(points, steps)
-        sides = {
+        sides: dict[str, Sequence[Any]] = {
             "reading": ("reading", path),
-            "DynamicModes": ours(path),
-            "and a change of Rank": ("apply_and_change_rank", path, {}),
+            "DynamicModes": ("apply_and_change_rank", path, {"Rank": RANK}),
             "numpy, dsyrk": ("numpy_dsyrk", path),
             "numpy, thin SVD": ("numpy_svd", path),
         }
         if importlib.util.find_spec("pydmd") is not None:
             sides["PyDMD"] = ("pydmd", path)
-        figures = compare(f"{points:,} x {steps:,}", dict(sides))
+        figures = compare(f"{points:,} x {steps:,}, Rank {RANK}", sides, repeats=2)
         beyond = {label: each["seconds"] - figures["reading"]["seconds"] for label, each in figures.items()}
-        verdict("beyond reading, over dsyrk's", beyond["DynamicModes"] / beyond["numpy, dsyrk"], 1 / 2)
         verdict("beyond reading, over the SVD's", beyond["DynamicModes"] / beyond["numpy, thin SVD"], 1 / 12)
-        memory = figures["DynamicModes"]["peak MiB"] - figures["reading"]["peak MiB"]
-        verdict("peak memory, over the series", memory * 2**20 / (4 * points * steps), 1.4)
-        change = figures["and a change of Rank"]
+        change = figures["DynamicModes"]
         verdict("a change of Rank, over the first Apply", change["change of Rank"] / change["seconds"], 1 / 5)
 
 
@@ -160,18 +176,22 @@ def unstructured() -> None:
 
 
 def messy() -> None:
-    clean = series(500_000, 200)
+    size = (420_000, 230)
+    clean = series(*size)
     figures = compare(
-        "500,000 x 200",
+        "420,000 x 230",
         {
             "clean": ours(clean),
-            "30% masked": ours(series(500_000, 200, masked=0.3)),
-            "2% gaps": ours(series(500_000, 200, gaps=0.02)),
-            "Optimized": ours(clean, Method="Optimized"),
+            "Outliers kept": ours(clean, Outliers="Keep"),
+            "30% masked": ours(series(*size, masked=0.3)),
+            "2% gaps": ours(series(*size, gaps=0.02)),
+            "1% outliers": ours(series(*size, wild=0.01)),
         },
     )
-    for label, target in (("30% masked", 1.2), ("2% gaps", 3), ("Optimized", 2)):
-        verdict(f"{label}, over clean", figures[label]["seconds"] / figures["clean"]["seconds"], target)
+    seconds = {label: each["seconds"] for label, each in figures.items()}
+    verdict("clean, over the same without checks", seconds["clean"] / seconds["Outliers kept"], 1.05)
+    for label, target in (("30% masked", 1.2), ("2% gaps", 3), ("1% outliers", 3)):
+        verdict(f"{label}, over clean", seconds[label] / seconds["clean"], target)
 
 
 def small_blocks(count: int, points: int, steps: int) -> str:
@@ -206,13 +226,13 @@ def shapes() -> None:
     for title, path in paths.items():
         compare(
             title,
-            {"reading": ("reading", path), "defaults": ours(path, Rank=0), "Rank 200": ours(path, Rank=200)},
+            {"reading": ("reading", path), "defaults": ours(path), "Rank 200": ours(path, Rank=200)},
             repeats=1,
         )
 
 
 def main() -> None:
-    harness.run_parts(peers, small, unstructured, messy, shapes)
+    harness.run_parts(headline, peers, small, unstructured, messy, shapes)
 
 
 if __name__ == "__main__":
