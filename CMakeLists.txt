@@ -4,6 +4,7 @@ project(DynamicModes VERSION 0.1.0 LANGUAGES C CXX
 
 option(DMD_BUILD_PLUGIN "Build the ParaView plugin as well as libdmd" ON)
 option(DMD_BUILD_CATALYST_EXAMPLE "Build the example solver, which the in situ tests need" OFF)
+option(DMD_BUILD_CORE_TESTS "With BUILD_TESTING, build the tests that need cmocka" ON)
 option(DMD_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 set(DMD_DATA_DIR "" CACHE PATH "Public data sets; the tests that need them are skipped without it")
 

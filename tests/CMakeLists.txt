@@ -1,4 +1,6 @@
-add_subdirectory(core)
+if(DMD_BUILD_CORE_TESTS)
+  add_subdirectory(core)
+endif()
 
 # tests/install runs this example against the installed library. Here it meets the warnings and clang-tidy.
 add_library(two_waves OBJECT ${PROJECT_SOURCE_DIR}/examples/libdmd/two_waves.c)
@@ -11,13 +13,15 @@ endif()
 add_executable(tables ${PROJECT_SOURCE_DIR}/examples/libdmd/tables.c)
 target_link_libraries(tables PRIVATE dmd_shared)
 
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-add_executable(test_exceptions host/exceptions.cxx)
-target_include_directories(test_exceptions PRIVATE ${PROJECT_SOURCE_DIR}/filters/vtk)
-target_compile_definitions(test_exceptions PRIVATE CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
-target_link_libraries(test_exceptions PRIVATE DynamicModes::Filters PkgConfig::CMOCKA)
-add_test(NAME host.exceptions COMMAND test_exceptions)
-set_tests_properties(host.exceptions PROPERTIES LABELS host)
+if(DMD_BUILD_CORE_TESTS)
+  pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+  add_executable(test_exceptions host/exceptions.cxx)
+  target_include_directories(test_exceptions PRIVATE ${PROJECT_SOURCE_DIR}/filters/vtk)
+  target_compile_definitions(test_exceptions PRIVATE CMOCKA_DISABLE_DEPRECTATION_WARNINGS)
+  target_link_libraries(test_exceptions PRIVATE DynamicModes::Filters PkgConfig::CMOCKA)
+  add_test(NAME host.exceptions COMMAND test_exceptions)
+  set_tests_properties(host.exceptions PROPERTIES LABELS host)
+endif()
 
 # Each Python file is a test of its own, named and labelled after its folder.
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
