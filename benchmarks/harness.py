@@ -215,13 +215,18 @@ def measure(
     return figures
 
 
-def compare(title: str, sides: dict[str, Sequence[Any]], repeats: int = REPEATS) -> dict[str, Figures]:
+def compare(
+    title: str,
+    sides: dict[str, Sequence[Any]],
+    repeats: int = REPEATS,
+    run: Callable[..., Figures] = measure,
+) -> dict[str, Figures]:
     """Runs each side (its name, then its arguments), and prints and returns its fastest run.
 
     A side's runs are back to back, since a first touch of memory can cost more than the arithmetic.
     """
     best = {
-        label: min((measure(*call) for _ in range(repeats)), key=lambda figures: figures["seconds"])
+        label: min((run(*call) for _ in range(repeats)), key=lambda figures: figures["seconds"])
         for label, call in sides.items()
     }
     print(f"\n{title}")

@@ -1,5 +1,6 @@
 """An analysis with its inputs, set up from Python's keywords."""
 
+import functools
 import math
 import os
 import re
@@ -18,6 +19,7 @@ class DataWarning(UserWarning):
     """Something to know about a result that is still right."""
 
 
+@functools.cache
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z]) ?(?=[A-Z])", "_", name).lower()
 
