@@ -8,6 +8,9 @@ target_compile_definitions(dmd_test_support PUBLIC _DEFAULT_SOURCE CMOCKA_DISABL
 target_link_libraries(dmd_test_support PUBLIC dmd PkgConfig::CMOCKA dmd_system_libraries)
 
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(FILTER tests EXCLUDE REGEX failed_allocation)
+endif()
 foreach(source IN LISTS tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -16,9 +19,8 @@ foreach(source IN LISTS tests)
   set_tests_properties(core.${name} PROPERTIES LABELS core)
 endforeach()
 
-target_link_options(test_failed_allocation PRIVATE LINKER:--wrap=malloc,--wrap=mmap,--wrap=free,--wrap=munmap)
-
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(test_failed_allocation PRIVATE LINKER:--wrap=malloc,--wrap=mmap,--wrap=free,--wrap=munmap)
   foreach(form shared embedded)
     add_executable(test_host_${form} host.c)
     set_target_properties(test_host_${form} PROPERTIES ENABLE_EXPORTS ON)

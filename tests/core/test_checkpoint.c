@@ -1,12 +1,15 @@
 #include "workflow.h"
 
-#include <glob.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <zlib.h>
+
+#ifndef _WIN32
+#include <glob.h>
+#include <signal.h>
+#include <sys/resource.h>
+#endif
 
 static const char PATH[] = "test.checkpoint";
 static const stream SOURCE = {.points = 520, .pairs = 1, .noise = 0.05, .gaps = 0.01, .type = DMD_FLOAT32};
@@ -107,6 +110,7 @@ static void check_text(const char* path, const char* expected) {
   assert_string_equal(text, expected);
 }
 
+#ifndef _WIN32
 static void test_a_full_disk_costs_only_the_checkpoint(void** state) {
   (void)state;
   warnings heard = {0};
@@ -135,6 +139,7 @@ static void test_a_full_disk_costs_only_the_checkpoint(void** state) {
   dmd_basis_destroy(basis);
   check_restart(PATH, &SOURCE, SETTINGS, STEPS, STEPS);
 }
+#endif
 
 static void test_files_of_others_are_left_alone(void** state) {
   (void)state;
@@ -252,7 +257,9 @@ int main(void) {
       cmocka_unit_test(test_no_file_is_a_fresh_start),
       cmocka_unit_test(test_another_run_is_refused),
       cmocka_unit_test(test_fuzzed_files),
+#ifndef _WIN32
       cmocka_unit_test(test_a_full_disk_costs_only_the_checkpoint),
+#endif
       cmocka_unit_test(test_files_of_others_are_left_alone),
       cmocka_unit_test(test_a_restart_is_told_from_another_run_by_its_data),
       cmocka_unit_test(test_no_result_comes_before_the_run_is_confirmed),

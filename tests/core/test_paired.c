@@ -336,7 +336,7 @@ static void odd_shapes_and_extreme_priors_give_finite_results(void** state) {
     }
     // One point of a sine is all zeros, which is bad input.
     if (status != DMD_OK && status != DMD_BAD_INPUT) {
-      print_message("trial %zu: %s\n", trial, context.message);
+      print_message("trial %d: %s\n", (int)trial, context.message);
       failures++;
     }
     dmd_model_destroy(model);

@@ -55,7 +55,7 @@ DMD_API bool dmd_model_has_channels(const dmd_model* model);
 DMD_API size_t dmd_model_array_count(const dmd_model* model);
 DMD_API const char* dmd_model_array_name(const dmd_model* model, size_t array);
 
-// The model in a versioned format that every later release reads. The caller frees `bytes` with free().
+// The model in a versioned format that every later release reads. Release `bytes` with dmd_free.
 DMD_API dmd_status dmd_model_save(dmd_context* context, const dmd_model* model, void** bytes, size_t* size);
 
 // Refuses bytes that are damaged. A loaded model gives tables and reconstructions, but cannot be lifted.

@@ -36,7 +36,7 @@ dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel) {
 // Philox 4x64-10 of Salmon, Moraes, Dror and Shaw (2011), on several blocks whose multiplications can
 // overlap.
 static void refill(dmd_random* random) {
-  enum { BLOCKS = sizeof random->ready / sizeof(uint64_t[4]), ROUNDS = 10 };
+  enum { BLOCKS = sizeof random->ready / (4 * sizeof(uint64_t)), ROUNDS = 10 };
   uint64_t blocks[BLOCKS][4];
   for (size_t i = 0; i < BLOCKS; i++) {
     uint64_t x[4] = {random->counter[0]++, random->counter[1]};
