@@ -36,6 +36,7 @@ def slide_to(mode):
 
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = event(WINDOW, "pause", 300) + macro("Report")
+SCREENSHOT = macro("Screenshot") + event(WINDOW, "pause", 3000)
 ACTIVATE_MESH_VIEW = event(viewport(1), "mousePress", "(0.05,0.05,1,1,0)")
 
 
@@ -43,10 +44,15 @@ def add_filter(name):
     return menu("menuFilters", "/Dynamic Modes", name) + APPLY
 
 
-def play(folder, *events, data=ROOT / "sample-data" / "wake.pvd"):
-    """Returns one report for each REPORT among the events."""
+def play(folder, *events, data=ROOT / "sample-data" / "wake.pvd", reader=None):
+    """Returns one report for each REPORT among the events.
+
+    `reader` is Python that makes one, for files that have several, and takes the place of `data`.
+    """
+    (folder / "reader.txt").write_text(reader or "")
+    (folder / "reports.jsonl").touch()
     script = folder / "clicks.xml"
-    script.write_text(f"<pqevents>{APPLY if data else ''}{''.join(events)}</pqevents>")
+    script.write_text(f"<pqevents>{macro('Open') if reader else APPLY}{''.join(events)}</pqevents>")
     macros = os.pathsep.join(
         str(path) for path in (ROOT / "plugin" / "macros", Path(__file__).parent / "macros")
     )
@@ -55,10 +61,11 @@ def play(folder, *events, data=ROOT / "sample-data" / "wake.pvd"):
             "xvfb-run",
             "-a",
             "-s",
-            "-noreset -screen 0 1400x900x24",
+            f"-noreset -screen 0 1400x900x24 -fbdir {folder}",
             "paraview",
+            *("-qwindowgeometry", "1400x900+0+0"),
             "--dr",
-            *([f"--data={data}"] if data else []),
+            *([] if reader else [f"--data={data}"]),
             f"--test-script={script}",
             "--exit",
         ],

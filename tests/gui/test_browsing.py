@@ -81,9 +81,10 @@ def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
     np.savetxt(tmp_path / "table.csv", np.c_[hours, values], delimiter=",", header="Time (h),a,b,c,d,e,f",
                comments="")
     fitted, forecast = play(
-        tmp_path, macro("OpenTable"), add_filter("BayesianDMD"), REPORT,
+        tmp_path, add_filter("BayesianDMD"), REPORT,
         menu("menuFilters", "/Dynamic Modes", "DMDReconstruction"),
-        event(f"{PROPERTIES}/ForecastSteps/LineEdit0", "set_string", 100), APPLY, REPORT, data=None)
+        event(f"{PROPERTIES}/ForecastSteps/LineEdit0", "set_string", 100), APPLY, REPORT,
+        reader=f"CSVReader(FileName=['{tmp_path}/table.csv'])")
     assert fitted["views"] == ["SpreadSheetView", "XYChartView"] and fitted["active"] == "SpreadSheetView"
     assert shown_in(fitted, "SpreadSheetView")["port"] == 1
     # Each of the two modes has its colour.
