@@ -111,6 +111,9 @@ Loan::Loan(vtkDataObject* object, vtkAlgorithm* producer, const dmd_request& req
   for (vtkDataObject* node : request.need != DMD_NEEDS_STEP ? nodes(object) : std::vector<vtkDataObject*>()) {
     addAll(node->GetFieldData(), DMD_ON_NOTHING, 0);
   }
+  if (request.need == DMD_NEEDS_FIRST_STEP) {
+    addAll(declaredTime(producer), DMD_ON_NOTHING, 0);
+  }
   vtkInformation* stamps = object->GetInformation();
   data_ = {blocks_.data(), blocks_.size(), arrays_.data(), arrays_.size(),
            stamps->Has(vtkDataObject::DATA_TIME_STEP()) ? stamps->Get(vtkDataObject::DATA_TIME_STEP()) : NAN};

@@ -2,15 +2,38 @@
 
 #include "DMDReaders.h"
 
+#include <vtkFieldData.h>
 #include <vtkNetCDFCFReader.h>
 #include <vtkPointSet.h>
+#include <vtkStringArray.h>
 #include <vtk_netcdf.h>
 
-#include <memory>
+#include <array>
 #include <string_view>
 
 namespace dmd {
 namespace {
+
+// That of the NetCDF reader behind a producer. Without one, every question about it fails.
+struct File {
+  explicit File(vtkAlgorithm* producer) {
+    auto* reader = readerBehind<vtkNetCDFReader>(producer);
+    if (reader != nullptr && nc_open(reader->GetFileName(), NC_NOWRITE, &id) != NC_NOERR) {
+      id = -1;
+    }
+  }
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() { nc_close(id); }
+
+  int id = -1;
+};
+
+std::string text(int file, int variable, const char* name) {
+  size_t count = 0;
+  std::string letters(nc_inq_attlen(file, variable, name, &count) == NC_NOERR ? count : 0, ' ');
+  return nc_get_att_text(file, variable, name, letters.data()) == NC_NOERR ? letters : "";
+}
 
 std::vector<double> attribute(int file, int variable, const char* name) {
   size_t count = 0;
@@ -23,12 +46,8 @@ std::vector<double> attribute(int file, int variable, const char* name) {
 } // namespace
 
 std::vector<double> declaredFills(vtkAlgorithm* producer, const std::string& name) {
-  auto* reader = readerBehind<vtkNetCDFReader>(producer);
-  int file = 0;
-  if (!reader || nc_open(reader->GetFileName(), NC_NOWRITE, &file) != NC_NOERR) {
-    return {};
-  }
-  const std::unique_ptr<int, void (*)(int*)> closer(&file, [](int* open) { nc_close(*open); });
+  const File opened(producer);
+  const int file = opened.id;
   int variable = 0;
   nc_type type = NC_NAT;
   if (nc_inq_varid(file, name.c_str(), &variable) != NC_NOERR ||
@@ -46,6 +65,27 @@ std::vector<double> declaredFills(vtkAlgorithm* producer, const std::string& nam
     }
   }
   return fills;
+}
+
+vtkSmartPointer<vtkFieldData> declaredTime(vtkAlgorithm* producer) {
+  const File file(producer);
+  auto found = vtkSmartPointer<vtkFieldData>::New();
+  std::array<char, NC_MAX_NAME + 1> name{};
+  for (int axis = 0;
+       found->GetNumberOfArrays() == 0 && nc_inq_dimname(file.id, axis, name.data()) == NC_NOERR; ++axis) {
+    int variable = 0;
+    if (nc_inq_varid(file.id, name.data(), &variable) != NC_NOERR ||
+        text(file.id, variable, "units").find(" since ") == std::string::npos) {
+      continue;
+    }
+    for (const std::string key : {"units", "calendar"}) {
+      vtkNew<vtkStringArray> array;
+      array->SetName(("time_" + key).c_str());
+      array->InsertNextValue(text(file.id, variable, key.c_str()));
+      found->AddArray(array);
+    }
+  }
+  return found;
 }
 
 bool isOnGlobe(vtkDataSet* data, vtkAlgorithm* producer) {

@@ -16,10 +16,10 @@ def wave(wavenumber, frequency):
     return np.cos(wavenumber * AROUND - 2 * np.pi * frequency * STEPS)
 
 
-def read(folder, values, depths=None, **attributes):
+def read(folder, values, depths=None, time="time", **attributes):
     """`values` are steps x depths x latitudes x longitudes."""
     axes = {
-        "time": (6.0 * STEPS.ravel(), "hours since 2001-02-03 00:00:00"),
+        time: (6.0 * STEPS.ravel(), "hours since 2001-02-03 00:00:00"),
         **({} if depths is None else {"depth": (depths, "m")}),
         "lat": (LATITUDES, "degrees_north"),
         "lon": (LONGITUDES, "degrees_east"),
@@ -77,8 +77,9 @@ def test_a_globe_is_weighed_by_latitude(tmp_path, messages, depths):
     assert energy_ratio(result) == pytest.approx(0.5 / (np.sin(np.radians(edge)) - 0.5), rel=0.02)
 
 
-def test_the_unit_of_time(tmp_path):
-    result = decompose(read(tmp_path, wave(1, 0.05) + 0 * LATITUDES[:, None]), TimeUnit="Day")
+@pytest.mark.parametrize("name", ["time", "TIME", "valid_time"])
+def test_the_unit_of_time(tmp_path, name):
+    result = decompose(read(tmp_path, wave(1, 0.05) + 0 * LATITUDES[:, None], time=name), TimeUnit="Day")
     assert table(result)["Period"] == pytest.approx([5])
     assert field_data(result)["TimeUnit"] == ["Day"]
     assert table(result, DYNAMICS)["Date"][5] == "2001-02-04T06:00:00"

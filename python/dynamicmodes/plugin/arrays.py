@@ -15,7 +15,7 @@ from dynamicmodes.data import Array, lend
 from dynamicmodes.library import Attribute, Needs, On, decode, encode
 from dynamicmodes.plugin.blocks import blocks, nodes
 from dynamicmodes.plugin.meshes import meshes
-from dynamicmodes.plugin.netcdf import declared_fills
+from dynamicmodes.plugin.netcdf import declared_fills, declared_time
 
 ELEMENTS = {On.POINTS: vtkDataObject.POINT, On.CELLS: vtkDataObject.CELL, On.ROWS: vtkDataObject.ROW}
 ATTRIBUTES = {
@@ -104,6 +104,8 @@ def loan(
     # Filters that merge, group or extract blocks move field data between the root, branches and leaves.
     for node in nodes(data) if request.need != Needs.STEP else []:
         arrays += describe_all(node.GetFieldData(), On.NOTHING, 0)
+    for name, text in declared_time(producer).items() if request.need == Needs.FIRST_STEP else []:
+        arrays.append(Array(name, On.NOTHING, np.array([text], object)))
     stamps, key = data.GetInformation(), vtkDataObject.DATA_TIME_STEP()
     return lend(described, arrays, stamps.Get(key) if stamps.Has(key) else math.nan)
 
