@@ -102,6 +102,7 @@ void Browser::Start(vtkSMSourceProxy* filter, std::function<void()> leaveChart) 
 }
 
 void Browser::OnRegistration(vtkObject*, unsigned long, void* information) {
+  // Not newlyRegistered, because the views of a state file count too.
   const auto* event = static_cast<vtkSMProxyManager::RegisteredProxyInformation*>(information);
   if (event->Type == vtkSMProxyManager::RegisteredProxyInformation::PROXY &&
       vtkSMViewProxy::SafeDownCast(event->Proxy)) {
@@ -195,12 +196,16 @@ void Browser::Annotate(vtkSMViewProxy* view, const std::string& caption) {
     text->SetPosition(0.02, 0.98);
     text->GetTextProperty()->SetVerticalJustificationToTop();
     text->GetTextProperty()->SetLineSpacing(1.2);
+    text->GetTextProperty()->SetBackgroundOpacity(0.5);
     renderer->AddViewProp(text);
   }
   text->SetVisibility(legend != nullptr && !caption.empty());
   if (legend != nullptr) {
     text->SetInput(caption.c_str());
-    text->GetTextProperty()->SetColor(vtkSMPropertyHelper(legend, "TitleColor").GetDoubleArray().data());
+    const std::vector<double> color = vtkSMPropertyHelper(legend, "TitleColor").GetDoubleArray();
+    text->GetTextProperty()->SetColor(color.data());
+    // The mesh may lie behind it, in any colour.
+    text->GetTextProperty()->SetBackgroundColor(1 - color[0], 1 - color[1], 1 - color[2]);
     text->GetTextProperty()->SetFontSize(vtkSMPropertyHelper(legend, "TitleFontSize").GetAsInt());
   }
 }

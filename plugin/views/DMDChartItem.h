@@ -5,6 +5,7 @@
 #include <vtkChartXY.h>
 #include <vtkContextItem.h>
 #include <vtkContextMapper2D.h>
+#include <vtkContextScene.h>
 #include <vtkDataArray.h>
 #include <vtkPlot.h>
 #include <vtkTable.h>
@@ -12,6 +13,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace dmd {
 
@@ -26,7 +28,26 @@ class ChartItem : public vtkContextItem {
 public:
   vtkWeakPointer<vtkChartXY> Chart;
 
+  void Leave() {
+    if (this->Chart != nullptr) {
+      this->Chart->GetScene()->RemoveItem(this);
+    }
+    this->Chart = nullptr;
+  }
+
 protected:
+  // Those that are visible.
+  std::vector<vtkPlot*> PlotsOf(vtkTable* table) const {
+    std::vector<vtkPlot*> plots;
+    for (vtkIdType index = 0; this->Chart != nullptr && index < this->Chart->GetNumberOfPlots(); ++index) {
+      vtkPlot* plot = this->Chart->GetPlot(index);
+      if (plot->GetVisible() && table != nullptr && plot->GetInput() == table) {
+        plots.push_back(plot);
+      }
+    }
+    return plots;
+  }
+
   vtkAxis* Axis(size_t index) const {
     return this->Chart->GetAxis(index == 0 ? vtkAxis::BOTTOM : vtkAxis::LEFT);
   }
@@ -42,6 +63,18 @@ protected:
                : NAN;
   }
 };
+
+// A scene paints its items in the order in which they were added. A server has no chart.
+inline void surround(vtkChartXY* chart, ChartItem* before, ChartItem* after) {
+  before->Chart = after->Chart = chart;
+  if (chart != nullptr) {
+    vtkContextScene* scene = chart->GetScene();
+    scene->RemoveItem(chart);
+    scene->AddItem(before);
+    scene->AddItem(chart);
+    scene->AddItem(after);
+  }
+}
 
 } // namespace dmd
 

@@ -51,24 +51,26 @@ const Spectrum::Eigenvalue* SpectrumMarks::Nearest(const vtkVector2f& pixel) con
   return nearest;
 }
 
-// The user may have unticked their series.
-bool SpectrumMarks::ShowsEllipses() const {
-  for (vtkIdType index = 0; index < this->Chart->GetNumberOfPlots() && !this->Shown.ellipses.empty();
-       ++index) {
-    vtkPlot* plot = this->Chart->GetPlot(index);
-    if (plot->GetVisible() && columnOf(plot, 1) != nullptr &&
-        std::string(columnOf(plot, 1)->GetName()) == "Ellipses") {
-      return true;
+vtkPlot* SpectrumMarks::EllipsePlot() const {
+  for (vtkPlot* plot : this->PlotsOf(this->Table)) {
+    if (!this->Shown.ellipses.empty() && columnOf(plot, 1) == this->Table->GetColumnByName("Ellipses")) {
+      return plot;
     }
   }
-  return false;
+  return nullptr;
+}
+
+// More than a few ellipses in full colour make a tangle.
+std::set<int> SpectrumMarks::Prominent() const {
+  const Spectrum::Eigenvalue* pointed = this->Nearest(this->Pointer);
+  return {1, 2, 3, 4, this->Notes.shown, pointed != nullptr ? pointed->mode : 0};
 }
 
 bool SpectrumMarks::Paint(vtkContext2D* painter) {
   if (this->Chart != nullptr && !this->Shown.eigenvalues.empty()) {
     painter->ApplyTextProp(this->Axis(0)->GetLabelProperties());
     painter->GetPen()->SetLineType(vtkPen::SOLID_LINE);
-    if (this->ShowsEllipses()) {
+    if (this->EllipsePlot() != nullptr) {
       this->PaintEllipses(painter);
     }
     this->PaintNumbers(painter);
@@ -79,7 +81,10 @@ bool SpectrumMarks::Paint(vtkContext2D* painter) {
 }
 
 void SpectrumMarks::PaintEllipses(vtkContext2D* painter) const {
-  for (const auto& [outline, mode] : this->Shown.ellipses) {
+  const std::set<int> prominent = this->Prominent();
+  // The strongest come last, and so lie on top.
+  for (auto each = this->Shown.ellipses.rbegin(); each != this->Shown.ellipses.rend(); ++each) {
+    const auto& [outline, mode] = *each;
     std::vector<float> segments;
     for (size_t k = 1; k < outline.size(); ++k) {
       const vtkVector2f from = this->Locate(outline[k - 1]);
@@ -90,6 +95,7 @@ void SpectrumMarks::PaintEllipses(vtkContext2D* painter) const {
     }
     if (!segments.empty()) {
       painter->GetPen()->SetColor(colorOf(mode));
+      painter->GetPen()->SetOpacity(prominent.count(mode) > 0 ? 255 : 70);
       painter->GetPen()->SetWidth(mode == this->Notes.shown ? 3 : 2);
       painter->DrawLines(segments.data(), static_cast<int>(segments.size() / 2));
     }
@@ -101,10 +107,19 @@ void SpectrumMarks::PaintNumbers(vtkContext2D* painter) const {
   std::vector<Spectrum::Eigenvalue> order = this->Shown.eigenvalues;
   std::stable_partition(order.begin(), order.end(),
                         [&](const auto& each) { return each.mode == this->Notes.shown; });
-  const bool colored = this->ShowsEllipses();
+  const bool colored = this->EllipsePlot() != nullptr;
   vtkTextProperty* font = painter->GetTextProp();
   font->SetJustificationToCentered();
   font->SetVerticalJustificationToCentered();
+  for (auto each = order.rbegin(); colored && each != order.rend(); ++each) {
+    const vtkVector2f at = this->Locate(each->place);
+    if (isInside(at)) {
+      painter->GetPen()->SetColor(colorOf(each->mode));
+      painter->GetPen()->SetWidth(1);
+      painter->GetBrush()->SetColor(colorOf(each->mode));
+      painter->DrawEllipse(at[0], at[1], 4, 4);
+    }
+  }
   std::vector<vtkVector2f> taken;
   for (const auto& [place, mode] : order) {
     const vtkVector2f at = this->Locate(place);
@@ -114,10 +129,6 @@ void SpectrumMarks::PaintNumbers(vtkContext2D* painter) const {
     if (colored) {
       const vtkColor4ub color = colorOf(mode);
       font->SetColor(color[0] / 255.0, color[1] / 255.0, color[2] / 255.0);
-      painter->GetPen()->SetColor(color);
-      painter->GetPen()->SetWidth(1);
-      painter->GetBrush()->SetColor(color);
-      painter->DrawEllipse(at[0], at[1], 4, 4);
     }
     if (mode == this->Notes.shown) {
       painter->GetPen()->SetColorF(this->Axis(0)->GetLabelProperties()->GetColor());
@@ -144,7 +155,7 @@ void SpectrumMarks::PaintNumbers(vtkContext2D* painter) const {
 void SpectrumMarks::PaintLegend(vtkContext2D* painter) const {
   const auto shown = static_cast<size_t>(this->Notes.shown);
   std::string text = shown > 0 ? this->Notes.captions[shown - 1] : "";
-  if (this->ShowsEllipses() && this->Notes.level > 0) {
+  if (this->EllipsePlot() != nullptr && this->Notes.level > 0) {
     text += "\nEllipses hold " + vtkVariant(100 * this->Notes.level).ToString() + "% of the probability";
   }
   painter->GetTextProp()->SetJustificationToLeft();

@@ -6,6 +6,8 @@
 
 #include <vtkVector.h>
 
+#include <set>
+
 namespace dmd {
 
 // Painted over the chart of a spectrum: each mode's number and ellipse in its colour, a ring round the shown
@@ -14,8 +16,12 @@ class SpectrumMarks : public ChartItem {
 public:
   static SpectrumMarks* New();
 
+  vtkWeakPointer<vtkTable> Table;
   Spectrum Shown;
   ModeNotes Notes;
+
+  // The chart's own curve of the ellipses, or nullptr if there are none or the user has unticked them.
+  vtkPlot* EllipsePlot() const;
 
   bool Paint(vtkContext2D* painter) override;
   bool Hit(const vtkContextMouseEvent& mouse) override;
@@ -28,7 +34,7 @@ public:
 private:
   vtkVector2f Locate(const Place& place) const;
   const Spectrum::Eigenvalue* Nearest(const vtkVector2f& pixel) const;
-  bool ShowsEllipses() const;
+  std::set<int> Prominent() const;
   void PaintEllipses(vtkContext2D* painter) const;
   void PaintNumbers(vtkContext2D* painter) const;
   void PaintLegend(vtkContext2D* painter) const;

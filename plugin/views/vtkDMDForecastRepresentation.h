@@ -5,11 +5,15 @@
 
 #include <vtkXYChartRepresentation.h>
 
-// A line chart that shades the 95% band about each curve whose table has its deviation.
+// A line chart that shades the 95% band about each curve whose table has its deviation, marks where the
+// forecast starts, and has dates on its axis.
 class VTKDYNAMICMODESVIEWS_EXPORT vtkDMDForecastRepresentation : public vtkXYChartRepresentation {
 public:
   static vtkDMDForecastRepresentation* New();
   vtkTypeMacro(vtkDMDForecastRepresentation, vtkXYChartRepresentation);
+
+  // How many of the last rows lie past the record.
+  void SetForecastRows(int count);
 
 protected:
   vtkDMDForecastRepresentation();
@@ -21,7 +25,9 @@ protected:
 
 private:
   class Bands;
+  class Calendar;
   vtkSmartPointer<Bands> BandsItem;
+  vtkSmartPointer<Calendar> CalendarItem;
 };
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "DMDSpectrumMarks.h"
 
-#include <vtkContextScene.h>
 #include <vtkObjectFactory.h>
+#include <vtkPen.h>
 
 // Painted before the chart, to set up those axes that the user has not.
 class vtkDMDSpectrumRepresentation::Frame : public dmd::ChartItem {
@@ -104,29 +104,23 @@ bool vtkDMDSpectrumRepresentation::AddToView(vtkView* view) {
   if (!this->Superclass::AddToView(view)) {
     return false;
   }
-  if (vtkChartXY* chart = this->GetChart()) {
-    this->FrameItem->Chart = this->MarksItem->Chart = chart;
-    // A scene paints its items in the order in which they were added.
-    vtkContextScene* scene = chart->GetScene();
-    scene->RemoveItem(chart);
-    scene->AddItem(this->FrameItem);
-    scene->AddItem(chart);
-    scene->AddItem(this->MarksItem);
-  }
+  dmd::surround(this->GetChart(), this->FrameItem, this->MarksItem);
   return true;
 }
 
 bool vtkDMDSpectrumRepresentation::RemoveFromView(vtkView* view) {
-  if (vtkChartXY* chart = this->FrameItem->Chart) {
-    this->FrameItem->ReleaseAxes();
-    chart->GetScene()->RemoveItem(this->FrameItem);
-    chart->GetScene()->RemoveItem(this->MarksItem);
-    this->FrameItem->Chart = this->MarksItem->Chart = nullptr;
-  }
+  this->FrameItem->ReleaseAxes();
+  this->FrameItem->Leave();
+  this->MarksItem->Leave();
   return this->Superclass::RemoveFromView(view);
 }
 
 void vtkDMDSpectrumRepresentation::PrepareForRendering() {
   this->Superclass::PrepareForRendering();
+  this->MarksItem->Table = this->GetLocalOutput();
   this->FrameItem->Shown = this->MarksItem->Shown = dmd::Spectrum(this->GetLocalOutput());
+  // The marks paint them, each in its own colour.
+  if (vtkPlot* ellipses = this->MarksItem->EllipsePlot()) {
+    ellipses->GetPen()->SetLineType(vtkPen::NO_PEN);
+  }
 }

@@ -5,14 +5,12 @@
 #include "DMDFirstViews.h"
 #include "DMDProxies.h"
 
-#include <vtkCommand.h>
 #include <vtkDataObject.h>
 #include <vtkMath.h>
 #include <vtkObjectFactory.h>
 #include <vtkPVArrayInformation.h>
 #include <vtkPVDataInformation.h>
 #include <vtkPVDataSetAttributesInformation.h>
-#include <vtkPVXMLElement.h>
 #include <vtkSMCoreUtilities.h>
 #include <vtkSMPropertyHelper.h>
 #include <vtkSMRepresentationProxy.h>
@@ -97,41 +95,22 @@ void centerOnZero(vtkSMProxy* map, double end) {
 
 } // namespace
 
-vtkSMDecompositionProxy::vtkSMDecompositionProxy()
-    : Browser(vtkSmartPointer<dmd::Browser>::New()), Views(vtkSmartPointer<dmd::FirstViews>::New()) {}
+vtkSMDecompositionProxy::vtkSMDecompositionProxy() : Browser(vtkSmartPointer<dmd::Browser>::New()) {}
 
 vtkSMDecompositionProxy::~vtkSMDecompositionProxy() = default;
 
-void vtkSMDecompositionProxy::AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) {
-  this->Superclass::AddConsumer(property, consumer);
-  // Registration comes after ParaView has set a new representation's defaults, which would undo ours.
-  if (!this->Observing) {
-    this->Observing = true;
-    this->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this,
-                                                &vtkSMDecompositionProxy::OnRegistration);
-    if (this->GetProperty("ShownMode") != nullptr) {
-      this->Browser->Start(this, [views = this->Views] { dmd::activate(views->GetHome()); });
-    }
+void vtkSMDecompositionProxy::OnFirstConsumer() {
+  if (this->GetProperty("ShownMode") != nullptr) {
+    this->Browser->Start(this, [views = this->Views] { dmd::activate(views->GetHome()); });
   }
 }
 
-void vtkSMDecompositionProxy::OnRegistration(vtkObject*, unsigned long, void* information) {
-  if (vtkSMProxy* map = dmd::newlyRegistered(information, "lookup_tables")) {
-    this->StyleColorMaps(map);
-  }
-  vtkSMProxy* representation = dmd::newlyRegistered(information, "representations");
-  if (dmd::inputOf(representation) != this) {
-    return;
-  }
-  if (representation->GetProperty("SeriesLineStyle") != nullptr) {
-    dmd::styleChart(representation,
-                    this->GetOutputPortName(vtkSMPropertyHelper(representation, "Input").GetOutputPort()));
-  } else if (representation->GetProperty("ColorArrayName") != nullptr) {
-    this->StyleModes(representation);
-  }
+void vtkSMDecompositionProxy::StyleChart(vtkSMProxy* representation) {
+  dmd::styleChart(representation,
+                  this->GetOutputPortName(vtkSMPropertyHelper(representation, "Input").GetOutputPort()));
 }
 
-void vtkSMDecompositionProxy::StyleModes(vtkSMProxy* representation) {
+void vtkSMDecompositionProxy::StyleMesh(vtkSMProxy* representation) {
   // Only the shown mode has a phase. Modes without phases are shown by the first.
   for (const ModeArray& array : arraysOf(this->GetDataInformation(0))) {
     const std::string name = array.information->GetName();
@@ -174,9 +153,6 @@ void vtkSMDecompositionProxy::StyleColorMaps(vtkSMProxy* newMap) {
 void vtkSMDecompositionProxy::PostUpdateData(bool usingCache) {
   this->Superclass::PostUpdateData(usingCache);
   this->UpdatePropertyInformation();
-  if (const auto hints = this->Views->Prepare(this)) {
-    this->SetHints(hints);
-  }
   // Asking for the arrays' ranges costs a pass over them, which a script without views should not pay.
   if (this->Observing && this->GetSessionProxyManager()->GetNumberOfProxies("lookup_tables") > 0) {
     this->StyleColorMaps(nullptr);

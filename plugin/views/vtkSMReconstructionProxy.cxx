@@ -1,10 +1,9 @@
 #include "vtkSMReconstructionProxy.h"
 
 #include "DMDCharts.h"
-#include "DMDFirstViews.h"
 #include "DMDProxies.h"
+#include "vtkDMDForecastRepresentation.h"
 
-#include <vtkCommand.h>
 #include <vtkDataObject.h>
 #include <vtkObjectFactory.h>
 #include <vtkPVArrayInformation.h>
@@ -20,36 +19,19 @@
 
 vtkStandardNewMacro(vtkSMReconstructionProxy);
 
-vtkSMReconstructionProxy::vtkSMReconstructionProxy() : Views(vtkSmartPointer<dmd::FirstViews>::New()) {}
-
-vtkSMReconstructionProxy::~vtkSMReconstructionProxy() = default;
-
-void vtkSMReconstructionProxy::AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) {
-  this->Superclass::AddConsumer(property, consumer);
-  // Registration comes after ParaView has set a new representation's defaults, which would undo ours.
-  if (!this->Observing) {
-    this->Observing = true;
-    this->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this,
-                                                &vtkSMReconstructionProxy::OnRegistration);
-  }
-}
-
 void vtkSMReconstructionProxy::PostUpdateData(bool usingCache) {
   this->Superclass::PostUpdateData(usingCache);
-  if (const auto hints = this->Views->Prepare(this)) {
-    this->SetHints(hints);
-  }
+  this->MarkForecasts();
 }
 
-void vtkSMReconstructionProxy::OnRegistration(vtkObject*, unsigned long, void* information) {
-  vtkSMProxy* representation = dmd::newlyRegistered(information, "representations");
-  if (dmd::inputOf(representation) != this) {
-    return;
-  }
-  if (representation->GetProperty("SeriesLineStyle") != nullptr) {
-    this->StyleForecast(representation);
-  } else if (representation->GetProperty("ColorArrayName") != nullptr) {
-    this->StyleMesh(representation);
+void vtkSMReconstructionProxy::MarkForecasts() {
+  const bool loops = std::string(vtkSMPropertyHelper(this, "Coefficients").GetAsString()) == "One Cycle";
+  for (unsigned int index = 0; index < this->GetNumberOfConsumers(); ++index) {
+    vtkSMProxy* consumer = this->GetConsumerProxy(index);
+    if (std::string(consumer->GetXMLName()) == "DMDForecastRepresentation") {
+      vtkDMDForecastRepresentation::SafeDownCast(consumer->GetClientSideObject())
+          ->SetForecastRows(loops ? 0 : vtkSMPropertyHelper(this, "ForecastSteps").GetAsInt());
+    }
   }
 }
 
@@ -100,7 +82,7 @@ void vtkSMReconstructionProxy::StyleMesh(vtkSMProxy* representation) {
 }
 
 // Channels seldom share a unit, so only the first is drawn.
-void vtkSMReconstructionProxy::StyleForecast(vtkSMProxy* chart) {
+void vtkSMReconstructionProxy::StyleChart(vtkSMProxy* chart) {
   const auto recorded = [this](const char* name) -> std::string {
     vtkPVArrayInformation* array =
         this->GetDataInformation(0)->GetArrayInformation(name, vtkDataObject::FIELD);
@@ -121,4 +103,5 @@ void vtkSMReconstructionProxy::StyleForecast(vtkSMProxy* chart) {
   curve->AddAttribute("color", "0.13 0.33 0.65");
   style->AddNestedElement(curve);
   dmd::styleChart(chart, style);
+  this->MarkForecasts();
 }

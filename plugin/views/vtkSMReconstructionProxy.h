@@ -1,36 +1,20 @@
 #ifndef vtkSMReconstructionProxy_h
 #define vtkSMReconstructionProxy_h
 
-#include "vtkDynamicModesViewsModule.h"
-
-#include <vtkSMSourceProxy.h>
-#include <vtkSmartPointer.h>
-
-namespace dmd {
-class FirstViews;
-}
+#include "vtkSMDynamicModesProxy.h"
 
 // Gives a reconstruction its first look: a mesh coloured by the array and component whose mode the user was
 // viewing, and a table as a plot of its first channel with its band.
-class VTKDYNAMICMODESVIEWS_EXPORT vtkSMReconstructionProxy : public vtkSMSourceProxy {
+class VTKDYNAMICMODESVIEWS_EXPORT vtkSMReconstructionProxy : public vtkSMDynamicModesProxy {
 public:
   static vtkSMReconstructionProxy* New();
-  vtkTypeMacro(vtkSMReconstructionProxy, vtkSMSourceProxy);
-
-protected:
-  vtkSMReconstructionProxy();
-  ~vtkSMReconstructionProxy() override;
-
-  void AddConsumer(vtkSMProperty* property, vtkSMProxy* consumer) override;
-  void PostUpdateData(bool usingCache) override;
+  vtkTypeMacro(vtkSMReconstructionProxy, vtkSMDynamicModesProxy);
 
 private:
-  void OnRegistration(vtkObject* caller, unsigned long event, void* information);
-  void StyleMesh(vtkSMProxy* representation);
-  void StyleForecast(vtkSMProxy* chart);
-
-  bool Observing = false;
-  vtkSmartPointer<dmd::FirstViews> Views;
+  void PostUpdateData(bool usingCache) override;
+  void StyleChart(vtkSMProxy* chart) override;
+  void StyleMesh(vtkSMProxy* representation) override;
+  void MarkForecasts();
 };
 
 #endif

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clicks import (ACTIVATE_MESH_VIEW, APPLY, PROPERTIES, REPORT, WINDOW, add_filter, event, macro, menu,
-                    play, slide_to, viewport)
+from clicks import (ACTIVATE_MESH_VIEW, APPLY, PANEL, PROPERTIES, REPORT, ROOT, WINDOW, add_filter, event,
+                    macro, menu, play, slide_to, viewport)
 
 compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
                                    reason="only the compiled plugin draws in charts and arranges views")
-TOOLTIP, BAND = "ffffeb", "ced9eb"
+TOOLTIP, BAND, END_OF_RECORD = "ffffeb", "ced9eb", "b2172b"
 
 
 def eye(port):
@@ -29,7 +29,6 @@ def says(report, start):
     return [caption.startswith(start) for caption in report["captions"]] == [True]
 
 
-@compiled_only
 def test_the_view_names_the_mode_and_the_slider_needs_no_apply(tmp_path):
     first, slid = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2), REPORT)
     assert says(first, "Mode 1: frequency 0.1632") and "93.2% of the energy" in first["captions"][0]
@@ -78,8 +77,9 @@ def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
     hours = np.arange(300.0)
     phases = 2 * np.pi * hours[:, None] / 24 + np.arange(6)
     values = np.cos(phases) + 0.5 * np.cos(3 * phases) + 0.3 * np.random.default_rng(0).normal(size=(300, 6))
-    np.savetxt(tmp_path / "table.csv", np.c_[hours, values], delimiter=",", header="Time (h),a,b,c,d,e,f",
-               comments="")
+    dates = np.datetime64("2024-02-25T00:00") + hours.astype("m8[h]")
+    np.savetxt(tmp_path / "table.csv", np.c_[dates.astype(str), values], fmt="%s", delimiter=",",
+               header="Date,a,b,c,d,e,f", comments="")
     fitted, forecast = play(
         tmp_path, add_filter("BayesianDMD"), REPORT,
         menu("menuFilters", "/Dynamic Modes", "DMDReconstruction"),
@@ -90,4 +90,20 @@ def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
     # Each of the two modes has its colour.
     assert {"b2172b", "2154a6"} <= set(shown_in(fitted, "XYChartView", port=2)["pixels"])
     plot = shown_in(forecast, "XYChartView", source="DMDReconstruction")
-    assert (plot["x"], plot["series"]) == ("Time (h)", ["a"]) and plot["pixels"][BAND] > 500
+    assert (plot["x"], plot["series"]) == ("Time", ["a"]) and plot["pixels"][BAND] > 500
+    assert plot["ticks"][0] == "2024-02-26" and END_OF_RECORD in plot["pixels"]
+
+
+@compiled_only
+def test_ellipses_have_colours_and_weak_ones_do_not_set_the_axes(tmp_path):
+    jet = f"PVDReader(FileName='{ROOT}/sample-data/jet.pvd')"
+    discrete, continuous = play(
+        tmp_path, menu("menuFilters", "/Dynamic Modes", "BayesianDMD"),
+        event(f"{PANEL}/SearchBox/AdvancedButton", "set_boolean", "true"),
+        event(f"{PROPERTIES}/TimeWindow/DoubleLineEdit1", "set_string", 30),
+        event(f"{PROPERTIES}/Rank/LineEdit0", "set_string", 16), APPLY, REPORT,
+        event(f"{PROPERTIES}/Plane/ComboBox", "activated", "Continuous"), APPLY, REPORT, reader=jet)
+    assert {"b2172b", "2154a6", "147d46", "cd6e00"} <= set(shown_in(discrete, "XYChartView")["pixels"])
+    (left, right), (bottom, top) = shown_in(continuous, "XYChartView")["axes"]
+    assert continuous["spectrum"]["UnitCircle"] == [0, 0] and bottom < 0 < top
+    assert continuous["spectrum"]["X"][1] > right or continuous["spectrum"]["Ellipses"][0] < bottom

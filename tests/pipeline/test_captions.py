@@ -1,4 +1,6 @@
 """The result in words, as the views and the panel show it."""
+import re
+
 import numpy as np
 import pytest
 
@@ -25,6 +27,13 @@ def test_times_with_a_unit_get_a_readable_one(unit, step, words):
     values = wave(1, 1 / 8, -0.01, steps)
     columns = {f"Time ({unit})": step * steps, "a": values[:, 0], "b": values[:, 9], "c": values[:, 20]}
     assert field_data(decompose(static(make_table(**columns))))["Caption"][0].startswith(words)
+
+
+def test_an_estimate_ends_where_its_margin_does():
+    noisy = wave(1, 1.3, 0) + 2 * np.random.default_rng(0).normal(size=(100, 64))
+    (caption,) = field_data(decompose(noisy, using="BayesianDMD", Rank=2))["Caption"]
+    value, margin = re.match(r"Mode 1: frequency (\S+) ± (\S+),", caption).groups()
+    assert abs(float(value) - 1.3) < 2 * float(margin) and len(value) <= len(f"{float(margin):#.2g}")
 
 
 def test_a_window_and_a_frequency_have_their_own_modes():

@@ -25,6 +25,8 @@ def describe(representation, view):
         shown.update(logarithmic=bool(view.LeftAxisLogScale))
         chart = view.GetClientSideObject().GetChart()
         shown["axes"] = [[axis.GetMinimum(), axis.GetMaximum()] for axis in map(chart.GetAxis, (1, 0))]
+        labels = chart.GetAxis(1).GetTickLabels()
+        shown["ticks"] = [labels.GetValue(index) for index in range(labels.GetNumberOfValues())]
         pixels = vtk_to_numpy(view.SMProxy.CaptureWindow(1).GetPointData().GetScalars())
         counts = Counter(map(bytes, pixels[:, :3]))
         shown["pixels"] = {color.hex(): count for color, count in counts.items() if count > 20}
@@ -65,6 +67,9 @@ report = {
 }
 if active.SMProxy.GetOutputPortIndex("Spectrum") == 2:
     report["frequency"] = servermanager.Fetch(active, idx=1).GetValueByName(0, "Frequency").ToDouble()
+    curves = servermanager.Fetch(active, idx=2)
+    report["spectrum"] = {name: curves.GetColumnByName(name).GetFiniteRange()
+                          for name in ("X", "UnitCircle", "Ellipses")}
 if active.GetProperty("Chosen") is not None:
     report["chosen"] = active.GetProperty("Chosen").GetData()
 with open(os.path.join(os.environ["HOME"], "reports.jsonl"), "a") as file:

@@ -35,11 +35,17 @@ static unit readable_unit(dmd_scope* scope, const char* own, const char* calenda
   return chosen;
 }
 
-// Half the width of a column's interval, times a factor, if the table has it.
-static const char* margin(dmd_scope* scope, const dmd_data* table, const char* name, size_t row,
-                          double factor) {
-  const double half = (cell(table, TEXT("%sHigh", name), row) - cell(table, TEXT("%sLow", name), row)) / 2;
-  return half > 0 ? TEXT(" \xC2\xB1 %.2g", half * factor) : "";
+static double half_width(dmd_scope* scope, const dmd_data* table, const char* column, size_t row) {
+  return (cell(table, TEXT("%sHigh", column), row) - cell(table, TEXT("%sLow", column), row)) / 2;
+}
+
+// With a margin, the value ends at the margin's second digit, or at its own sixth.
+static const char* estimate(dmd_scope* scope, double value, int digits, double margin) {
+  if (!(margin > 0 && isfinite(margin))) {
+    return TEXT("%.*g", digits, value);
+  }
+  const double known = 2 + floor(log10(fabs(value))) - floor(log10(margin));
+  return TEXT("%.*g \xC2\xB1 %.2g", (int)fmin(fmax(known, 1), 6), value, margin);
 }
 
 static const char* describe_oscillation(dmd_scope* scope, const dmd_data* table, size_t row, unit in) {
@@ -47,14 +53,13 @@ static const char* describe_oscillation(dmd_scope* scope, const dmd_data* table,
   if (!(frequency > 0)) {
     return "no oscillation";
   }
-  const char* frequency_margin = margin(scope, table, "Frequency", row, in.size);
+  const double margin = half_width(scope, table, "Frequency", row) * in.size;
   if (in.name[0] == '\0') {
-    return TEXT("frequency %.4g%s, period %.4g", frequency, frequency_margin, 1 / frequency);
+    return TEXT("frequency %s, period %.4g", estimate(scope, frequency, 4, margin), 1 / frequency);
   }
-  return frequency > 0.5
-             ? TEXT("%.4g%s Hz", frequency, frequency_margin)
-             : TEXT("period %.4g%s %ss", 1 / frequency,
-                    margin(scope, table, "Frequency", row, in.size / frequency / frequency), in.name);
+  return frequency > 0.5 ? TEXT("%s Hz", estimate(scope, frequency, 4, margin))
+                         : TEXT("period %s %ss",
+                                estimate(scope, 1 / frequency, 4, margin / frequency / frequency), in.name);
 }
 
 static const char* describe_mode(dmd_scope* scope, const dmd_data* table, size_t row, const char* own_unit,
@@ -68,9 +73,9 @@ static const char* describe_mode(dmd_scope* scope, const dmd_data* table, size_t
   if (isnan(growth)) {
     return TEXT("%s; power %.3g", text, cell(table, "Power", row));
   }
-  return TEXT("%s; growth rate %.2g%s%s%s, %.*g%% of the energy", text, growth,
-              margin(scope, table, "GrowthRate", row, in.size), in.name[0] != '\0' ? " per " : "", in.name,
-              percent >= 10 ? 3 : 2, percent);
+  const double margin = half_width(scope, table, "GrowthRate", row) * in.size;
+  return TEXT("%s; growth rate %s%s%s, %.*g%% of the energy", text, estimate(scope, growth, 2, margin),
+              in.name[0] != '\0' ? " per " : "", in.name, percent >= 10 ? 3 : 2, percent);
 }
 
 // Of the modes of all windows or frequencies, only those of one can be shown.
