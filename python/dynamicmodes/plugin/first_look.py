@@ -13,6 +13,7 @@ from paraview.modules.vtkRemotingServerManager import vtkSMPropertyHelper as Hel
 from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionManager
 
 from dynamicmodes.analysis import filters
+from dynamicmodes.plugin import browser
 
 # The end of the range that was last set here. A map whose range differs is the user's, and is left alone.
 OWN_RANGE = "DynamicModesRange"
@@ -165,10 +166,11 @@ class Watcher:
         self.seen: dict[str, set[int]] = {}
         self.observed: set[int] = set()
 
-    def news(self, manager: Any, group: str) -> list[Any]:
+    def news(self, manager: Any, group: str, also_loaded: bool = False) -> list[Any]:
         now = {proxy.GetGlobalID(): proxy for proxy in registered(manager, group)}
         earlier, self.seen[group] = self.seen.get(group, set()), set(now)
-        return [] if manager.GetInLoadXMLState() else [now[each] for each in now.keys() - earlier]
+        ignored = manager.GetInLoadXMLState() and not also_loaded
+        return [] if ignored else [now[each] for each in now.keys() - earlier]
 
     def on_registration(self, managers: Any, _: str) -> None:
         manager = managers.GetActiveSessionProxyManager()
@@ -178,6 +180,12 @@ class Watcher:
             for source in registered(manager, "sources"):
                 if is_decomposition(source) and source.GetNumberOfConsumers() > 0:
                     style_color_maps(source, colors)
+        for view in self.news(manager, "views", also_loaded=True):
+            if view.GetXMLName() == "RenderView":
+                browser.add_caption(view)
+        for source in self.news(manager, "sources", also_loaded=True):
+            if is_decomposition(source) and source.GetProperty("ShownMode") is not None:
+                browser.follow(source, lambda: registered(manager, "views"))
         for representation in self.news(manager, "representations"):
             if representation.GetProperty("Input") is not None:
                 self.style(representation, Helper(representation, "Input"))
@@ -188,6 +196,7 @@ class Watcher:
             return
         if representation.GetProperty("SeriesLineStyle") is not None:
             style_chart(source, link.GetOutputPort(), representation)
+            browser.return_to_mesh(source, registered(source.GetSessionProxyManager(), "views"))
         elif representation.GetProperty("ColorArrayName") is not None:
             if source.GetGlobalID() not in self.observed:
                 self.observed.add(source.GetGlobalID())
