@@ -1,7 +1,21 @@
 // libdmd's public entry points, with their default settings, in a form that Python's ctypes can call.
 #include "dmd.h"
 
-static dmd_context context = {.threads = 1};
+#include <string.h>
+
+static bool has_changed;
+
+static void note_change(void* user, const char* message) {
+  (void)user;
+  has_changed = has_changed || strstr(message, "The dynamics change") != NULL;
+}
+
+static dmd_context context = {.threads = 1, .warn = note_change};
+
+// Whether the last fit warned that the dynamics change.
+int trial_has_changed(void) {
+  return has_changed;
+}
 
 const char* trial_message(void) {
   return context.message;
@@ -31,6 +45,7 @@ dmd_status trial_tables(dmd_basis* basis, int method, int rank, dmd_table** tabl
   const dmd_bayesian_settings bayesian = {.common.rank = rank};
   const dmd_linear_settings linear = {.common.rank = rank, .method = (dmd_method)method};
   dmd_model* model = NULL;
+  has_changed = false;
   dmd_status status = method < 0 ? dmd_fit_bayesian(&context, basis, &bayesian, &model)
                                  : dmd_fit_linear(&context, basis, &linear, &model);
   const dmd_table_kind kinds[] = {DMD_TABLE_EIGENVALUES, DMD_TABLE_SUMMARY};

@@ -69,7 +69,7 @@ def match(table: Table, truths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     errors = (table["Real"] + 1j * table["Imag"])[rows] - truths[:, None]
     impossible = (np.arange(len(rows)) >= len(table["Real"])) & (truths.imag > 0)[:, None]
     found, error = np.full(len(truths), -1), truths.copy()
-    for truth, column in zip(*linear_sum_assignment(abs(errors) ** 2 + 1e3 * impossible)):
+    for truth, column in zip(*linear_sum_assignment(np.sqrt(abs(errors)) + 1e3 * impossible)):
         if not impossible[truth, column]:
             found[truth], error[truth] = rows[column], errors[truth, column]
     return found, error

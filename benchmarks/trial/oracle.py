@@ -1,6 +1,7 @@
-"""Maximum likelihood that is told a record's modes, their shapes and its background, and starts at the truth.
+"""Maximum likelihood that is told a record's modes and its background, and starts at the truth.
 
-It estimates the eigenvalues, the modes' amplitudes or variances, the offset and the level of the noise.
+It estimates the eigenvalues, the shapes within the few directions that hold them, the offset and the level of
+the noise.
 """
 import ctypes
 from dataclasses import dataclass, replace
@@ -12,8 +13,9 @@ from scipy.stats import chi2
 from records import Mode, Record, free_run, lapses_of
 
 FALSE_ALARMS = 1e-4
-DIFFERENCE = 1e-3
-LEAST_NOISE = 1e-5  # added where there is none, to keep the filter regular
+DIFFERENCE = 1e-7
+# Added where there is none, to keep the filter regular.
+LEAST_NOISE, LEAST_NOISE_IF_DRIVEN = 1e-5, 1e-3
 
 
 @dataclass
@@ -31,7 +33,8 @@ class Oracle:
         assert record.sample.times is not None and record.sample.runs is not None
         self.times, self.runs = record.sample.times, record.sample.runs
         self.lapses = lapses_of(self.times, self.runs)
-        self.noise = record.noise or LEAST_NOISE
+        is_driven = any(mode.driven for mode in record.modes)
+        self.noise = record.noise or (LEAST_NOISE_IF_DRIVEN if is_driven else LEAST_NOISE)
         added = (self.noise - record.noise) * np.random.default_rng(0).normal(size=record.leading.shape)
         self.values = record.leading + added
         powers = np.vander(self.times / self.times.max(), record.offset_terms, increasing=True)
@@ -76,26 +79,32 @@ class Oracle:
         """The truth, with each parameter shifted in units of its natural scale."""
         modes, rest = [], iter(shifts)
         for mode in self.record.modes:
-            turn = 1j * (mode.rate.imag > 0)
-            shift = (next(rest) + (turn and turn * next(rest))) * self.scale(mode)
+
+            def take(count: int) -> np.ndarray:
+                turn = 1j * (mode.rate.imag > 0)
+                return np.array([next(rest) + (turn and turn * next(rest)) for _ in range(count)])
+
+            shift = take(1)[0] * self.scale(mode)
+            shape = mode.shape + take(len(mode.shape)) * np.linalg.norm(mode.shape)
             if mode.driven:
+                # Its phase means nothing.
+                shape = shape * np.exp(-1j * np.angle(np.vdot(mode.shape, shape)))
                 rate = complex(mode.rate.real * np.exp(shift.real / mode.rate.real), (mode.rate + shift).imag)
-                modes.append(replace(mode, rate=rate, shape=mode.shape * np.exp(next(rest))))
+                modes.append(replace(mode, rate=rate, shape=shape))
             else:
-                changes = [next(rest) + (turn and turn * next(rest)) for _ in mode.amplitudes]
                 # The anchor must not jump when the growth changes its sign.
                 anchors = [self.times.max() * (rate.real > 0) for rate in (mode.rate + shift, mode.rate)]
-                jump = np.exp((mode.rate + shift) * (anchors[0] - anchors[1]))
-                amplitudes = (mode.amplitudes + changes) * jump
-                modes.append(replace(mode, rate=mode.rate + shift, amplitudes=amplitudes))
-        return modes, self.noise * np.exp(next(rest))
+                amplitudes = mode.amplitudes + np.append(0, take(len(mode.amplitudes) - 1))
+                amplitudes = amplitudes * np.exp((mode.rate + shift) * (anchors[0] - anchors[1]))
+                modes.append(Mode(mode.rate + shift, shape, False, amplitudes))
+        return modes, self.noise * np.exp(next(rest) * bool(self.record.background))
 
     def scale(self, mode: Mode) -> float:
         return max(abs(mode.rate.real), 1 / self.times.max())
 
     def parameter_count(self, mode: Mode) -> int:
         parts = 1 + (mode.rate.imag > 0)
-        return parts + (1 if mode.driven else parts * len(mode.amplitudes))
+        return parts * (len(mode.shape) + (1 if mode.driven else len(mode.amplitudes)))
 
     def offset_basis(self, modes: list[Mode]) -> np.ndarray:
         columns = [self.whiten(offset, modes, self.noise)[0] for offset in self.offsets]
@@ -106,7 +115,7 @@ class Oracle:
         modes = self.record.modes
         others = [other for other in modes if other is not mode]
         without, within = (self.misfit(some, self.noise, self.offset_basis(some)) for some in (others, modes))
-        gain = len(within) * np.log(without @ without / (within @ within))
+        gain = len(within) * (without @ without / (within @ within) - 1)
         steps, channels = self.record.sample.snapshots.shape
         return gain / (2 * chi2.isf(FALSE_ALARMS / steps, 2 * channels))
 
@@ -123,13 +132,13 @@ class Oracle:
         for _ in range(3):
             slopes = np.array([misfit(shifts + step) - rest for step in DIFFERENCE * np.eye(count)])
             slopes /= DIFFERENCE
-            norms = np.linalg.norm(slopes, axis=1) + 1e-100
+            norms = np.linalg.norm(slopes, axis=1) + 1e-30
             scales = np.outer(norms, norms)
-            inverse = np.linalg.inv(slopes @ slopes.T / scales + 1e-13 * np.eye(count)) / scales
+            # A parameter that the data cannot tell stays within its natural scale.
+            prior = np.diag(np.mean(rest**2) / norms**2 + 1e-13)
+            inverse = np.linalg.inv(slopes @ slopes.T / scales + prior) / scales
             covariances.append(inverse * np.mean(rest**2))
-            # A variance that the data cannot tell must not hold back the step of the others.
-            damping = np.diag(np.mean(rest**2) / norms**2 + 1e-13)
-            step = -np.linalg.solve(slopes @ slopes.T / scales + damping, slopes @ rest / norms) / norms
+            step = -inverse @ (slopes @ rest)
             trials = ((share, misfit(shifts + share * step)) for share in (1, 0.3, 0.1))
             share, rest = next((trial for trial in trials if trial[1] @ trial[1] < rest @ rest), (0, rest))
             shifts += share * step

@@ -73,25 +73,24 @@ def has_false_mode(record: Record, table: Table) -> bool:
 def score_record(
     record: Record, sightings: list[Sighting], sides: dict[str, np.ndarray], posterior: Table
 ) -> list[Score]:
-    truths = np.array(record.sample.eigenvalues, complex)
-    misses = {name: abs(match(as_table(rates), truths)[1] / truths) for name, rates in sides.items()}
+    seen = [(mode, sighting) for mode, sighting in zip(record.modes, sightings) if sighting.visible]
+    rates = np.array([mode.rate for mode, _ in seen], complex)
+    truths = np.exp(rates)
+    misses = {name: abs(match(as_table(found), truths)[1] / truths) for name, found in sides.items()}
     step = posterior["Step"][0] if len(posterior["Real"]) else 1
-    stepped = np.exp(step * np.array([mode.rate for mode in record.modes]))
-    stepped = stepped.real + 1j * abs(stepped.imag)
+    stepped = np.exp(step * rates).real + 1j * abs(np.exp(step * rates).imag)
     rows, errors = match(posterior, stepped)
     scores = []
-    for i, (mode, seen) in enumerate(zip(record.modes, sightings)):
-        if seen.visible:
-            kinds = {**record.kinds, "mode": "driven" if mode.driven else "free"}
-            score = Score(kinds, abs(seen.rate - mode.rate) / seen.deviation)
-            # Where there is no noise at all, only the search is judged.
-            if record.noise == 0 and not mode.driven:
-                score.oracle_error = np.nan
-            elif abs(errors[i]) < FARTHEST * seen.deviation * step:
-                score.reach = reach(posterior, rows[i], stepped[i], errors[i])
-            for name, miss in misses.items():
-                score.errors[name] = miss[i] / max(seen.deviation, 1e-9)
-            scores.append(score)
+    for i, (mode, sighting) in enumerate(seen):
+        kinds = {**record.kinds, "mode": "driven" if mode.driven else "free"}
+        score = Score(kinds, abs(sighting.rate - mode.rate) / sighting.deviation)
+        # Where there is no noise at all, only the search is judged.
+        if record.noise == 0 and not mode.driven:
+            score.oracle_error = np.nan
+        elif abs(errors[i]) < FARTHEST * sighting.deviation * step:
+            score.reach = reach(posterior, rows[i], stepped[i], errors[i])
+        score.errors = {name: miss[i] / max(sighting.deviation, 1e-9) for name, miss in misses.items()}
+        scores.append(score)
     return scores
 
 

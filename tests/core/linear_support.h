@@ -97,11 +97,11 @@ static inline dmd_basis* basis_of_recording(recording data) {
   return basis;
 }
 
-enum { MOST_MODES = 64 };
+enum { MOST_MODES = 256 };
 
 typedef struct found_mode {
   double complex eigenvalue; // per step of 0.1
-  double frequency, growth, amplitude, energy, residual;
+  double frequency, growth, amplitude, energy, residual, driven;
 } found_mode;
 
 typedef struct outcome {
@@ -131,6 +131,9 @@ static inline outcome decompose(recording data, dmd_linear_settings settings) {
     mode->amplitude = table_entry(model, DMD_TABLE_EIGENVALUES, "Amplitude", i);
     mode->energy = table_entry(model, DMD_TABLE_EIGENVALUES, "Energy", i);
     mode->residual = table_entry(model, DMD_TABLE_EIGENVALUES, "Residual", i);
+    mode->driven = settings.method == DMD_METHOD_AUTOMATIC
+                       ? table_entry(model, DMD_TABLE_EIGENVALUES, "Driven", i)
+                       : NAN;
     mode->eigenvalue = eigenvalue_of(mode->frequency, mode->growth);
   }
   result.rank = (size_t)table_entry(model, DMD_TABLE_SUMMARY, "Rank", 0);

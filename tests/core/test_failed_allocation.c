@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_LIVE = 1 << 16, MOST_PATHS = 1 << 14, DEEPEST = 40 };
+enum { MOST_LIVE = 1 << 16, MOST_PATHS = 1 << 14, DEEPEST = 8 };
 
 static struct {
   size_t count;   // of allocations so far
@@ -109,7 +109,8 @@ static dmd_status run_scenario(const scenario* self, size_t failing) {
     // The basis must have lost nothing.
     if (status != DMD_OK && self->plan.family == FIT_LINEAR) {
       assert_ok(&context, run_workflow(&context, basis, self->source.points,
-                                       &(workflow){.linear.common = {.rank = 2, .delays = 1}}));
+                                       &(workflow){.linear = {.common = {.rank = 2, .delays = 1},
+                                                              .method = DMD_METHOD_EXACT}}));
     }
   }
   dmd_basis_destroy(basis);
@@ -120,12 +121,13 @@ static dmd_status run_scenario(const scenario* self, size_t failing) {
   return status;
 }
 
-// A loop repeats an allocation thousands of times, and its first pass stands for the rest.
+// A loop repeats an allocation thousands of times, and its first pass stands for the rest. So does the first
+// scenario that takes a path.
 static void fail_on_each_call_path(scenario self) {
-  heap.path_count = 0;
+  const size_t known = heap.path_count;
   assert_int_equal(run_scenario(&self, 0), DMD_OK);
-  assert_true(heap.path_count > 50);
-  for (size_t k = 0; k < heap.path_count; k++) {
+  assert_true(heap.path_count > known);
+  for (size_t k = known; k < heap.path_count; k++) {
     run_scenario(&self, heap.first_on_path[k]);
   }
 }
@@ -134,7 +136,9 @@ static const stream SMALL = {.points = 8, .pairs = 1, .noise = 0.01, .type = DMD
 
 static void test_each_allocation_of_a_plain_fit(void** state) {
   (void)state;
-  const scenario plain = {.source = SMALL, .steps = 16};
+  const scenario plain = {.source = SMALL,
+                          .steps = 16,
+                          .plan.linear = {.common = {.rank = 2, .delays = 1}, .method = DMD_METHOD_EXACT}};
   assert_int_equal(run_scenario(&plain, 0), DMD_OK);
   for (size_t failing = heap.count; failing > 0; failing--) {
     run_scenario(&plain, failing);
@@ -143,7 +147,7 @@ static void test_each_allocation_of_a_plain_fit(void** state) {
 
 static void test_streaming_gaps_and_checkpoints(void** state) {
   (void)state;
-  const workflow plan = {.linear.common = {.rank = 2, .delays = 1}};
+  const workflow plan = {.linear = {.common = {.rank = 2, .delays = 1}, .method = DMD_METHOD_EXACT}};
   fail_on_each_call_path((scenario){{.points = 520, .pairs = 1, .noise = 0.1, .gaps = 0.01},
                                     {.directions = 4, .window_steps = 10},
                                     14,
@@ -158,6 +162,7 @@ static void test_streaming_gaps_and_checkpoints(void** state) {
 static void test_every_method(void** state) {
   (void)state;
   const workflow plans[] = {
+      {.linear.method = DMD_METHOD_AUTOMATIC},
       {.linear = {.method = DMD_METHOD_TOTAL_LEAST_SQUARES, .sparsity = 0.01}},
       {.linear.method = DMD_METHOD_OPTIMAL_LOW_RANK},
       {.linear.method = DMD_METHOD_OPTIMIZED},

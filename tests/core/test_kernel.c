@@ -187,7 +187,7 @@ static void uneven_steps_and_too_many_pairs_are_refused_with_the_way_out(void** 
     times[j] = pow((double)j, 1.3) / 20;
   }
   dmd_basis* basis = basis_at_times(damped_wave, times, 30);
-  assert_fit_refused(basis, (dmd_kernel_settings){0}, DMD_BAD_SETTING, "Method Optimized");
+  assert_fit_refused(basis, (dmd_kernel_settings){0}, DMD_BAD_SETTING, "Method Automatic");
   dmd_basis_destroy(basis);
 
   const runs data = iterate(random_starts(1, 1, DMD_MAX_KERNEL_PAIRS + 2, 0, 1), logistic_map);

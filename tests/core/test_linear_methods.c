@@ -31,7 +31,8 @@ static void exact_against_formula(dmd_scope* scope, void* arguments) {
   }
   const dmd_cmatrix coefficients = dmd_cleast_squares(
       scope, shapes, dmd_complex(scope, dmd_matrix_view(data.values, data.points, data.steps)), 1e-14);
-  const outcome result = decompose(data, (dmd_linear_settings){.common = {.rank = RANK, .delays = 1}});
+  const outcome result = decompose(
+      data, (dmd_linear_settings){.common = {.rank = RANK, .delays = 1}, .method = DMD_METHOD_EXACT});
   assert_int_equal(result.rank, RANK);
   for (size_t j = 0; j < RANK; j++) {
     const dmd_cmatrix before = dmd_cblock(coefficients, j, 1, 0, data.steps - 1);
@@ -58,7 +59,7 @@ static void exact_is_the_thin_svd_formula(void** state) {
 
 static void total_least_squares_is_unbiased_and_finds_the_noise(void** state) {
   (void)state;
-  dmd_linear_settings settings = {.common = {.rank = 4, .delays = 1}};
+  dmd_linear_settings settings = {.common = {.rank = 4, .delays = 1}, .method = DMD_METHOD_EXACT};
   const outcome exact = decompose(noisy_waves(16, 3000), settings);
   settings.method = DMD_METHOD_TOTAL_LEAST_SQUARES;
   const outcome total = decompose(noisy_waves(16, 3000), settings);

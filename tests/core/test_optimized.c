@@ -28,7 +28,7 @@ static void methods_on_pairs_name_the_way_out(void** state) {
   (void)state;
   for (int method = DMD_METHOD_EXACT; method <= DMD_METHOD_OPTIMAL_LOW_RANK; method++) {
     assert_fit_refused(with_halved_step(), (dmd_linear_settings){.method = (dmd_method)method},
-                       DMD_BAD_SETTING, "Method Optimized");
+                       DMD_BAD_SETTING, "Method Automatic");
   }
 }
 
@@ -97,7 +97,10 @@ static void several_runs(void** state) {
   assert_int_equal(result.rank, 4);
   assert_near(distance(&result, eigenvalue_of(2.1, 0)), 0, 1e-10);
   assert_near(result.free_run_error, 0, 1e-8);
-  assert_fit_refused(uneven_runs(20, 4), (dmd_linear_settings){0}, DMD_TOO_FEW_STEPS, "the longest has 4");
+  const outcome brief = decompose_by_default(uneven_runs(20, 4));
+  assert_near(distance(&brief, eigenvalue_of(1.3, 0)) + distance(&brief, eigenvalue_of(2.1, 0)), 0, 1e-5);
+  assert_fit_refused(uneven_runs(20, 4), (dmd_linear_settings){.method = DMD_METHOD_OPTIMIZED},
+                     DMD_TOO_FEW_STEPS, "the longest has 4");
 }
 
 static void lost_steps_that_leave_no_long_windows(void** state) {

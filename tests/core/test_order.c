@@ -60,13 +60,32 @@ static recording red_noise(size_t points, size_t steps, uint64_t* seed) {
   return data;
 }
 
-static void red_noise_adds_no_modes(void** state) {
+static size_t count_free(outcome result) {
+  size_t count = 0;
+  for (size_t i = 0; i < result.count; i++) {
+    count += result.modes[i].driven < 0.5;
+  }
+  return count;
+}
+
+static void red_noise_adds_no_free_modes(void** state) {
   (void)state;
   uint64_t seed = 1;
-  assert_int_equal(decompose_by_default(red_noise(300, 150, &seed)).count, 0);
-  assert_int_equal(decompose_by_default(red_noise(POINTS, 1000, &seed)).count, 0);
-  assert_int_equal(
-      decompose_by_default(with_mode(red_noise(300, 150, &seed), cexp(0.6 * I), 1, false, &seed)).rank, 2);
+  assert_int_equal(count_free(decompose_by_default(red_noise(300, 150, &seed))), 0);
+  assert_int_equal(count_free(decompose_by_default(red_noise(POINTS, 1000, &seed))), 0);
+}
+
+// The faint one holds a hundredth of the energy, and is weaker than dozens of the noise's directions.
+static void a_wave_is_found_in_red_noise(void** state) {
+  (void)state;
+  for (uint64_t trial = 0; trial < TRIALS; trial++) {
+    uint64_t seed = trial;
+    const double size = trial % 2 == 0 ? 1 : 0.1;
+    const outcome result =
+        decompose_by_default(with_mode(red_noise(300, 150, &seed), cexp(0.6 * I), size, false, &seed));
+    assert_int_equal(count_free(result), 1);
+    assert_near(distance(&result, cexp(0.6 * I)), 0, 1e-3 / size);
+  }
 }
 
 static void short_white_noise_has_no_modes(void** state) {
@@ -130,7 +149,8 @@ int main(void) {
                                      cmocka_unit_test(a_weak_noise_driven_pair_is_kept),
                                      cmocka_unit_test(one_noise_driven_channel_holds_one_pair),
                                      cmocka_unit_test(forty_pairs_are_all_found),
-                                     cmocka_unit_test(red_noise_adds_no_modes),
+                                     cmocka_unit_test(red_noise_adds_no_free_modes),
+                                     cmocka_unit_test(a_wave_is_found_in_red_noise),
                                      cmocka_unit_test(short_white_noise_has_no_modes),
                                      cmocka_unit_test(either_setting_may_be_fixed),
                                      cmocka_unit_test(a_standing_wave_without_delays_is_one_real_eigenvalue),

@@ -2,7 +2,7 @@
 
 #include "bayes/paired/paired.h"
 #include "bayes/state_space.h"
-#include "linear/linear.h"
+#include "linear/automatic.h"
 
 static void check_settings(dmd_scope* scope, void* arguments) {
   const dmd_bayesian_settings* settings = arguments;
@@ -40,8 +40,8 @@ static dmd_fit fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
 static dmd_fit refit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* arguments) {
   (void)basis;
   const dmd_bayesian_settings* settings = arguments;
-  return dmd_linear_fit(scope, series, DMD_METHOD_AUTOMATIC,
-                        dmd_choose_order(scope, series, &settings->common));
+  const dmd_structure structure = dmd_identify(scope, series, &settings->common);
+  return dmd_fit_of_structure(scope, series, &structure);
 }
 
 dmd_status dmd_fit_bayesian(dmd_context* context, dmd_basis* basis, const dmd_bayesian_settings* settings,

@@ -1,175 +1,102 @@
-// Bayesian DMD with noise in both the dynamics and the measurement. docs/methods/state-space.md has the
-// method.
 #include "bayes/state_space.h"
 
 #include "bayes/diagnostics.h"
-#include "bayes/state_space/free_run.h"
-#include "bayes/state_space/order_spread.h"
-#include "bayes/state_space/report.h"
-#include "linear/noise.h"
+#include "bayes/random.h"
+#include "linear/automatic.h"
+#include "support/sorting.h"
+#include "support/triangular.h"
 
+#include <float.h>
 #include <math.h>
 
-enum {
-  DEFAULT_DRAWS = 2000,
-  MOST_AUTOMATIC_RANK = 50,
-  MOST_GROWN_RANK = 4,
-  MOST_RANK = 100,
-  MOST_DELAYS = 256
-};
+enum { MOST_RANK = 100, MOST_DELAYS = 256, DEFAULT_DRAWS = 2000 };
+enum { PROCESS_VARIANCE, MEASUREMENT_VARIANCE, PROCESS_SHARE, NOISE_COLUMNS };
 
-// Up to this many steps, the linear methods cost too little to be worth ruling out beforehand.
-enum { FEW_STEPS = 400 };
+static const char* const noise_names[NOISE_COLUMNS] = {"ProcessVariance", "MeasurementVariance",
+                                                       "ProcessShare"};
 
-enum { FEW_CHANNELS = 8, MOST_FREE_RUN_ENTRIES = 50000 };
-
-static const double REFINED_PROGRESS = 0.5;
-
-typedef struct analysis {
-  const dmd_series* series;
-  const dmd_bayesian_settings* settings;
-  size_t draws;
-  double tolerance;
-  size_t rows; // of the coordinates that may hold dynamics
-  dmd_channels channels;
-  dmd_predictor predictor;
-} analysis;
-
-static bool is_exact(const analysis* self, double unexplained) {
-  return unexplained < 3 * self->tolerance;
-}
-
-static bool may_be_exact(const analysis* self) {
-  return is_exact(self, self->predictor.unexplained) ||
-         (self->series->coordinates.columns <= FEW_STEPS &&
-          self->channels.values.rows <= MOST_AUTOMATIC_RANK &&
-          self->series->dropped_energy < pow(self->tolerance, 2));
-}
-
-static bool is_white(dmd_scope* scope, const analysis* self, dmd_matrix residual) {
-  const dmd_channels channels =
-      dmd_principal_channels(scope, dmd_rows(residual, 0, self->rows), self->tolerance);
-  return dmd_choose_predictor(scope, &channels, &self->series->timeline, 0).channels == 0;
-}
-
-static void warn_of_poor_draws(dmd_scope* scope, const dmd_fit* fit) {
-  const dmd_posterior* posterior = &fit->posterior;
-  size_t poor = 0;
-  double least_ess = INFINITY;
-  double highest_r_hat = 1;
+// The posterior is Gaussian in the eigenvalues, about the peak of the likelihood and with its curvature.
+static void draw_eigenvalues(dmd_scope* scope, const dmd_structure* structure, dmd_random* random,
+                             dmd_fit* fit) {
+  const dmd_cmatrix draws = fit->posterior.eigenvalues;
+  const dmd_matrix root = dmd_copy(scope, structure->covariance);
+  // The mean's eigenvalue is 1 by definition, but its ellipse must have a size.
+  for (size_t s = 0; s < root.rows; s++) {
+    DMD_AT(root, s, s) += DBL_EPSILON * DBL_EPSILON;
+  }
+  dmd_cholesky_damped(scope, root);
+  const dmd_matrix normals = dmd_zeros(scope, draws.rows, root.rows);
+  // The second half mirrors the first, so that the median is the peak itself.
+  const size_t half = draws.rows / 2;
+  for (size_t s = 0; s < root.rows; s++) {
+    dmd_random_normals(random, 1, &DMD_AT(normals, 0, s), half);
+  }
+  dmd_add(dmd_rows(normals, half, half), -1, dmd_rows(normals, 0, half));
+  const dmd_matrix shifts = dmd_product(scope, normals, 'N', root, 'N');
   for (size_t i = 0; i < fit->count; i++) {
-    const double r_hat = posterior->r_hat != NULL ? posterior->r_hat[i] : 1;
-    poor += posterior->ess[i] < DMD_TARGET_ESS || r_hat >= DMD_TARGET_R_HAT;
-    least_ess = fmin(least_ess, posterior->ess[i]);
-    highest_r_hat = fmax(highest_r_hat, r_hat);
-  }
-  if (poor > 0) {
-    dmd_warn(
-        scope,
-        "Within its budget, the sampler did not reach ESS %g and R-hat %g for %zu of %zu modes (at worst "
-        "%.0f and %.3f), so their ellipses are rough. The ESS and RHat columns say which. Raise Draws, or "
-        "lower Rank.",
-        DMD_TARGET_ESS, DMD_TARGET_R_HAT, poor, fit->count, least_ess, highest_r_hat);
-  }
-}
-
-typedef struct candidate {
-  dmd_start start;
-  dmd_system system;
-} candidate;
-
-static candidate refine(dmd_scope* scope, const analysis* self, dmd_start start) {
-  candidate fitted = {start, dmd_build_system(scope, self->series, &self->channels, &start)};
-  dmd_refine_system(scope, &fitted.system, REFINED_PROGRESS);
-  return fitted;
-}
-
-static dmd_fit sample(dmd_scope* scope, const analysis* self, const candidate* fitted,
-                      const dmd_expansion* expansion) {
-  dmd_fit fit = dmd_sample_system(scope, &fitted->system, expansion, self->draws, self->settings->seed,
-                                  REFINED_PROGRESS);
-  dmd_add_order_spread(scope, &self->channels, &self->series->timeline, &fitted->start, self->settings->seed,
-                       &fit, fit.count - (expansion->mean.data != NULL));
-  fit.directions_used = fitted->start.shapes.rows;
-  fit.delays = self->settings->common.delays > 0 ? fitted->start.delays : fit.delays;
-  if (self->settings->draws == 0) {
-    warn_of_poor_draws(scope, &fit);
-  }
-  return fit;
-}
-
-// Adds states to a single noise-driven channel for as long as they predict it significantly better.
-static candidate grow(dmd_scope* scope, const analysis* self, candidate best, dmd_wanted_order wanted) {
-  const dmd_timeline* timeline = &self->series->timeline;
-  const size_t lags = dmd_smoothing_lags(self->predictor);
-  const double steps = (double)self->series->coordinates.columns - (double)(lags * timeline->run_count);
-  while (best.start.shapes.rows == 1 && best.start.states.rows < MOST_GROWN_RANK &&
-         best.system.blocks[0].best > 0 && dmd_most_channels(scope, &self->channels, timeline, lags) > 0) {
-    wanted.smooth_states++;
-    const candidate larger =
-        refine(scope, self, dmd_identify(scope, &self->channels, timeline, self->predictor, &wanted));
-    const double gain = steps * log(dmd_prediction_squares(scope, best.system.blocks, lags) /
-                                    dmd_prediction_squares(scope, larger.system.blocks, lags));
-    // A spurious state widens the ellipses of the others, so the bar rises with their number.
-    if (!(gain > 6 * (double)best.start.states.rows) || larger.system.block_count > 1) {
-      break;
+    const size_t state = structure->modes[i].state;
+    for (size_t row = 0; row < draws.rows; row++) {
+      const double complex shift =
+          CMPLX(DMD_AT(shifts, row, state), fit->paired[i] ? DMD_AT(shifts, row, state + 1) : 0);
+      // A real eigenvalue may change its sign.
+      DMD_AT(draws, row, i) = fit->eigenvalues[i] * (fit->paired[i] ? cexp(shift) : 1 + shift);
     }
-    best = larger;
+    fit->posterior.ess[i] = dmd_diagnose_complex(scope, &DMD_AT(draws, 0, i), half, 1).ess;
   }
-  return best;
 }
 
-// In few channels, tones that run freely are found and resolved better by fitting them to the whole record.
-static dmd_start prefer_free_run(dmd_scope* scope, const analysis* self, dmd_start start) {
-  const size_t k = start.states.rows;
-  const bool few_channels = self->channels.values.rows <= FEW_CHANNELS || k > start.shapes.rows + 1;
-  if (!few_channels || self->series->coordinates.columns * (k + 4) > MOST_FREE_RUN_ENTRIES) {
-    return start;
+// A line's coefficient is best known at the middle of its energy, and less so with the time from there.
+static void describe_coefficients(const dmd_structure* structure, size_t index, dmd_posterior* posterior) {
+  const dmd_clock* clock = &structure->clock;
+  const dmd_found_mode* mode = &structure->modes[index];
+  double rate_variance = 0;
+  for (size_t s = mode->state; s <= mode->state + mode->exponent.paired && mode->is_line; s++) {
+    rate_variance += DMD_AT(structure->covariance, s, s);
   }
-  const dmd_free_run run = dmd_fit_free_run(scope, self->series, &(dmd_settings){0}, DMD_METHOD_OPTIMIZED);
-  if (run.states.rows < dmd_max(k, 2) || run.states.rows > MOST_AUTOMATIC_RANK ||
-      !is_white(scope, self, run.residual)) {
-    return start;
+  double energy = DBL_MIN;
+  double moment = 0;
+  for (size_t j = 0; j < clock->steps; j++) {
+    energy += dmd_squared_magnitude(mode->coefficients[j]);
+    moment += dmd_squared_magnitude(mode->coefficients[j]) * clock->times[j];
   }
-  const dmd_start tones = dmd_free_run_start(scope, &run, &self->channels);
-  return tones.states.rows >= dmd_max(k, 2) ? tones : start;
+  for (size_t j = 0; j < clock->steps; j++) {
+    const double time = clock->times[j] - moment / energy;
+    DMD_AT(posterior->coefficient_variances, index, j) =
+        mode->error_variance + rate_variance * time * time * dmd_squared_magnitude(mode->coefficients[j]);
+  }
+  posterior->mode_deviations[index] = (1 + mode->exponent.paired) / sqrt(energy);
+  posterior->process_variances[index] = mode->process_variance;
 }
 
-static dmd_fit fit_from_subspace(dmd_scope* scope, const analysis* self) {
-  const dmd_series* series = self->series;
-  const size_t rank = (size_t)self->settings->common.rank;
-  // The mean counts in Rank, but only the fit tells whether there is one. A wrong guess costs a second fit.
-  const double fluctuation = self->channels.deviations[0] * sqrt((double)series->coordinates.columns);
-  bool has_mean = series->singular_values[0] > 1.1 * fluctuation;
-  for (size_t attempt = 0;; attempt++) {
-    const dmd_mark mark = dmd_scratch_mark(scope);
-    const dmd_wanted_order wanted = {.rank = rank - (rank > 1 && has_mean),
-                                     .most = MOST_AUTOMATIC_RANK - has_mean,
-                                     .fixed_lags = self->settings->common.delays > 0};
-    const bool automatic = rank == 0 && !wanted.fixed_lags;
-    const dmd_start subspace =
-        dmd_identify(scope, &self->channels, &series->timeline, self->predictor, &wanted);
-    const dmd_start start =
-        automatic && series->timeline.on_grid ? prefer_free_run(scope, self, subspace) : subspace;
-    if (start.count == 0) {
-      return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0),
-                       .delays = 1,
-                       .posterior = dmd_empty_posterior(scope, 0, self->draws, series->coordinates.columns)};
-    }
-    candidate fitted = refine(scope, self, start);
-    if (automatic && start.states.data == subspace.states.data) {
-      fitted = grow(scope, self, fitted, wanted);
-    }
-    const dmd_expansion expansion = dmd_expand_series(scope, series, &fitted.system);
-    if (rank <= 1 || attempt > 0 || has_mean == (expansion.mean.data != NULL)) {
-      if (start.states.rows < wanted.rank) {
-        dmd_warn(scope, "Rank was cut from %zu to %zu: with %zu steps, the data holds no more.", rank,
-                 start.states.rows + has_mean, series->coordinates.columns);
-      }
-      return sample(scope, self, &fitted, &expansion);
-    }
-    has_mean = !has_mean;
-    dmd_scratch_rewind(scope, mark);
+// A variance that N squares give has the inverse gamma distribution of shape N / 2.
+static void draw_noise(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure,
+                       dmd_random* random, dmd_fit* fit) {
+  const size_t rows = series->coordinates.rows;
+  double process = 0;
+  double unresolved = 0;
+  double driven_states = 0;
+  for (size_t i = 0; i < structure->count; i++) {
+    const dmd_found_mode* mode = &structure->modes[i];
+    const double size =
+        pow(dmd_cnorm(dmd_cmatrix_view(mode->shape, rows, 1)), 2) / (1 + mode->exponent.paired);
+    process += size * mode->process_variance;
+    unresolved += size * mode->error_variance;
+    driven_states += (mode->process_variance > 0) * (1 + mode->exponent.paired);
+  }
+  const double measurement = pow(structure->misfit, 2) + unresolved;
+  const double in_span = fmin((double)structure->rank / (double)series->value_count, 1);
+  const double steps = (double)structure->clock.steps;
+  const double shapes[] = {steps * fmax(driven_states, 1) / 2, steps * (double)series->value_count / 2};
+  const dmd_matrix noise = fit->posterior.noise;
+  for (size_t row = 0; row < noise.rows; row++) {
+    const double own = DMD_AT(noise, row, PROCESS_VARIANCE) =
+        process * shapes[0] / dmd_random_gamma(random, shapes[0]);
+    const double other = DMD_AT(noise, row, MEASUREMENT_VARIANCE) =
+        measurement * shapes[1] / dmd_random_gamma(random, shapes[1]);
+    DMD_AT(noise, row, PROCESS_SHARE) = own / (own + fmax(in_span * other, unresolved) + DBL_MIN);
+  }
+  for (size_t k = 0; k < NOISE_COLUMNS; k++) {
+    dmd_fit_add_fact(fit, noise_names[k], dmd_quantile(scope, &DMD_AT(noise, 0, k), noise.rows, 0.5));
   }
 }
 
@@ -184,33 +111,24 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
               "Delays is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an "
               "automatic choice.",
               common->delays, MOST_DELAYS);
-  const dmd_timeline* timeline = &series->timeline;
-  analysis self = {series, settings, settings->draws > 0 ? (size_t)settings->draws : DEFAULT_DRAWS,
-                   .tolerance = dmd_negligible_level(series)};
-  self.rows =
-      dmd_min(dmd_max(dmd_steady_rows(scope, series), (size_t)common->rank), series->coordinates.rows);
-  self.channels = dmd_principal_channels(scope, dmd_rows(series->coordinates, 0, self.rows), self.tolerance);
-  // Too few steps to tell the two kinds of noise apart.
-  if (dmd_most_channels(scope, &self.channels, timeline, dmd_max((size_t)common->delays, 1)) <
-      dmd_max(dmd_min(self.channels.values.rows, 4), 1)) {
-    const dmd_free_run run = dmd_fit_free_run(scope, series, common, DMD_METHOD_AUTOMATIC);
-    return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
+  const dmd_structure structure = dmd_identify(scope, series, common);
+  dmd_progress(scope, 0.9);
+  dmd_warn_if_cut(scope, common, structure.rank, structure.delays);
+  dmd_fit fit = dmd_fit_of_structure(scope, series, &structure);
+  const size_t draws = settings->draws > 0 ? (size_t)settings->draws : DEFAULT_DRAWS;
+  fit.posterior = (dmd_posterior){.chain_count = 1,
+                                  .eigenvalues = dmd_czeros(scope, draws, fit.count),
+                                  .ess = DMD_NEW(scope, double, fit.count),
+                                  .noise = dmd_zeros(scope, draws, NOISE_COLUMNS),
+                                  .noise_names = noise_names,
+                                  .mode_deviations = DMD_NEW(scope, double, fit.count),
+                                  .coefficient_variances = dmd_zeros(scope, fit.count, structure.clock.steps),
+                                  .process_variances = DMD_NEW(scope, double, fit.count)};
+  dmd_random random = dmd_random_stream(settings->seed, 0, 0);
+  draw_eigenvalues(scope, &structure, &random, &fit);
+  draw_noise(scope, series, &structure, &random, &fit);
+  for (size_t i = 0; i < fit.count; i++) {
+    describe_coefficients(&structure, i, &fit.posterior);
   }
-  self.predictor = dmd_choose_predictor(scope, &self.channels, timeline, (size_t)common->delays);
-  if (may_be_exact(&self) || !timeline->on_grid) {
-    dmd_free_run run =
-        dmd_fit_free_run(scope, series, &(dmd_settings){.delays = common->delays}, DMD_METHOD_AUTOMATIC);
-    const bool exact = is_exact(&self, dmd_norm(run.residual));
-    if (exact || (!timeline->on_grid && run.fit.count > 0 && is_white(scope, &self, run.residual))) {
-      run = common->rank > 0 ? dmd_fit_free_run(scope, series, common, DMD_METHOD_AUTOMATIC) : run;
-      const dmd_start start = exact ? (dmd_start){0} : dmd_free_run_start(scope, &run, &self.channels);
-      if (start.count == 0) {
-        return dmd_free_run_posterior(scope, series, &run, self.draws, settings->seed);
-      }
-      const candidate fitted = refine(scope, &self, start);
-      const dmd_expansion expansion = dmd_expand_series(scope, series, &fitted.system);
-      return sample(scope, &self, &fitted, &expansion);
-    }
-  }
-  return fit_from_subspace(scope, &self);
+  return fit;
 }

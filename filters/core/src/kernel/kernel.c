@@ -1,10 +1,10 @@
 // Kernel DMD: the optimal algorithm of Heas and Herzet, and that of Williams, Rowley and Kevrekidis.
+#include "identify/directions.h"
 #include "kernel/feedback.h"
 #include "kernel/region.h"
 #include "kernel/search.h"
 #include "kernel/spectrum.h"
 #include "linear/even_pairs.h"
-#include "linear/noise.h"
 #include "model/expansion.h"
 #include "support/threads.h"
 
@@ -37,7 +37,7 @@ static void check_settings(dmd_scope* scope, const dmd_series* series, const dmd
 static dmd_order linear_order(dmd_scope* scope, const dmd_series* series, dmd_settings settings) {
   if (settings.rank > 0 && settings.delays > 0) {
     return (dmd_order){.delays = (size_t)settings.delays,
-                       .directions = dmd_signal_directions(scope, series, dmd_negligible_level(series))};
+                       .directions = dmd_signal_directions(series, dmd_negligible_level(series))};
   }
   // The user's rank counts features, not directions.
   settings.rank = 0;

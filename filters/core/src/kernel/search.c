@@ -1,8 +1,8 @@
 #include "kernel/search.h"
 
+#include "identify/directions.h"
 #include "kernel/map.h"
 #include "kernel/validate.h"
-#include "linear/noise.h"
 
 #include <math.h>
 

@@ -1,101 +1,79 @@
 #include "linear/linear.h"
 
-#include "linear/even_order.h"
-#include "linear/noise.h"
+#include "linear/automatic.h"
+#include "linear/even_pairs.h"
 #include "linear/one_step.h"
 #include "linear/optimized.h"
 #include "linear/pairs.h"
 #include "linear/sparsity.h"
+#include "support/decompose.h"
 
 #include <math.h>
 
-static double tolerance_of(const dmd_series* series, const dmd_settings* settings) {
-  return settings->rank > 0 ? series->rounding : dmd_negligible_level(series);
-}
-
-static dmd_order choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
-                              bool from_pairs) {
-  const size_t rank = (size_t)settings->rank;
-  const size_t delays = (size_t)settings->delays;
-  if (from_pairs) {
-    return dmd_even_order(scope, series, rank, delays, tolerance_of(series, settings));
+static dmd_order identified_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_structure structure = dmd_identify(scope, series, &(dmd_settings){0});
+  const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding);
+  const bool is_whole = structure.misfit * sqrt((double)structure.clock.steps) < 10 * series->rounding;
+  dmd_order order = {structure.rank, structure.delays, structure.directions};
+  if (settings->rank > 0) {
+    order.rank = is_whole ? dmd_min((size_t)settings->rank, structure.rank) : (size_t)settings->rank;
   }
-  DMD_REQUIRE(scope, delays < series->coordinates.columns, DMD_TOO_FEW_STEPS,
-              "Delays = %zu needs more steps than that, and there are %zu. Lower Delays, or set it to 0.",
-              delays, series->coordinates.columns);
-  dmd_order order = dmd_uneven_order(scope, series, rank, tolerance_of(series, settings));
-  order.delays = delays > 0 ? delays : order.delays;
-  return order;
-}
-
-static void warn_if_cut(dmd_scope* scope, const dmd_settings* settings, size_t rank, size_t delays) {
-  if (rank < (size_t)settings->rank) {
-    dmd_warn(scope,
-             "Rank was cut from %d to %zu: that is all that these steps hold above rounding error with "
-             "Delays = %zu.",
-             settings->rank, rank, delays);
+  const size_t least = (order.rank + rows - 1) / dmd_max(rows, 1);
+  order.delays = settings->delays > 0 ? (size_t)settings->delays : dmd_max(order.delays, least);
+  while (settings->delays == 0 && order.delays > 1 &&
+         dmd_window_starts(scope, &series->timeline, order.delays + 1).count < order.rank) {
+    order.delays -= 1 + order.delays / 4;
   }
-}
-
-// The order of exponentials, if lost steps leave too few unbroken windows and those fit at most `ratio` times
-// as badly. They need no steps in a row, but they cannot follow dynamics that noise drives.
-static dmd_order mend_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
-                            dmd_order order, double ratio) {
-  if (order.denied_delays == 0) {
-    return order;
-  }
-  const dmd_order uneven = choose_order(scope, series, settings, false);
-  return uneven.rank > 0 && uneven.misfit < ratio * order.misfit ? uneven : order;
-}
-
-static dmd_order automatic_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
-  const dmd_order order = choose_order(scope, series, settings, dmd_is_nearly_even(&series->timeline));
-  const bool cut_short = order.denied_delays == 2 * order.delays;
-  return mend_order(scope, series, settings, order, cut_short ? 2 : 0.7);
-}
-
-dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
-  const dmd_order order = automatic_order(scope, series, settings);
-  warn_if_cut(scope, settings, order.rank, order.delays);
-  return order;
-}
-
-static dmd_order order_of_pairs(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
-  dmd_require_pairs(scope, &series->timeline);
-  const dmd_order order = choose_order(scope, series, settings, true);
   DMD_REQUIRE(
-      scope, settings->rank > 0 || mend_order(scope, series, settings, order, 0.3).logarithms == NULL,
+      scope, order.delays >= least || settings->rank + settings->delays > 0 || series->timeline.even,
       DMD_BAD_INPUT,
       "Lost steps leave too few runs of %zu steps in a row, which this method needs for this data. Use "
-      "Dynamic Mode Decomposition with Method Optimized, or Bayesian DMD with Model State Space.",
-      order.denied_delays + 1);
+      "Dynamic Mode Decomposition with Method Automatic, or Bayesian DMD with Model State Space.",
+      least + 1);
+  dmd_scratch_rewind(scope, mark);
+  return order;
+}
+
+static dmd_order order_of_pairs(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                                bool needs_directions) {
+  dmd_require_pairs(scope, &series->timeline);
+  const bool is_given = settings->rank > 0 && settings->delays == 1 && !needs_directions;
+  dmd_order order =
+      is_given ? (dmd_order){(size_t)settings->rank, 1, 0} : identified_order(scope, series, settings);
+  const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding);
+  const size_t pairs = dmd_pair_starts(scope, &series->timeline, order.delays).count;
+  order.rank = dmd_min(order.rank, dmd_min(rows * order.delays, pairs));
   return order;
 }
 
 dmd_order dmd_choose_pair_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
-  const dmd_order order = order_of_pairs(scope, series, settings);
-  warn_if_cut(scope, settings, order.rank, order.delays);
+  const dmd_order order = order_of_pairs(scope, series, settings, true);
+  dmd_warn_if_cut(scope, settings, order.rank, order.delays);
   return order;
 }
 
 dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order) {
-  if (order.rank == 0) {
-    return (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0), .delays = order.delays};
-  }
-  const bool uneven = order.logarithms != NULL || !dmd_is_nearly_even(&series->timeline);
-  if (method == DMD_METHOD_OPTIMIZED || (method == DMD_METHOD_AUTOMATIC && uneven)) {
-    return dmd_optimized_fit(scope, series, order);
-  }
-  return dmd_one_step_fit(scope, series, method, order);
+  return order.rank > 0
+             ? dmd_one_step_fit(scope, series, method, order)
+             : (dmd_fit){.modes = dmd_czeros(scope, series->coordinates.rows, 0), .delays = order.delays};
 }
 
-static dmd_order order_for_method(dmd_scope* scope, const dmd_series* series,
-                                  const dmd_linear_settings* settings) {
-  if (settings->method == DMD_METHOD_OPTIMIZED) {
-    return choose_order(scope, series, &settings->common, series->timeline.even);
+static dmd_fit fit_by_method(dmd_scope* scope, const dmd_series* series,
+                             const dmd_linear_settings* settings) {
+  if (settings->method == DMD_METHOD_AUTOMATIC) {
+    const dmd_structure structure = dmd_identify(scope, series, &settings->common);
+    return dmd_fit_of_structure(scope, series, &structure);
   }
-  return settings->method == DMD_METHOD_AUTOMATIC ? automatic_order(scope, series, &settings->common)
-                                                  : order_of_pairs(scope, series, &settings->common);
+  if (settings->method == DMD_METHOD_OPTIMIZED) {
+    return dmd_optimized_fit(scope, series, &settings->common);
+  }
+  series = dmd_with_even_pairs(scope, series);
+  const dmd_order order =
+      order_of_pairs(scope, series, &settings->common, settings->method == DMD_METHOD_OPTIMAL_LOW_RANK);
+  dmd_fit fit = dmd_linear_fit(scope, series, settings->method, order);
+  fit.time_step = series->timeline.time_step;
+  return fit;
 }
 
 static dmd_fit fit_modes(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
@@ -107,12 +85,12 @@ static dmd_fit fit_modes(dmd_scope* scope, dmd_basis* basis, const dmd_series* s
   DMD_REQUIRE(scope, settings->sparsity >= 0 && isfinite(settings->sparsity), DMD_BAD_SETTING,
               "Sparsity is %g. Set it above 0, such as 0.01, or to 0 to keep every mode.",
               settings->sparsity);
-  dmd_fit fit = dmd_linear_fit(scope, series, settings->method, order_for_method(scope, series, settings));
+  dmd_fit fit = fit_by_method(scope, series, settings);
   size_t rank = fit.count;
   for (size_t i = 0; i < fit.count; i++) {
     rank += fit.paired[i];
   }
-  warn_if_cut(scope, &settings->common, rank, fit.delays);
+  dmd_warn_if_cut(scope, &settings->common, rank, fit.delays);
   if (settings->sparsity > 0 && fit.count > 0) {
     dmd_keep_sparse_modes(scope, series, settings->sparsity, &fit);
   }

@@ -8,19 +8,11 @@
 typedef struct dmd_order {
   size_t rank; // 0 = no dynamics found
   size_t delays;
-  size_t directions;    // the leading rows of the coordinates that are above the noise
-  size_t denied_delays; // the next to be tried, if lost steps left too few windows for them
-  // The RMS error of a snapshot: forecast from earlier ones or, on uneven steps, in the free run.
-  double misfit;
-  // On uneven steps, the fit that the choice rests on: ln(eigenvalue) of each real eigenvalue or pair.
-  double complex* logarithms;
-  size_t logarithm_count;
+  size_t directions; // the leading rows of the coordinates that are above the noise
 } dmd_order;
 
-// Keeps what the settings fix, cut to what the data holds, and chooses the rest.
-dmd_order dmd_choose_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
-
-// The same for a method that fits pairs of steps. Fails, naming the others, if the steps do not allow that.
+// The identified structure's, for a method that fits pairs of steps. Keeps what the settings fix, cut to what
+// the data holds. Fails, naming the other methods, if the steps do not allow pairs.
 dmd_order dmd_choose_pair_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
 
 // States before and after one time step: `delays` consecutive columns stacked, the oldest on top.
@@ -34,7 +26,7 @@ typedef struct dmd_pairs {
 dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
                           size_t delays);
 
-// The order is one that dmd_choose_order gave, or has a lower rank.
+// Exact, Total Least Squares or Optimal Low Rank, at an order from dmd_choose_pair_order or a lower rank.
 dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order);
 
 #endif

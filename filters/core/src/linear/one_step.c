@@ -1,7 +1,7 @@
 #include "linear/one_step.h"
 
+#include "identify/directions.h"
 #include "linear/low_rank.h"
-#include "linear/noise.h"
 #include "linear/windows.h"
 #include "support/decompose.h"
 
@@ -140,9 +140,7 @@ dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method 
   if (method == DMD_METHOD_TOTAL_LEAST_SQUARES) {
     map = total_least_squares(scope, series, &pairs, order, tolerance);
   } else if (method == DMD_METHOD_OPTIMAL_LOW_RANK) {
-    const double negligible = dmd_negligible_level(series);
-    const double noise =
-        fmax(dmd_level_after(series, dmd_signal_directions(scope, series, negligible)), negligible);
+    const double noise = fmax(dmd_level_after(series, order.directions), dmd_negligible_level(series));
     map = optimal_low_rank(scope, &pairs, order.rank, noise * stacking, tolerance);
   } else {
     map = exact(scope, pairs.x, pairs.y, order.rank, tolerance);

@@ -14,7 +14,7 @@ void dmd_require_pairs(dmd_scope* scope, const dmd_timeline* timeline) {
   DMD_REQUIRE(
       scope, dmd_is_nearly_even(timeline), DMD_BAD_SETTING,
       "This method needs even time steps, but the steps are uneven: %zu of %zu intervals are %g long. "
-      "Use Dynamic Mode Decomposition with Method Optimized or Bayesian DMD with Model State Space, "
+      "Use Dynamic Mode Decomposition with Method Automatic or Bayesian DMD with Model State Space, "
       "or set TimeStep if the time stamps are wrong.",
       timeline->pair_count, step_count(timeline) - timeline->run_count, timeline->time_step);
 }
@@ -62,17 +62,4 @@ dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_ti
   dmd_gather_windows(pairs.x, coordinates, starts.at);
   dmd_gather_windows(pairs.y, dmd_columns(coordinates, 1, coordinates.columns - 1), starts.at);
   return pairs;
-}
-
-dmd_steps dmd_sample_steps(dmd_steps steps, size_t size) {
-  if (steps.count > size) {
-    const size_t head = size / 8;
-    const double spacing = (double)(steps.count - head) / (double)(size - head);
-    for (size_t j = head; j < size; j++) {
-      const double scatter = fmod((double)j * (double)j * M_SQRT2, 1) * (spacing - 1);
-      steps.at[j] = steps.at[head + (size_t)((double)(j - head) * spacing + scatter)];
-    }
-    steps.count = size;
-  }
-  return steps;
 }

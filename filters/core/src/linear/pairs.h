@@ -21,10 +21,6 @@ dmd_steps dmd_window_starts(dmd_scope* scope, const dmd_timeline* timeline, size
 // The same for a state and its successor. Fails if there is none.
 dmd_steps dmd_pair_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t delays);
 
-// Thins the steps in place to at most `size`: the first ones, where transients are, and others scattered
-// without a period.
-dmd_steps dmd_sample_steps(dmd_steps steps, size_t size);
-
 // Column j of `windows` becomes the columns from starts[j] on, stacked, as many as fit.
 void dmd_gather_windows(dmd_matrix windows, dmd_matrix coordinates, const size_t* starts);
 

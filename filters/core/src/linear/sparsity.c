@@ -120,8 +120,11 @@ static void move_mode(dmd_fit* fit, size_t to, size_t from) {
   if (fit->logarithms != NULL) {
     fit->logarithms[to] = fit->logarithms[from];
   }
-  if (fit->residuals != NULL) {
-    fit->residuals[to] = fit->residuals[from];
+  double* const columns[] = {fit->residuals, fit->driven, fit->drift};
+  for (size_t k = 0; k < sizeof columns / sizeof *columns; k++) {
+    if (columns[k] != NULL) {
+      columns[k][to] = columns[k][from];
+    }
   }
 }
 
@@ -142,4 +145,5 @@ void dmd_keep_sparse_modes(dmd_scope* scope, const dmd_series* series, double sp
     move_mode(fit, count++, strongest);
   }
   fit->count = fit->modes.columns = count;
+  fit->coefficients = (dmd_cmatrix){0};
 }

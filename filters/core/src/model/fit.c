@@ -1,6 +1,7 @@
 // A result with dynamics, from a method's fit.
 #include "forecast/measure.h"
 #include "model/build.h"
+#include "model/drift.h"
 #include "model/power.h"
 #include "model/stable.h"
 
@@ -55,7 +56,12 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
                            dmd_model* model) {
   const dmd_fitter* fitter = settings;
   dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
+  const bool has_drift = fit.drift != NULL;
+  fit.drift = has_drift ? fit.drift : DMD_NEW(scope, double, fit.count);
   dmd_model_adopt(scope, model, series, fitter->common, &fit);
+  // A kernel's coefficients are functions of a nonlinear state, whose rates need not hold along one run.
+  const size_t change = has_drift ? fit.change : dmd_fill_drift(scope, model, series);
+  dmd_warn_of_change(scope, model, dmd_model_has(model, DMD_PART_KERNEL) ? 0 : change);
   dmd_add_power_spectrum(scope, model, series);
   dmd_measure_forecasts(scope, model, series, fitter);
   if (fit.count == 0) {

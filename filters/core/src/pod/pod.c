@@ -1,7 +1,7 @@
 // The rows of a series are its proper orthogonal modes already.
 #include "dmd/pod.h"
 
-#include "linear/noise.h"
+#include "identify/directions.h"
 #include "model/build.h"
 #include "support/decompose.h"
 

@@ -1,6 +1,6 @@
 #include "windowed/window.h"
 
-#include "linear/linear.h"
+#include "linear/optimized.h"
 #include "support/threads.h"
 #include "windowed/merge.h"
 
@@ -85,8 +85,7 @@ static void fit_window(dmd_scope* scope, void* arguments) {
   fitting* self = arguments;
   dmd_window* window = self->window;
   const dmd_series series = dmd_series_cut(scope, self->record, window->first, window->count);
-  const dmd_fit fit =
-      dmd_linear_fit(scope, &series, DMD_METHOD_OPTIMIZED, dmd_choose_order(scope, &series, self->settings));
+  const dmd_fit fit = dmd_optimized_fit(scope, &series, self->settings);
   const dmd_model* found = assemble(scope, &self->found, &series, &fit);
   dmd_fit merged = dmd_merge_modes(scope, found);
   merged.parallel_modes = fit.parallel_modes;

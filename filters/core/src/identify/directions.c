@@ -1,0 +1,200 @@
+#include "identify/directions.h"
+
+#include "identify/significance.h"
+#include "identify/whitening.h"
+#include "support/decompose.h"
+#include "support/sorting.h"
+#include "support/triangular.h"
+
+enum {
+  MOST_CHANNELS = 128,
+  MOST_CLEAN_CHANNELS = 256,
+  SPARE_CHANNELS = 8, // below the noise's edge, where a narrow mode can still show
+  STEPS_PER_CHANNEL = 4,
+  COLOUR_LAGS = 8
+};
+
+double dmd_negligible_level(const dmd_series* series) {
+  const dmd_matrix z = series->coordinates;
+  const double unit = series->singular_values[0];
+  double fluctuation = 0;
+  for (size_t i = 0; i < z.rows; i++) {
+    double mean = 0;
+    for (size_t j = 0; j < z.columns; j++) {
+      mean += DMD_AT(z, i, j) / (double)z.columns;
+    }
+    for (size_t j = 0; j < z.columns; j++) {
+      const double deviation = (DMD_AT(z, i, j) - mean) / unit;
+      fluctuation += deviation * deviation;
+    }
+  }
+  return fmax(series->rounding, unit * fmax(1e-6 * sqrt(fluctuation), 1e-12));
+}
+
+double dmd_level_after(const dmd_series* series, size_t rows) {
+  const double dropped = sqrt(series->dropped_energy / (double)dmd_max(series->dropped_count, 1));
+  // The last rows may be weaker than what was dropped.
+  return rows < series->coordinates.rows ? fmax(series->singular_values[rows], dropped) : dropped;
+}
+
+double dmd_size_after(const dmd_series* series, size_t rows) {
+  double norm = sqrt(series->dropped_energy);
+  for (size_t i = rows; i < series->coordinates.rows; i++) {
+    norm = hypot(norm, series->singular_values[i]);
+  }
+  return norm / sqrt((double)series->coordinates.columns);
+}
+
+// The rank that noise alone would have.
+static size_t full_rank(const dmd_series* series) {
+  return dmd_min(series->value_count, series->coordinates.columns - series->mean_subtracted);
+}
+
+// The leading singular values up to the last that white noise of the energy of all after it would not reach.
+static size_t count_standing(const dmd_series* series, const double* levels, size_t count, double norm_after,
+                             size_t copies) {
+  const double sides[] = {(double)series->value_count,
+                          (double)(series->coordinates.columns - series->mean_subtracted - copies)};
+  double rest = pow(norm_after / levels[0], 2);
+  for (; count > 0; count--) {
+    const double rows = sides[0] - (double)count;
+    const double columns = sides[1] - (double)count;
+    const dmd_squares own = {pow(levels[count - 1] / levels[0], 2), dmd_noise_edge(rows + 1, columns + 1)};
+    if (rows > 0 && columns > 0 &&
+        dmd_surprise(own, (dmd_squares){rest, rows * columns}) >
+            dmd_least_surprise((double)full_rank(series))) {
+      break;
+    }
+    rest += own.sum;
+  }
+  return count;
+}
+
+static bool has_no_noise(const dmd_series* series, size_t rows, double tolerance) {
+  return rows < full_rank(series) && dmd_level_after(series, rows) <= tolerance;
+}
+
+size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
+  const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, tolerance);
+  const double norm_after = dmd_size_after(series, rows) * sqrt((double)series->coordinates.columns);
+  return has_no_noise(series, rows, tolerance)
+             ? rows
+             : count_standing(series, series->singular_values, rows, norm_after, 0);
+}
+
+// The colour that most directions share. Those that are stronger than most count as no stronger, so that
+// modes do not set it.
+static dmd_autoregression common_colour(dmd_scope* scope, const dmd_series* series, const dmd_clock* clock,
+                                        dmd_matrix values) {
+  enum { PASSES = 8 };
+  // How far the singular values of white noise reach above their median (Marchenko and Pastur).
+  const double spread =
+      1 + 1.5 * sqrt((double)full_rank(series) / (double)dmd_max(series->value_count, clock->steps));
+  dmd_autoregression colour = {0};
+  double* norms = DMD_NEW(scope, double, values.columns);
+  const dmd_matrix work = dmd_zeros(scope, values.rows, values.columns);
+  for (int pass = 0; pass == 0 || (pass < PASSES && colour.columns > 0); pass++) {
+    dmd_assign(work, values);
+    dmd_whiten_in_time(scope, clock, colour, work);
+    for (size_t c = 0; c < values.columns; c++) {
+      norms[c] = dmd_norm(dmd_columns(work, c, 1));
+    }
+    const double ceiling = spread * dmd_quantile(scope, norms, values.columns, 0.5);
+    dmd_assign(work, values);
+    for (size_t c = 0; c < values.columns; c++) {
+      dmd_scale(dmd_columns(work, c, 1), fmin(1, ceiling / norms[c]));
+    }
+    colour = dmd_fit_autoregression(scope, clock, work, COLOUR_LAGS, 0);
+  }
+  return colour;
+}
+
+// The leading right singular vectors, and their values, by subspace iteration from the strongest columns.
+static dmd_symmetric_eigen leading_directions(dmd_scope* scope, dmd_matrix values, size_t count) {
+  double* norms = DMD_NEW(scope, double, values.columns);
+  for (size_t c = 0; c < values.columns; c++) {
+    norms[c] = dmd_norm(dmd_columns(values, c, 1));
+  }
+  const double weakest =
+      dmd_quantile(scope, norms, values.columns, 1 - (double)count / (double)values.columns);
+  dmd_matrix rows = dmd_zeros(scope, count, values.columns);
+  for (size_t c = 0, taken = 0; c < values.columns && taken < count; c++) {
+    if (norms[c] >= weakest || values.columns - c == count - taken) {
+      DMD_AT(rows, taken++, c) = 1;
+    }
+  }
+  for (int pass = 0; pass < 2 && count < values.columns; pass++) {
+    const dmd_matrix images = dmd_product(scope, rows, 'N', values, 'T');
+    const dmd_matrix root = dmd_gram(scope, images, 'N');
+    dmd_cholesky_damped(scope, root);
+    dmd_solve_upper(root, 'T', images);
+    rows = dmd_product(scope, images, 'N', values, 'N');
+    dmd_assign(root, dmd_gram(scope, rows, 'N'));
+    dmd_cholesky_damped(scope, root);
+    dmd_solve_upper(root, 'T', rows);
+  }
+  dmd_symmetric_eigen leading =
+      dmd_symmetric_decomposition(scope, dmd_gram(scope, dmd_product(scope, rows, 'N', values, 'T'), 'N'));
+  leading.vectors = dmd_product(scope, rows, 'T', leading.vectors, 'N');
+  for (size_t i = 0; i < count; i++) {
+    leading.values[i] = sqrt(fmax(leading.values[i], 0));
+  }
+  return leading;
+}
+
+// Among many directions of red noise, the strongest are those that happen to look like slow waves. Those that
+// are strongest once the noise is white have no such bias, and a wave that is faint in all but its own band
+// is among them.
+static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, size_t most,
+                                      dmd_record* record) {
+  const dmd_autoregression colour = common_colour(scope, series, &record->clock, record->values);
+  if (colour.columns == 0) {
+    return;
+  }
+  const dmd_matrix white = dmd_copy(scope, record->values);
+  dmd_whiten_in_time(scope, &record->clock, colour, white);
+  const size_t count = dmd_min(most + SPARE_CHANNELS, white.columns);
+  const dmd_symmetric_eigen leading = leading_directions(scope, white, count);
+  const double after = pow(dmd_norm(white), 2) - pow(dmd_norm(dmd_matrix_view(leading.values, count, 1)), 2);
+  record->standing = count_standing(series, leading.values, count, sqrt(fmax(after, 0)), 0);
+  record->values = dmd_product(scope, record->values, 'N', leading.vectors, 'N');
+}
+
+// The leading rows before the last fall of a decade. A background has no such gaps.
+static size_t count_before_gap(const dmd_series* series, size_t rows) {
+  while (rows > 0 && series->singular_values[rows - 1] < 10 * dmd_level_after(series, rows)) {
+    rows--;
+  }
+  return rows;
+}
+
+dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t least, bool has_copies) {
+  const double unit = series->singular_values[0];
+  const double tolerance = fmax(series->rounding, (least > 0 ? 1e-14 : 1e-12) * unit);
+  const size_t steps = series->coordinates.columns;
+  const size_t rows =
+      dmd_max(dmd_count_above(series->singular_values, series->coordinates.rows, tolerance), 1);
+  dmd_record record = {.clock = dmd_clock_of(scope, &series->timeline),
+                       .standing = dmd_signal_directions(series, tolerance),
+                       .unseen = has_no_noise(series, rows, tolerance) ? full_rank(series) - rows : 0,
+                       .floor = tolerance / unit};
+  if (has_copies && steps <= series->value_count) {
+    record.standing = count_standing(series, series->singular_values, rows, 0, record.unseen);
+    record.unseen = 0;
+  }
+  least = dmd_max(least, dmd_min(count_before_gap(series, record.standing), MOST_CLEAN_CHANNELS));
+  const size_t most = dmd_max(dmd_max(least, 1), dmd_min(steps / STEPS_PER_CHANNEL, MOST_CHANNELS));
+  // What is left of noise that the basis has thinned out lives in a few steps each, and would pass for modes.
+  const size_t usable =
+      series->dropped_count > 0 ? dmd_min(dmd_max(dmd_max(record.standing, least), 1), rows) : rows;
+  record.values = dmd_transpose(scope, dmd_rows(series->coordinates, 0, usable));
+  dmd_scale(record.values, 1 / unit);
+  if (usable > most) {
+    if (series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
+      choose_by_whitened_energy(scope, series, most, &record);
+    }
+    record.values.columns = dmd_min(most, dmd_max(record.standing + SPARE_CHANNELS, least));
+  }
+  record.standing = dmd_min(record.standing, record.values.columns);
+  return record;
+}

@@ -1,0 +1,39 @@
+// Which directions of a series the searches look in.
+#ifndef DMD_IDENTIFY_DIRECTIONS_H
+#define DMD_IDENTIFY_DIRECTIONS_H
+
+#include "basis/series.h"
+#include "identify/clock.h"
+
+// A singular value below this is not worth a mode that nobody asked for.
+double dmd_negligible_level(const dmd_series* series);
+
+// The singular value that comes after the leading rows; 0 if nothing does.
+double dmd_level_after(const dmd_series* series, size_t rows);
+
+// The RMS size of a snapshot's part in the other rows.
+double dmd_size_after(const dmd_series* series, size_t rows);
+
+// How many leading rows are above `tolerance` and stand out from white noise.
+size_t dmd_signal_directions(const dmd_series* series, double tolerance);
+
+// A series in few channels, in units of its largest singular value.
+typedef struct dmd_record {
+  dmd_clock clock;
+  dmd_matrix values;
+  size_t standing; // leading channels that stand out from the background of all the others
+  size_t unseen;   // directions that noise would have filled, and that hold nothing
+  double floor;    // the norm of what is not data
+} dmd_record;
+
+// It has at least `least` channels, if the series has. Directions that hold nothing show that there is no
+// noise, or that some snapshots are blank or made of others. `has_copies` assumes the latter.
+dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t least, bool has_copies);
+
+// In each channel, once these lines are fitted.
+static inline double dmd_freedom_after(const dmd_record* record, dmd_exponents lines) {
+  const double each = (double)record->clock.run_count + 1 / (double)record->values.columns;
+  return (double)record->clock.steps - each * (double)dmd_state_count(lines);
+}
+
+#endif

@@ -1,0 +1,246 @@
+// The record is cut into blocks, and each gives a rate by one-step regression. If the rate holds, their
+// errors are independent, so their scatter is the measure for a step or a ramp through them.
+#include "identify/drift.h"
+
+#include "identify/significance.h"
+
+#include <float.h>
+
+enum {
+  MOST_BLOCKS = 32,
+  FEWEST_BLOCKS = 8,
+  STEPS_PER_BLOCK = 3,
+
+};
+
+// Of the energy, in a mode or a part of the record whose drift is a change of the dynamics.
+static const double LEAST_SHARE = 0.01;
+
+typedef struct trend {
+  double complex shift;    // of the rate, from before the split to after it
+  double explained, total; // weighted sums of squares
+  double weights[2];       // before and after
+  size_t step;
+} trend;
+
+typedef struct blocks {
+  size_t count;
+  double complex scores[MOST_BLOCKS];
+  double weights[MOST_BLOCKS];
+} blocks;
+
+// The instrument comes from the step before, so that the noise of a measurement biases nothing.
+static blocks score_blocks(dmd_scope* scope, const dmd_clock* clock, dmd_exponent exponent,
+                           const double complex* model, const double complex* measured) {
+  blocks found = {.count = dmd_min(MOST_BLOCKS, clock->steps / STEPS_PER_BLOCK)};
+  double complex* factors = DMD_NEW(scope, double complex, clock->steps);
+  dmd_fill_factors(clock, exponent, factors);
+  for (size_t k = 0; k < clock->stretch_count; k++) {
+    for (size_t j = clock->stretch_starts[k] + 2; j < clock->stretch_starts[k + 1]; j++) {
+      const double complex slope = clock->lapses[j] * factors[j] * factors[j - 1] * model[j - 2];
+      const size_t block = j * found.count / clock->steps;
+      found.scores[block] += conj(slope) * (measured[j] - factors[j] * measured[j - 1]);
+      found.weights[block] += dmd_squared_magnitude(slope);
+    }
+  }
+  return found;
+}
+
+static trend trend_of(const blocks* own, size_t steps) {
+  double weight = DBL_MIN;
+  double middle = 0;
+  double complex score = 0;
+  for (size_t b = 0; b < own->count; b++) {
+    weight += own->weights[b];
+    middle += own->weights[b] * (double)b;
+    score += own->scores[b];
+  }
+  trend best = {0};
+  double before = 0;
+  double spread = DBL_MIN;
+  double complex excess = 0;
+  double complex ramp = 0;
+  for (size_t b = 0; b < own->count; b++) {
+    const double share = before * (weight - before) / weight;
+    if (share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > best.explained) {
+      best = (trend){-excess / share,
+                     dmd_squared_magnitude(excess) / share,
+                     best.total,
+                     {before, weight - before},
+                     (b * steps + own->count - 1) / own->count};
+    }
+    const double complex offset = own->scores[b] - score / weight * own->weights[b];
+    const double place = (double)b - middle / weight;
+    best.total += dmd_squared_magnitude(offset) / fmax(own->weights[b], DBL_EPSILON * weight);
+    ramp += place * offset;
+    spread += place * place * own->weights[b];
+    excess += offset;
+    before += own->weights[b];
+  }
+  best.explained = best.step > 0 ? fmax(best.explained, dmd_squared_magnitude(ramp) / spread) : 0;
+  return best;
+}
+
+// The distance, in deviations, that has the same surprise in a plane.
+static double drift_of(const trend* found, bool paired, double independent) {
+  const double parts = 1 + paired;
+  const dmd_squares rest = {fmax(found->total - found->explained, DBL_EPSILON * found->total),
+                            parts * (independent - 2)};
+  return found->explained > 0 ? sqrt(2 * dmd_surprise((dmd_squares){found->explained, parts}, rest)) : 0;
+}
+
+typedef struct survey {
+  dmd_structure* structure;
+  dmd_matrix rest;
+  dmd_cmatrix overlaps; // of the shapes
+  trend* trends;        // behind each mode's drift
+} survey;
+
+static void note(survey* self, size_t index, const trend* found, double drift) {
+  if (drift > self->structure->modes[index].drift) {
+    self->structure->modes[index].drift = drift;
+    self->trends[index] = *found;
+  }
+}
+
+static void try_alone(dmd_scope* scope, survey* self, size_t index) {
+  const dmd_clock* clock = &self->structure->clock;
+  const dmd_found_mode* mode = &self->structure->modes[index];
+  const dmd_cmatrix measured = dmd_ccopy(scope, dmd_cmatrix_view(mode->coefficients, clock->steps, 1));
+  if (mode->is_line) {
+    const dmd_matrix along = dmd_product(
+        scope, self->rest, 'N', dmd_interleaved(dmd_cmatrix_view(mode->shape, 1, self->rest.columns)), 'T');
+    const double scale = (1 + mode->exponent.paired) / creal(DMD_AT(self->overlaps, index, index));
+    for (size_t j = 0; j < clock->steps; j++) {
+      measured.data[j] += scale * CMPLX(DMD_AT(along, j, 0), -DMD_AT(along, j, 1));
+    }
+  }
+  const blocks own = score_blocks(scope, clock, mode->exponent, mode->coefficients, measured.data);
+  const trend found = trend_of(&own, clock->steps);
+  double drift = drift_of(&found, mode->exponent.paired, (double)own.count);
+  if (mode->is_line && drift > 0) {
+    // A smooth background makes neighbouring blocks err alike. A line's variance allows for that, and in a
+    // part of the record rises as the cube of its share.
+    const double weight = found.weights[0] + found.weights[1];
+    const double variance = DMD_AT(self->structure->covariance, mode->state, mode->state) *
+                            (pow(weight / found.weights[0], 3) + pow(weight / found.weights[1], 3));
+    drift = fmin(drift, cabs(found.shift) / sqrt(variance + DBL_MIN));
+  }
+  note(self, index, &found, drift);
+}
+
+// Whether the oscillation b could be part of one that has changed: in the shape of the family's first, and,
+// if it or the member a is a line, about as near to that in frequency as they are wide.
+static bool are_kin(const survey* self, size_t first, size_t a, size_t b) {
+  const dmd_found_mode* modes = self->structure->modes;
+  const double likeness = dmd_squared_magnitude(DMD_AT(self->overlaps, first, b)) /
+                          creal(DMD_AT(self->overlaps, first, first) * DMD_AT(self->overlaps, b, b));
+  const bool are_driven = !modes[a].is_line && !modes[b].is_line;
+  return modes[a].exponent.paired && modes[b].exponent.paired && !modes[a].exponent.constant &&
+         likeness > 0.5 &&
+         (are_driven || dmd_overlap(&self->structure->clock, modes[a].exponent, modes[b].exponent, 2));
+}
+
+// Whether these lines only decay, from a start at which they do not cancel.
+static bool ring_down(const survey* self, const size_t* family, size_t size, const double complex* sum) {
+  double parts = 0;
+  for (size_t k = 0; k < size; k++) {
+    const dmd_found_mode* mode = &self->structure->modes[family[k]];
+    if (creal(mode->exponent.rate) * self->structure->clock.span > 1) {
+      return false;
+    }
+    parts +=
+        dmd_squared_magnitude(mode->coefficients[0]) * creal(DMD_AT(self->overlaps, family[k], family[k]));
+  }
+  return parts < 10 * dmd_squared_magnitude(sum[0]) * creal(DMD_AT(self->overlaps, family[0], family[0]));
+}
+
+// Enough exponentials fit any change, and each of them then seems to hold. Their sum, along the first one's
+// shape, shows it. Two lines are a simpler account than a change, and so is a ring-down.
+static void try_together(dmd_scope* scope, survey* self, const size_t* family, size_t size) {
+  const dmd_clock* clock = &self->structure->clock;
+  const dmd_found_mode* modes = self->structure->modes;
+  double complex* sum = DMD_NEW(scope, double complex, clock->steps);
+  double slowest = INFINITY;
+  for (size_t k = 0; k < size; k++) {
+    const dmd_found_mode* mode = &modes[family[k]];
+    const double complex share =
+        DMD_AT(self->overlaps, family[0], family[k]) / DMD_AT(self->overlaps, family[0], family[0]);
+    for (size_t j = 0; j < clock->steps; j++) {
+      sum[j] += share * mode->coefficients[j];
+    }
+    slowest = mode->is_line ? slowest : fmin(slowest, fabs(creal(mode->exponent.rate)));
+  }
+  if (isinf(slowest) && (size < 3 || ring_down(self, family, size, sum))) {
+    return;
+  }
+  const dmd_exponent steady = {CMPLX(0, cimag(modes[family[0]].exponent.rate)), .paired = true};
+  const blocks own = score_blocks(scope, clock, steady, sum, sum);
+  const trend found = trend_of(&own, clock->steps);
+  // Driven modes take turns to lead, each for about its lifetime.
+  const double independent = fmin(fmax(slowest * clock->span / 2, FEWEST_BLOCKS), (double)own.count);
+  for (size_t k = 0; k < size; k++) {
+    note(self, family[k], &found, drift_of(&found, true, independent));
+  }
+}
+
+static void try_families(dmd_scope* scope, survey* self) {
+  const size_t count = self->structure->count;
+  size_t* family = DMD_NEW(scope, size_t, count);
+  bool* taken = DMD_NEW(scope, bool, count);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t first = 0; first < count; first++) {
+    size_t size = !taken[first];
+    family[0] = first;
+    taken[first] = true;
+    for (size_t k = 0; k < size; k++) {
+      for (size_t other = first + 1; other < count; other++) {
+        if (!taken[other] && are_kin(self, first, family[k], other)) {
+          taken[other] = true;
+          family[size++] = other;
+        }
+      }
+    }
+    if (size > 1) {
+      try_together(scope, self, family, size);
+      dmd_scratch_rewind(scope, mark);
+    }
+  }
+}
+
+void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix rest) {
+  if (structure->clock.steps < STEPS_PER_BLOCK * FEWEST_BLOCKS || structure->count == 0) {
+    return;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_cmatrix shapes = dmd_czeros(scope, rest.columns, structure->count);
+  double energy = 0;
+  for (size_t i = 0; i < structure->count; i++) {
+    dmd_cassign(dmd_ccolumns(shapes, i, 1), dmd_cmatrix_view(structure->modes[i].shape, shapes.rows, 1));
+    energy += structure->modes[i].exponent.constant ? 0 : structure->modes[i].energy;
+  }
+  survey self = {structure, rest, dmd_cproduct(scope, shapes, 'H', shapes, 'N'),
+                 DMD_NEW(scope, trend, structure->count)};
+  const dmd_mark prepared = dmd_scratch_mark(scope);
+  for (size_t i = 0; i < structure->count; i++) {
+    if (!structure->modes[i].exponent.constant) {
+      try_alone(scope, &self, i);
+      dmd_scratch_rewind(scope, prepared);
+    }
+  }
+  try_families(scope, &self);
+  const double least = sqrt(2 * dmd_least_surprise(MOST_BLOCKS * (double)structure->count));
+  for (size_t i = structure->count; i-- > 0;) {
+    const dmd_found_mode* mode = &structure->modes[i];
+    if (!(mode->drift > least)) {
+      continue;
+    }
+    const double complex shift = self.trends[i].shift;
+    for (size_t part = 0; part <= mode->exponent.paired && structure->covariance.rows > 0; part++) {
+      DMD_AT(structure->covariance, mode->state + part, mode->state + part) +=
+          pow(part ? cimag(shift) : creal(shift), 2) / 2;
+    }
+    structure->change = mode->energy > LEAST_SHARE * energy ? self.trends[i].step : structure->change;
+  }
+  dmd_scratch_rewind(scope, mark);
+}

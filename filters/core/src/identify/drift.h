@@ -1,0 +1,11 @@
+// Whether the modes' rates hold over the whole record.
+#ifndef DMD_IDENTIFY_DRIFT_H
+#define DMD_IDENTIFY_DRIFT_H
+
+#include "identify/structure.h"
+
+// Sets each mode's `drift` and the structure's `change`, and widens the covariance of a mode that drifts by
+// how far it moves. `rest` is what the modes leave, steps x coordinates. Without lines it needs no rows.
+void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix rest);
+
+#endif

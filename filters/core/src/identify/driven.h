@@ -1,0 +1,26 @@
+// The modes that noise drives, in what the lines leave.
+#ifndef DMD_IDENTIFY_DRIVEN_H
+#define DMD_IDENTIFY_DRIVEN_H
+
+#include "identify/directions.h"
+#include "identify/predictor.h"
+
+typedef struct dmd_driven_search {
+  size_t order, lags; // 0 = chosen
+  bool about_mean;    // which is yet to be found
+  double negligible;  // a direction's norm
+} dmd_driven_search;
+
+typedef struct dmd_driven {
+  dmd_exponents exponents;
+  dmd_filtered filtered;
+  dmd_matrix covariance; // of the rates, in the order of dmd_shift_exponents
+  bool* usable;          // the next step's prediction has its whole past
+  bool has_mean;
+  double* kick_variances;  // of each state: what a step's innovation adds to it
+  double* error_variances; // of each state: how far the true one is from it
+} dmd_driven;
+
+dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search);
+
+#endif

@@ -1,0 +1,73 @@
+#include "identify/exact.h"
+
+#include <math.h>
+
+enum { STEPS = 5 }; // of refinement, in which an exact fit gains several digits
+
+static bool reaches_floor(dmd_scope* scope, const dmd_target* target, dmd_projection* fit) {
+  for (double before = INFINITY; fit->cost < before / 10;) {
+    before = fit->cost;
+    *fit = dmd_refine(scope, target, fit->exponents, STEPS);
+  }
+  return sqrt(fit->cost) < target->floor;
+}
+
+static bool adopt_if_exact(dmd_scope* scope, const dmd_target* target, dmd_exponents simpler,
+                           dmd_projection* fit) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_projection trial = dmd_project(scope, target, simpler);
+  if (sqrt(trial.cost) < sqrt(target->floor) && reaches_floor(scope, target, &trial)) {
+    *fit = trial;
+    return true;
+  }
+  dmd_scratch_rewind(scope, mark);
+  return false;
+}
+
+static dmd_exponents without_weakest(dmd_scope* scope, const dmd_projection* fit) {
+  dmd_exponents fewer = dmd_copy_exponents(scope, fit->exponents, 0);
+  size_t weakest = 0;
+  for (size_t i = 1; i < fewer.count; i++) {
+    weakest = fit->gains[i] < fit->gains[weakest] ? i : weakest;
+  }
+  fewer.at[weakest] = fewer.at[--fewer.count];
+  return fewer;
+}
+
+bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds, dmd_lines* lines) {
+  const bool is_map = record->unseen > 0 && dmd_state_count(seeds) <= record->values.columns;
+  if (seeds.count == 0 || dmd_freedom_after(record, seeds) < (is_map ? -1e-9 : 1)) {
+    return false;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  // The floor is the errors' usual norm, and no bound.
+  const dmd_target target = {&record->clock, .values = record->values, .floor = 10 * record->floor};
+  dmd_projection fit = dmd_project(scope, &target, seeds);
+  // On a grid, seeds from exact data have half its digits at worst.
+  const double farthest = sqrt(record->clock.on_grid ? target.floor : sqrt(target.floor));
+  if (!(sqrt(fit.cost) < farthest && reaches_floor(scope, &target, &fit))) {
+    dmd_scratch_rewind(scope, mark);
+    return false;
+  }
+  while (fit.exponents.count > 1 && adopt_if_exact(scope, &target, without_weakest(scope, &fit), &fit)) {
+  }
+  for (size_t i = 0; i < fit.exponents.count; i++) {
+    if (fit.exponents.at[i].paired && cimag(fit.exponents.at[i].rate) * record->clock.span < 1) {
+      const dmd_exponents real = dmd_copy_exponents(scope, fit.exponents, 0);
+      real.at[i] = (dmd_exponent){.rate = creal(real.at[i].rate)};
+      adopt_if_exact(scope, &target, real, &fit);
+    }
+    const dmd_exponent line = fit.exponents.at[i];
+    if (!line.paired && !line.constant && cabs(line.rate) * record->clock.span < sqrt(target.floor)) {
+      const dmd_exponents steady = dmd_copy_exponents(scope, fit.exponents, 0);
+      steady.at[i] = (dmd_exponent){.constant = true};
+      adopt_if_exact(scope, &target, steady, &fit);
+    }
+  }
+  *lines = (dmd_lines){fit.exponents, dmd_inverse_curvature(scope, &fit), .exact = true};
+  for (size_t i = 0; i < fit.exponents.count; i++) {
+    dmd_scale_deviations(lines->covariance, fit.exponents, i,
+                         target.floor / sqrt((double)record->clock.steps));
+  }
+  return true;
+}

@@ -1,0 +1,11 @@
+// Records without noise, whose lines leave only rounding errors.
+#ifndef DMD_IDENTIFY_EXACT_H
+#define DMD_IDENTIFY_EXACT_H
+
+#include "identify/lines.h"
+
+// Whether some of these exponents, once refined, leave only rounding errors, and could have failed to. Then
+// `lines` gets the fewest that do.
+bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds, dmd_lines* lines);
+
+#endif

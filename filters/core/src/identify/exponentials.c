@@ -1,0 +1,273 @@
+#include "identify/exponentials.h"
+
+#include "support/triangular.h"
+
+#include <float.h>
+#include <math.h>
+
+static void fill_exponentials(dmd_scope* scope, const dmd_clock* clock, dmd_exponents exponents,
+                              dmd_matrix columns, dmd_matrix slopes) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  double complex* powers = DMD_NEW(scope, double complex, clock->steps);
+  for (size_t i = 0, state = 0; i < exponents.count; i++) {
+    dmd_fill_powers(clock, exponents.at[i], powers);
+    for (size_t part = 0; part <= exponents.at[i].paired; part++, state++) {
+      for (size_t j = 0; j < clock->steps; j++) {
+        DMD_AT(columns, j, state) = part ? cimag(powers[j]) : creal(powers[j]);
+      }
+      for (size_t run = 0; run < clock->run_count && slopes.data != NULL; run++) {
+        const double anchor = dmd_anchor(clock, exponents.at[i], run);
+        for (size_t j = clock->run_starts[run]; j < clock->run_starts[run + 1]; j++) {
+          DMD_AT(slopes, j, state) = (clock->times[j] - anchor) * DMD_AT(columns, j, state);
+        }
+      }
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+}
+
+dmd_matrix dmd_exponentials(dmd_scope* scope, const dmd_clock* clock, dmd_exponents exponents) {
+  const dmd_matrix columns = dmd_zeros(scope, clock->steps, dmd_state_count(exponents));
+  fill_exponentials(scope, clock, exponents, columns, (dmd_matrix){0});
+  return columns;
+}
+
+void dmd_add_exponentials(dmd_scope* scope, const dmd_clock* clock, const dmd_projection* projection,
+                          double factor, dmd_matrix values) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix columns = dmd_exponentials(scope, clock, projection->exponents);
+  for (size_t run = 0; run < clock->run_count; run++) {
+    dmd_gemm(factor, dmd_run_rows(clock, columns, run), 'N',
+             dmd_columns(projection->amplitudes, run * values.columns, values.columns), 'N', 1,
+             dmd_run_rows(clock, values, run));
+  }
+  dmd_scratch_rewind(scope, mark);
+}
+
+dmd_matrix dmd_solve_damped(dmd_scope* scope, dmd_matrix curvature, double damping, dmd_matrix sides) {
+  const dmd_matrix solution = dmd_copy(scope, sides);
+  if (sides.rows > 0) {
+    const dmd_matrix root = dmd_copy(scope, curvature);
+    for (size_t i = 0; i < root.rows; i++) {
+      // A parameter that nothing depends on stays where it is.
+      DMD_AT(root, i, i) = DMD_AT(root, i, i) > 0 ? DMD_AT(root, i, i) * (1 + damping) : 1;
+    }
+    dmd_cholesky_damped(scope, root);
+    dmd_solve_upper(root, 'T', solution);
+    dmd_solve_upper(root, 'N', solution);
+  }
+  return solution;
+}
+
+dmd_matrix dmd_inverse_curvature(dmd_scope* scope, const dmd_projection* fit) {
+  return dmd_solve_damped(scope, fit->curvature, 0, dmd_identity(scope, fit->curvature.rows));
+}
+
+void dmd_scale_deviations(dmd_matrix covariance, dmd_exponents exponents, size_t index, double factor) {
+  const size_t state = dmd_states_before(exponents, index);
+  factor = exponents.at[index].constant ? 0 : factor;
+  dmd_scale(dmd_rows(covariance, state, 1 + exponents.at[index].paired), factor);
+  dmd_scale(dmd_columns(covariance, state, 1 + exponents.at[index].paired), factor);
+}
+
+// How one parameter moves the fit: by its exponent's slopes, the state `from[k]` at the amplitudes of the
+// state `by[k]` times `sign[k]`.
+typedef struct movement {
+  size_t terms, from[2], by[2];
+  double sign[2];
+} movement;
+
+static movement* movements_of(dmd_scope* scope, dmd_exponents exponents) {
+  movement* all = DMD_NEW(scope, movement, dmd_state_count(exponents));
+  for (size_t i = 0, s = 0; i < exponents.count; s += 1 + exponents.at[i++].paired) {
+    const bool paired = exponents.at[i].paired;
+    all[s] = (movement){exponents.at[i].constant ? 0 : 1 + paired, {s, s + 1}, {s, s + 1}, {1, 1}};
+    if (paired) {
+      all[s + 1] = (movement){2, {s + 1, s}, {s, s + 1}, {-1, 1}};
+    }
+  }
+  return all;
+}
+
+// Kaufman's (1975) normal equations. `slopes` holds the slopes' inner products outside the exponentials'
+// span.
+static void add_normal_equations(dmd_scope* scope, dmd_matrix slopes, dmd_matrix amplitudes, dmd_matrix pulls,
+                                 dmd_projection* projection) {
+  const movement* moves = movements_of(scope, projection->exponents);
+  const dmd_matrix sizes = dmd_gram(scope, amplitudes, 'N');
+  const dmd_matrix pulled = dmd_product(scope, pulls, 'N', amplitudes, 'T');
+  for (size_t a = 0; a < slopes.rows; a++) {
+    for (size_t k = 0; k < moves[a].terms; k++) {
+      projection->descent.data[a] += moves[a].sign[k] * DMD_AT(pulled, moves[a].from[k], moves[a].by[k]);
+      for (size_t b = 0; b < slopes.rows; b++) {
+        for (size_t l = 0; l < moves[b].terms; l++) {
+          DMD_AT(projection->curvature, b, a) += moves[a].sign[k] * moves[b].sign[l] *
+                                                 DMD_AT(slopes, moves[b].from[l], moves[a].from[k]) *
+                                                 DMD_AT(sizes, moves[b].by[l], moves[a].by[k]);
+        }
+      }
+    }
+  }
+}
+
+static void add_gains(dmd_scope* scope, dmd_matrix inverse, dmd_matrix amplitudes,
+                      dmd_projection* projection) {
+  for (size_t i = 0, state = 0; i < projection->exponents.count; i++) {
+    const size_t size = 1 + projection->exponents.at[i].paired;
+    const dmd_matrix root = dmd_copy(scope, dmd_block(inverse, state, size, state, size));
+    const dmd_matrix own = dmd_copy(scope, dmd_rows(amplitudes, state, size));
+    dmd_cholesky_damped(scope, root);
+    dmd_solve_upper(root, 'T', own);
+    projection->gains[i] += pow(dmd_norm(own), 2);
+    state += size;
+  }
+}
+
+static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix both, size_t run,
+                        dmd_projection* projection) {
+  const size_t states = both.columns / 2;
+  const dmd_matrix misfit = dmd_run_rows(target->clock, projection->misfit, run);
+  const dmd_matrix amplitudes = dmd_columns(projection->amplitudes, run * misfit.columns, misfit.columns);
+  const dmd_matrix columns = dmd_columns(both, 0, states);
+  const dmd_matrix products = dmd_gram(scope, both, 'T');
+  const dmd_matrix root = dmd_block(products, 0, states, 0, states);
+  double* ridges = DMD_NEW(scope, double, states);
+  const movement* moves = movements_of(scope, projection->exponents);
+  for (size_t s = 0; s < states; s++) {
+    ridges[s] = moves[s].terms > 0 ? target->ridge : 0;
+    DMD_AT(root, s, s) += ridges[s];
+  }
+  dmd_cholesky_damped(scope, root);
+  // Normal equations lose twice the digits that they need to. Solving again for the rest wins them back.
+  for (double before = INFINITY, norm = dmd_norm(misfit); norm < 1e-3 * before;) {
+    const dmd_matrix step = dmd_product(scope, columns, 'T', misfit, 'N');
+    for (size_t s = 0; s < states; s++) {
+      dmd_add(dmd_rows(step, s, 1), -ridges[s], dmd_rows(amplitudes, s, 1));
+    }
+    dmd_solve_upper(root, 'T', step);
+    dmd_solve_upper(root, 'N', step);
+    dmd_add(amplitudes, 1, step);
+    dmd_gemm(-1, columns, 'N', step, 'N', 1, misfit);
+    before = norm;
+    norm = dmd_norm(misfit);
+  }
+  for (size_t s = 0; s < states; s++) {
+    projection->cost += ridges[s] * pow(dmd_norm(dmd_rows(amplitudes, s, 1)), 2);
+  }
+  const dmd_matrix inside = dmd_block(products, 0, states, states, states);
+  const dmd_matrix outside = dmd_block(products, states, states, states, states);
+  dmd_solve_upper(root, 'T', inside);
+  dmd_gemm(-1, inside, 'T', inside, 'N', 1, outside);
+  add_normal_equations(scope, outside, amplitudes,
+                       dmd_product(scope, dmd_columns(both, states, states), 'T', misfit, 'N'), projection);
+  const dmd_matrix inverse_root = dmd_identity(scope, states);
+  dmd_solve_upper(root, 'N', inverse_root);
+  add_gains(scope, dmd_gram(scope, inverse_root, 'N'), amplitudes, projection);
+}
+
+dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents) {
+  const dmd_clock* clock = target->clock;
+  const size_t states = dmd_state_count(exponents);
+  dmd_projection projection = {.exponents = exponents,
+                               .amplitudes =
+                                   dmd_zeros(scope, states, target->values.columns * clock->run_count),
+                               .misfit = dmd_copy(scope, target->values),
+                               .gains = DMD_NEW(scope, double, exponents.count),
+                               .curvature = dmd_zeros(scope, states, states),
+                               .descent = dmd_zeros(scope, states, 1)};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix both = dmd_zeros(scope, clock->steps, 2 * states);
+  fill_exponentials(scope, clock, exponents, dmd_columns(both, 0, states), dmd_columns(both, states, states));
+  dmd_whiten_in_time(scope, clock, target->colour, both);
+  const dmd_mark filled = dmd_scratch_mark(scope);
+  for (size_t run = 0; run < clock->run_count && states > 0; run++) {
+    project_run(scope, target, dmd_run_rows(clock, both, run), run, &projection);
+    dmd_scratch_rewind(scope, filled);
+  }
+  dmd_scratch_rewind(scope, mark);
+  projection.cost += pow(dmd_norm(projection.misfit), 2);
+  return projection;
+}
+
+// A pair stands for its conjugate too, and on a grid for its aliases.
+static dmd_exponents folded(const dmd_clock* clock, dmd_exponents exponents) {
+  for (size_t i = 0; i < exponents.count; i++) {
+    const double complex rate = exponents.at[i].rate;
+    exponents.at[i].rate =
+        CMPLX(creal(rate), fabs(clock->on_grid ? remainder(cimag(rate), 2 * M_PI) : cimag(rate)));
+  }
+  return exponents;
+}
+
+static void assign_projection(dmd_projection* to, const dmd_projection* from) {
+  for (size_t i = 0; i < from->exponents.count; i++) {
+    to->exponents.at[i] = from->exponents.at[i];
+    to->gains[i] = from->gains[i];
+  }
+  dmd_assign(to->amplitudes, from->amplitudes);
+  dmd_assign(to->misfit, from->misfit);
+  dmd_assign(to->curvature, from->curvature);
+  dmd_assign(to->descent, from->descent);
+  to->cost = from->cost;
+}
+
+// Levenberg and Marquardt's method.
+dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
+                          int most_steps) {
+  dmd_projection best = dmd_project(scope, target, dmd_copy_exponents(scope, exponents, 0));
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const double values = (double)(target->values.rows * target->values.columns);
+  double damping = 1e-6;
+  for (int step = 0; step < most_steps; step++) {
+    dmd_progress(scope, DMD_SEARCHING);
+    const dmd_matrix shifts = dmd_solve_damped(scope, best.curvature, damping, best.descent);
+    const double promise = dmd_product(scope, shifts, 'T', best.descent, 'N').data[0];
+    // The step is within a tenth of a deviation.
+    if (!(promise > 0.01 * best.cost / values)) {
+      break;
+    }
+    const dmd_exponents moved =
+        folded(target->clock, dmd_shift_exponents(scope, best.exponents, shifts.data));
+    const dmd_projection trial = dmd_project(scope, target, moved);
+    if (trial.cost < best.cost) {
+      damping *= best.cost - trial.cost > promise / 4 ? 0.1 : 2;
+      assign_projection(&best, &trial);
+    } else if (best.cost < target->floor * target->floor) {
+      break;
+    } else {
+      damping = fmax(10 * damping, sqrt(damping) / 3);
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return best;
+}
+
+dmd_cmatrix dmd_amplitudes_of(dmd_scope* scope, const dmd_projection* projection, size_t index, size_t runs) {
+  const dmd_matrix all = projection->amplitudes;
+  const size_t state = dmd_states_before(projection->exponents, index);
+  const dmd_cmatrix own = dmd_czeros(scope, all.columns / runs, runs);
+  for (size_t k = 0; k < all.columns; k++) {
+    own.data[k] =
+        CMPLX(DMD_AT(all, state, k), projection->exponents.at[index].paired ? -DMD_AT(all, state + 1, k) : 0);
+  }
+  return own;
+}
+
+dmd_cmatrix dmd_leading_direction(dmd_scope* scope, dmd_cmatrix columns) {
+  enum { PASSES = 8 };
+  size_t longest = 0;
+  for (size_t k = 1; k < columns.columns; k++) {
+    longest =
+        dmd_cnorm(dmd_ccolumns(columns, k, 1)) > dmd_cnorm(dmd_ccolumns(columns, longest, 1)) ? k : longest;
+  }
+  dmd_cmatrix direction = dmd_ccopy(scope, dmd_ccolumns(columns, longest, 1));
+  for (int pass = 0;; pass++) {
+    const double norm = dmd_cnorm(direction);
+    dmd_scale(dmd_interleaved(direction), isnormal(norm) ? 1 / norm : 0);
+    if (columns.columns == 1 || pass == PASSES) {
+      return direction;
+    }
+    direction = dmd_cproduct(scope, columns, 'N', dmd_cproduct(scope, columns, 'H', direction, 'N'), 'N');
+  }
+}

@@ -1,0 +1,113 @@
+#include "identify/periodogram.h"
+
+#include "identify/significance.h"
+
+dmd_scanner dmd_scanner_for(dmd_scope* scope, const dmd_clock* clock, double growth) {
+  enum { LIFETIMES = 4, SPARSEST = 16 };
+  dmd_scanner scanner = {
+      .clock = clock, .growth = growth, .reach = fmin(clock->span, LIFETIMES / fabs(growth))};
+  // Very sparse stamps get a coarser grid, so that the cost stays that of the steps.
+  const double lapse = fmax(clock->usual_lapse, scanner.reach / (double)(SPARSEST * clock->steps));
+  const size_t refinement = clock->on_grid && lapse == 1 ? 1 : 2;
+  const size_t half = dmd_fast_fourier_length((size_t)(scanner.reach / lapse) + 2);
+  scanner.plan = dmd_plan_fourier(scope, 2 * half * refinement);
+  scanner.spacing = lapse / (double)refinement;
+  scanner.count = half + 1;
+  scanner.resolution = M_PI / lapse / (double)half;
+  return scanner;
+}
+
+static bool is_spread(const dmd_scanner* scanner) {
+  return scanner->plan.length > 2 * scanner->count;
+}
+
+// A cubic B-spline keeps the aliases of a step between the grid's nodes under 2e-4 of its power.
+static void spread(const dmd_scanner* scanner, double place, double complex value, double complex* grid) {
+  const size_t node = (size_t)place;
+  if (!is_spread(scanner)) {
+    grid[node] += value;
+    return;
+  }
+  const double u = place - (double)node;
+  const double v = 1 - u;
+  const double shares[] = {v * v * v, 4 - 3 * u * u * (1 + v), 4 - 3 * v * v * (1 + u), u * u * u};
+  for (size_t k = 0; k < 4; k++) {
+    grid[node + k] += value * (shares[k] / 6);
+  }
+}
+
+double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values) {
+  const dmd_clock* clock = scanner->clock;
+  const size_t length = scanner->plan.length;
+  double* power = DMD_NEW(scope, double, scanner->count);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_cmatrix grid = dmd_czeros(scope, length, 1);
+  double complex* window = DMD_NEW(scope, double complex, clock->steps);
+  const dmd_exponent envelope = {.rate = scanner->growth};
+  dmd_fill_powers(clock, envelope, window);
+  double squares = 0;
+  for (size_t run = 0; run < clock->run_count; run++) {
+    const double start = fmax(dmd_anchor(clock, envelope, run) - scanner->reach, 0);
+    // Two real channels share a transform.
+    for (size_t c = 0; c < values.columns; c += 2) {
+      const bool both = c + 1 < values.columns;
+      dmd_scale(dmd_interleaved(grid), 0);
+      for (size_t j = clock->run_starts[run]; j < clock->run_starts[run + 1]; j++) {
+        const double time = clock->times[j] - start;
+        if (time >= 0 && time <= scanner->reach) {
+          const double weight = creal(window[j]);
+          spread(scanner, time / scanner->spacing,
+                 weight * CMPLX(DMD_AT(values, j, c), both ? DMD_AT(values, j, c + 1) : 0), grid.data);
+          squares += (1 + both) * weight * weight;
+        }
+      }
+      dmd_fourier_transform(scope, &scanner->plan, grid.data);
+      for (size_t k = 0; k < scanner->count; k++) {
+        power[k] +=
+            dmd_squared_magnitude(grid.data[k]) + dmd_squared_magnitude(grid.data[k ? length - k : 0]);
+      }
+    }
+  }
+  for (size_t k = 0; k < scanner->count; k++) {
+    const double angle = M_PI * (double)k / (double)length;
+    const double passed = is_spread(scanner) && k > 0 ? pow(sin(angle) / angle, 8) : 1;
+    power[k] /= 2 * squares * passed;
+  }
+  dmd_scratch_rewind(scope, mark);
+  return power;
+}
+
+dmd_bump dmd_strongest_bump(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values, double widest) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const size_t count = scanner->count;
+  const double* power = dmd_periodogram(scope, scanner, values);
+  double* sums = DMD_NEW(scope, double, count + 1);
+  for (size_t k = 0; k < count; k++) {
+    sums[k + 1] = sums[k] + power[k];
+  }
+  const double all = (double)(values.rows * values.columns);
+  const double least = 2 * (double)(scanner->clock->run_count * values.columns);
+  dmd_bump best = {.surprise = -INFINITY};
+  for (size_t width = 1; 2 * width <= count && (width == 1 || (double)width * scanner->resolution <= widest);
+       width *= 2) {
+    size_t first = 0;
+    for (size_t k = 0; k + width <= count; k++) {
+      first = sums[k + width] - sums[k] > sums[first + width] - sums[first] ? k : first;
+    }
+    const double inside = sums[first + width] - sums[first];
+    // At either end of the spectrum a band overlaps its mirror image.
+    const double share = first == 0 || first + width == count ? 0.5 : 1;
+    const double freedom = fmin(fmax(share * least, all * (double)width / (double)count), all / 2);
+    const double surprise =
+        dmd_surprise((dmd_squares){(1 - scanner->clock->taken) * inside / (double)width * freedom, freedom},
+                     (dmd_squares){(sums[count] - inside) / (double)(count - width) * (all - freedom),
+                                   all - freedom}) -
+        log(2 * (double)count / (double)width * log2((double)count));
+    if (surprise > best.surprise) {
+      const double middle = first == 0 ? 0 : (double)first + (double)(width - 1) / 2;
+      best = (dmd_bump){middle * scanner->resolution, (double)width * scanner->resolution, surprise};
+    }
+  }
+  dmd_scratch_rewind(scope, mark);
+  return best;
+}

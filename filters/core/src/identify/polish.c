@@ -1,0 +1,305 @@
+#include "identify/polish.h"
+
+#include "identify/exponentials.h"
+#include "support/decompose.h"
+
+#include <cblas.h>
+#include <math.h>
+
+enum { BATCH = 64, MOST_PASSES = 24 };
+
+// Multiplications for all passes. A model too large for three of them keeps its regression's estimates.
+static const double budget = 2e9;
+
+// The filter in the whitened channels that its shapes span. Time runs along the columns here.
+typedef struct problem {
+  const dmd_clock* clock;
+  dmd_matrix values; // channels x steps
+  dmd_matrix shapes; // channels x states
+  dmd_matrix gains;  // states x channels
+  dmd_matrix kicks;  // states x steps: the gains times the values, in all channels
+  double outlier;    // the squared innovation past which a step counts for less
+} problem;
+
+// The parameters are, for each state in turn: the rates, the factors on the gains, and a run's start.
+typedef struct point {
+  dmd_exponents exponents;
+  double complex* boosts;
+  dmd_matrix starts;
+  double cost;
+  dmd_matrix curvature, descent; // with the starts eliminated
+  dmd_matrix couplings; // states x (2 states + 1) for each run: the start's step, less this times theirs
+  double *scatter, *expected; // of each rate's score: its sum of squares, and what the model expects
+} point;
+
+// A row of `slopes` is the derivative of the state by one parameter. The first is the state itself.
+typedef struct pass {
+  const problem* problem;
+  point* at;
+  dmd_matrix slopes, gains, batch, normal, kick;
+  double complex* factors;
+  double lapse; // that the factors are for
+} pass;
+
+static void predict(pass* self, double lapse) {
+  const dmd_exponents modes = self->at->exponents;
+  for (size_t i = 0, s = 0; i < modes.count; s += 1 + modes.at[i++].paired) {
+    const dmd_matrix own = dmd_columns(self->slopes, s, 1 + modes.at[i].paired);
+    self->factors[i] = lapse == self->lapse ? self->factors[i] : dmd_power(modes.at[i], lapse);
+    dmd_turn_columns(own, self->factors[i]);
+    for (size_t part = 0; part < own.columns; part++) {
+      DMD_AT(own, 1 + s, part) += lapse * DMD_AT(own, 0, part);
+      if (own.columns == 2) {
+        DMD_AT(own, 2 + s, part) += lapse * (part ? DMD_AT(own, 0, 0) : -DMD_AT(own, 0, 1));
+      }
+    }
+  }
+  self->lapse = lapse;
+}
+
+// Leaves the innovation, negated, and its derivatives in `seen`.
+static void update(pass* self, size_t step, dmd_matrix seen) {
+  const problem* given = self->problem;
+  const dmd_exponents modes = self->at->exponents;
+  const size_t order = given->gains.rows;
+  dmd_gemm(1, self->slopes, 'N', given->shapes, 'T', 0, seen);
+  dmd_gemm(-1, seen, 'N', self->gains, 'T', 1, self->slopes);
+  for (size_t i = 0, s = 0; i < modes.count; s += 1 + modes.at[i++].paired) {
+    const size_t last = s + modes.at[i].paired;
+    const double complex whole =
+        CMPLX(DMD_AT(given->kicks, s, step), last > s ? DMD_AT(given->kicks, last, step) : 0);
+    double complex kick = whole;
+    for (size_t c = 0; c < seen.columns; c++) {
+      kick -= DMD_AT(seen, 0, c) *
+              CMPLX(DMD_AT(given->gains, s, c), last > s ? DMD_AT(given->gains, last, c) : 0);
+    }
+    const double complex added = self->at->boosts[i] * whole;
+    DMD_AT(self->slopes, 0, s) += creal(added);
+    DMD_AT(self->slopes, 1 + order + s, s) += creal(kick);
+    if (last > s) {
+      DMD_AT(self->slopes, 0, last) += cimag(added);
+      DMD_AT(self->slopes, 1 + order + s, last) += cimag(kick);
+      DMD_AT(self->slopes, 1 + order + last, s) -= cimag(kick);
+      DMD_AT(self->slopes, 1 + order + last, last) += creal(kick);
+    }
+  }
+  double squares = 0;
+  for (size_t c = 0; c < seen.columns; c++) {
+    DMD_AT(seen, 0, c) -= DMD_AT(given->values, c, step);
+    squares += DMD_AT(seen, 0, c) * DMD_AT(seen, 0, c);
+  }
+  self->at->cost += squares > given->outlier ? given->outlier * (1 + log(squares / given->outlier)) : squares;
+  if (squares > given->outlier) {
+    dmd_scale(seen, sqrt(given->outlier / squares));
+  }
+  for (size_t s = 0; s < order; s++) {
+    double score = 0;
+    for (size_t c = 0; c < seen.columns; c++) {
+      score += DMD_AT(seen, 0, c) * DMD_AT(seen, 1 + s, c);
+    }
+    self->at->scatter[s] += score * score;
+  }
+}
+
+// The states have unit variance, which is the start's prior.
+static void eliminate_start(dmd_scope* scope, pass* self, size_t run) {
+  point* at = self->at;
+  const size_t order = at->starts.rows;
+  const size_t shared = 2 * order + 1;
+  const dmd_matrix start = dmd_columns(at->starts, run, 1);
+  dmd_mirror_upper(self->normal);
+  const dmd_matrix own = dmd_block(self->normal, shared, order, shared, order);
+  const dmd_matrix cross = dmd_block(self->normal, shared, order, 0, shared);
+  for (size_t s = 0; s < order; s++) {
+    DMD_AT(own, s, s) += 1;
+    at->expected[s] += DMD_AT(self->normal, 1 + s, 1 + s);
+  }
+  dmd_add(dmd_columns(cross, 0, 1), 1, start);
+  at->cost += pow(dmd_norm(start), 2);
+  const dmd_matrix coupling = dmd_columns(at->couplings, run * shared, shared);
+  dmd_assign(coupling, dmd_solve_damped(scope, own, 0, cross));
+  dmd_gemm(-1, cross, 'T', coupling, 'N', 1, dmd_block(self->normal, 0, shared, 0, shared));
+  dmd_add(at->curvature, 1, dmd_block(self->normal, 1, shared - 1, 1, shared - 1));
+  dmd_add(at->descent, -1, dmd_block(self->normal, 1, shared - 1, 0, 1));
+}
+
+static void pass_over_run(dmd_scope* scope, pass self, size_t run) {
+  const dmd_clock* clock = self.problem->clock;
+  const size_t order = self.gains.rows;
+  const size_t channels = self.gains.columns;
+  self.slopes = dmd_zeros(scope, 3 * order + 1, order);
+  self.normal = dmd_zeros(scope, 3 * order + 1, 3 * order + 1);
+  for (size_t s = 0; s < order; s++) {
+    DMD_AT(self.slopes, 0, s) = DMD_AT(self.at->starts, s, run);
+    DMD_AT(self.slopes, 1 + 2 * order + s, s) = 1;
+  }
+  const size_t end = clock->run_starts[run + 1];
+  for (size_t first = clock->run_starts[run]; first < end && isfinite(self.at->cost); first += BATCH) {
+    const size_t count = dmd_min(BATCH, end - first);
+    for (size_t k = 0; k < count; k++) {
+      predict(&self, clock->lapses[first + k]);
+      update(&self, first + k, dmd_block(self.batch, 0, self.slopes.rows, k * channels, channels));
+    }
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, (int)self.slopes.rows, (int)(count * channels), 1,
+                self.batch.data, (int)self.batch.stride, 1, self.normal.data, (int)self.normal.stride);
+    // Once the filter has forgotten its start, those derivatives need not be carried on.
+    if (self.slopes.rows > 2 * order + 1 && dmd_norm(dmd_rows(self.slopes, 2 * order + 1, order)) < 1e-12) {
+      self.slopes.rows -= order;
+    }
+  }
+  if (isfinite(dmd_norm(self.normal))) {
+    eliminate_start(scope, &self, run);
+  } else {
+    self.at->cost = INFINITY;
+  }
+}
+
+static dmd_matrix boosted(dmd_scope* scope, dmd_matrix gains, const point* at) {
+  const dmd_matrix columns = dmd_transpose(scope, gains);
+  for (size_t i = 0, s = 0; i < at->exponents.count; s += 1 + at->exponents.at[i++].paired) {
+    dmd_turn_columns(dmd_columns(columns, s, 1 + at->exponents.at[i].paired), at->boosts[i]);
+  }
+  return dmd_transpose(scope, columns);
+}
+
+static void evaluate(dmd_scope* scope, const problem* given, point* at) {
+  const size_t order = at->starts.rows;
+  at->cost = 0;
+  at->curvature = dmd_zeros(scope, 2 * order, 2 * order);
+  at->descent = dmd_zeros(scope, 2 * order, 1);
+  at->couplings = dmd_zeros(scope, order, (2 * order + 1) * given->clock->run_count);
+  at->scatter = DMD_NEW(scope, double, order);
+  at->expected = DMD_NEW(scope, double, order);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const pass self = {.problem = given,
+                     .at = at,
+                     .gains = boosted(scope, given->gains, at),
+                     .batch = dmd_zeros(scope, 3 * order + 1, BATCH * given->values.rows),
+                     .factors = DMD_NEW(scope, double complex, order),
+                     .lapse = NAN};
+  const dmd_mark prepared = dmd_scratch_mark(scope);
+  for (size_t run = 0; run < given->clock->run_count; run++) {
+    pass_over_run(scope, self, run);
+    dmd_scratch_rewind(scope, prepared);
+  }
+  dmd_scratch_rewind(scope, mark);
+}
+
+static point moved(dmd_scope* scope, const point* from, dmd_matrix shifts, double span) {
+  const size_t order = from->starts.rows;
+  const point to = {dmd_shift_exponents(scope, from->exponents, shifts.data),
+                    DMD_NEW(scope, double complex, from->exponents.count),
+                    .starts = dmd_copy(scope, from->starts)};
+  for (size_t i = 0, s = order; i < to.exponents.count; s += 1 + to.exponents.at[i++].paired) {
+    to.boosts[i] =
+        from->boosts[i] + CMPLX(shifts.data[s], to.exponents.at[i].paired ? shifts.data[s + 1] : 0);
+  }
+  for (size_t run = 0; run < to.starts.columns; run++) {
+    const dmd_matrix coupling = dmd_columns(from->couplings, run * (2 * order + 1), 2 * order + 1);
+    dmd_add(dmd_columns(to.starts, run, 1), -1, dmd_columns(coupling, 0, 1));
+    dmd_gemm(-1, dmd_columns(coupling, 1, 2 * order), 'N', shifts, 'N', 1, dmd_columns(to.starts, run, 1));
+  }
+  // Unless regression says so, a driven mode does not grow by more than a run can hide.
+  for (size_t i = 0; i < to.exponents.count; i++) {
+    const double complex rate = to.exponents.at[i].rate;
+    to.exponents.at[i].rate =
+        CMPLX(fmin(creal(rate), fmax(creal(from->exponents.at[i].rate), 4 / span)), cimag(rate));
+  }
+  return to;
+}
+
+static problem problem_of(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
+                          dmd_matrix values, const dmd_channel_weights* weights) {
+  const dmd_matrix weighting = dmd_weighted(scope, weights, dmd_identity(scope, values.columns));
+  const dmd_matrix shapes = dmd_product(scope, weighting, 'T', predictor->shapes, 'N');
+  const dmd_matrix span = dmd_singular_decomposition(scope, shapes).u;
+  const dmd_matrix to_span = dmd_product(scope, weighting, 'N', span, 'N');
+  const dmd_matrix from_span = dmd_copy(scope, span);
+  cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, (int)span.rows,
+              (int)span.columns, 1, weighting.data, (int)weighting.stride, from_span.data,
+              (int)from_span.stride);
+  // Gaussian innovations pass this once in a thousand steps at most (Laurent and Massart 2000).
+  const double rarity = log(1000);
+  const double channels = (double)span.columns;
+  return (problem){clock,
+                   dmd_product(scope, to_span, 'T', values, 'T'),
+                   dmd_product(scope, span, 'T', shapes, 'N'),
+                   dmd_product(scope, predictor->gains, 'N', from_span, 'N'),
+                   dmd_product(scope, predictor->gains, 'N', values, 'T'),
+                   channels + 2 * sqrt(channels * rarity) + 2 * rarity};
+}
+
+// The curvature with the pinned parameters cut out, and a weak prior that keeps an idle mode where it is.
+static dmd_matrix free_curvature(dmd_scope* scope, const point* at, const bool* pinned) {
+  const dmd_matrix curvature = dmd_copy(scope, at->curvature);
+  for (size_t k = 0; k < curvature.rows; k++) {
+    dmd_scale(dmd_rows(curvature, k, 1), !pinned[k]);
+    dmd_scale(dmd_columns(curvature, k, 1), !pinned[k]);
+    DMD_AT(curvature, k, k) += pinned[k] ? 1e100 : 1;
+  }
+  return curvature;
+}
+
+// Pins the gains of the observed modes, unless a step in them promises more than Akaike's price twice over.
+static bool* pin_gains(dmd_scope* scope, const point* at, size_t observed) {
+  const size_t order = at->starts.rows;
+  bool* pinned = DMD_NEW(scope, bool, 2 * order);
+  const dmd_matrix inverse =
+      dmd_solve_damped(scope, free_curvature(scope, at, pinned), 0, dmd_identity(scope, 2 * order));
+  const dmd_matrix shifts = dmd_product(scope, inverse, 'N', at->descent, 'N');
+  for (size_t i = 0, s = order; i < observed; s += 1 + at->exponents.at[i++].paired) {
+    // Noise in the measurement can only lower a gain.
+    pinned[s] = pinned[s + at->exponents.at[i].paired] = shifts.data[s] > -sqrt(2 * DMD_AT(inverse, s, s));
+  }
+  return pinned;
+}
+
+dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* predictor, dmd_matrix values,
+                      const dmd_channel_weights* weights, size_t observed) {
+  const size_t order = predictor->gains.rows;
+  const double cost =
+      6 * (double)clock->steps * (double)(order * order * (dmd_min(order, values.columns) + 2));
+  const int passes = (int)fmin(budget / cost, MOST_PASSES);
+  if (order == 0 || passes < 3) {
+    return (dmd_matrix){0};
+  }
+  const problem given = problem_of(scope, clock, predictor, values, weights);
+  point best = {predictor->exponents, DMD_NEW(scope, double complex, order), .starts = predictor->starts};
+  for (size_t i = 0; i < order; i++) {
+    best.boosts[i] = 1;
+  }
+  evaluate(scope, &given, &best);
+  if (!isfinite(best.cost)) {
+    return (dmd_matrix){0};
+  }
+  const bool* pinned = pin_gains(scope, &best, observed);
+  double damping = 1e-4;
+  for (int turn = 1; turn < passes; turn++) {
+    dmd_progress(scope, DMD_SEARCHING);
+    point trial = moved(scope, &best,
+                        dmd_solve_damped(scope, free_curvature(scope, &best, pinned), damping, best.descent),
+                        clock->span);
+    evaluate(scope, &given, &trial);
+    const double gain = best.cost - trial.cost;
+    damping = gain > 0 ? damping / 10 : fmax(10 * damping, sqrt(damping));
+    best = gain > 0 ? trial : best;
+    if (fabs(gain) < 0.1) {
+      break;
+    }
+  }
+  predictor->exponents = best.exponents;
+  predictor->gains = boosted(scope, predictor->gains, &best);
+  predictor->starts = best.starts;
+  const dmd_matrix covariance = dmd_block(
+      dmd_solve_damped(scope, free_curvature(scope, &best, pinned), 0, dmd_identity(scope, 2 * order)), 0,
+      order, 0, order);
+  // Where the noise is not alike at all steps, the scores scatter more than the curvature says (White 1982).
+  for (size_t i = 0, s = 0; i < best.exponents.count; s += 1 + best.exponents.at[i++].paired) {
+    const size_t last = s + best.exponents.at[i].paired;
+    const double excess =
+        sqrt(fmax((best.scatter[s] + best.scatter[last]) / (best.expected[s] + best.expected[last]), 1));
+    dmd_scale(dmd_rows(covariance, s, last - s + 1), excess);
+    dmd_scale(dmd_columns(covariance, s, last - s + 1), excess);
+  }
+  return covariance;
+}

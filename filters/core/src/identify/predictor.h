@@ -1,0 +1,44 @@
+// The steady Kalman filter of driven modes, on any stamps. Each step turns and damps the state by its own
+// lapse, and adds the gains times the innovation:
+//
+//   predicted = exp(rates lapse) state      innovation = values - shapes predicted
+//   state = predicted + gains innovation
+#ifndef DMD_IDENTIFY_PREDICTOR_H
+#define DMD_IDENTIFY_PREDICTOR_H
+
+#include "identify/subspace.h"
+#include "identify/whitening.h"
+
+typedef struct dmd_predictor {
+  dmd_exponents exponents;
+  dmd_matrix shapes; // channels x states
+  dmd_matrix gains;  // states x channels
+  dmd_matrix starts; // states x runs: what is predicted for the first step
+} dmd_predictor;
+
+// Each has a row for each step.
+typedef struct dmd_filtered {
+  dmd_matrix predicted, states, innovations;
+} dmd_filtered;
+
+// The modes of these states, by regression. They were found in the `moving` leading channels.
+dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t moving,
+                               const dmd_subspace* subspace);
+
+dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
+                        dmd_matrix values);
+
+// Adds a mode that the innovations still hold, as Re(shape z), where z gains the real and imaginary part's
+// rows of `gains` times what is then left. The other modes' predictions stay as they are.
+dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,
+                           dmd_cmatrix shape, dmd_matrix gains);
+
+// A mode's coefficient in a row of states.
+static inline double complex dmd_coefficient(dmd_matrix states, size_t row, size_t state, bool paired) {
+  return CMPLX(DMD_AT(states, row, state), paired ? DMD_AT(states, row, state + 1) : 0);
+}
+
+// Multiplies the coefficients in a mode's one or two columns.
+void dmd_turn_columns(dmd_matrix columns, double complex factor);
+
+#endif

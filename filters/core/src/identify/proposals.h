@@ -1,0 +1,19 @@
+// Where lines may be. Proposals are generous, since a test follows.
+#ifndef DMD_IDENTIFY_PROPOSALS_H
+#define DMD_IDENTIFY_PROPOSALS_H
+
+#include "identify/directions.h"
+
+// The eigenvalues that shift the directions of `delays` + 1 stacked steps, as far as those stand out from
+// noise (ESPRIT: Roy and Kailath 1989). They are exact where there is no noise, however crowded or damped.
+dmd_exponents dmd_propose_by_shift(dmd_scope* scope, const dmd_record* record, size_t delays);
+
+size_t dmd_deepest_delays(const dmd_record* record);
+
+// Appends at most `most` peaks of the matched filters that stand above the spectrum around them. If `bold`,
+// the first is the highest peak, whatever is around it. A fit has left `freedom` in each channel, and holes
+// that lower the spectrum.
+void dmd_propose_peaks(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, double freedom, bool bold,
+                       size_t most, dmd_exponents* exponents);
+
+#endif

@@ -1,0 +1,288 @@
+#include "identify/sighting.h"
+
+#include "identify/band.h"
+
+#include <float.h>
+
+enum {
+  LEVEL_BLOCKS = 48, // give the level to a seventh
+  VERDICT_BLOCKS = 256
+};
+
+// A driven mode leaves more of its energy outside any one free run, unless the record is a tenth of its life.
+static const double LEAST_UNHELD = 0.02;
+
+// The share of a tone at this distance from the band's middle that a block keeps.
+static double passed(const dmd_band* band, double distance) {
+  const double angle = distance * band->clock->usual_lapse / 2;
+  const double width = (double)band->width;
+  return fabs(sin(angle)) > 1e-9 ? pow(sin(width * angle) / (width * sin(angle)), 2) : 1;
+}
+
+// The blocks, less what the fit has taken from them.
+static double blocks_left(const dmd_band* band, const dmd_projection* fit, size_t index) {
+  const double runs = (double)band->clock->run_count;
+  const double covered = (double)(band->count * band->width) / (double)band->clock->steps;
+  double left = (double)band->count;
+  for (size_t i = 0; i < fit->exponents.count; i++) {
+    const dmd_exponent line = fit->exponents.at[i];
+    const double states = passed(band, cimag(line.rate) - band->frequency) +
+                          line.paired * passed(band, cimag(line.rate) + band->frequency);
+    left -= states * (runs + !line.constant / (double)fit->misfit.columns) * (i == index ? 1 : covered);
+  }
+  return left;
+}
+
+static dmd_cmatrix direction_of(dmd_scope* scope, const dmd_clock* clock, const dmd_projection* fit,
+                                size_t index) {
+  return dmd_leading_direction(scope, dmd_amplitudes_of(scope, fit, index, clock->run_count));
+}
+
+dmd_sighting dmd_sight_line(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
+                            size_t index) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_band band = dmd_band_at(scope, target->clock, fit->exponents.at[index], LEVEL_BLOCKS);
+  const dmd_cmatrix blocks = dmd_blocks_of(scope, &band, fit->misfit);
+  const dmd_cmatrix own = dmd_blocks_along(scope, blocks, direction_of(scope, target->clock, fit, index));
+  const double left = fmax(blocks_left(&band, fit, index), 0);
+  const dmd_sighting sighting = {.level = pow(dmd_cnorm(own), 2) / fmax(left, 1) + DBL_MIN,
+                                 .freedom = 2 * left * dmd_freedom_share(&band, own),
+                                 .total = pow(dmd_cnorm(blocks), 2) / fmax(left, 1) + DBL_MIN};
+  dmd_scratch_rewind(scope, mark);
+  return sighting;
+}
+
+// The shape was chosen to gain most. By Cauchy and Schwarz, noise then gains no more, over its level in that
+// shape, than white noise in all the channels would, however they are correlated.
+bool dmd_is_gain_real(const dmd_target* target, const dmd_sighting* sighting, double gain, size_t states,
+                      double looks) {
+  const double channels = (double)target->values.columns;
+  const double fitted = (double)(states * target->clock->run_count);
+  // The channels were weighted by the misfit, which makes that look smaller than the noise in a line.
+  gain *= target->mixing_loss;
+  const double own = dmd_surprise((dmd_squares){gain, fitted * channels},
+                                  (dmd_squares){sighting->level * sighting->freedom, sighting->freedom});
+  const double equals = fmin(fmax(sighting->total / sighting->level, 1), channels);
+  const double freedom =
+      fmax(fmin(equals * sighting->freedom, (double)target->clock->steps), sighting->freedom);
+  const double all = dmd_surprise((dmd_squares){gain, fitted * equals},
+                                  (dmd_squares){sighting->total / equals * freedom, freedom});
+  return gain > pow(target->floor, 2) && sighting->freedom >= 1 && fmax(own, all) > dmd_least_surprise(looks);
+}
+
+typedef struct hearing {
+  const dmd_target* target;
+  const dmd_projection* fit;
+  dmd_matrix exponentials, rest; // not whitened in time, which would blur what noise does on uneven steps
+  size_t index;
+  dmd_band band;
+  dmd_cmatrix direction;
+  dmd_sighting* sightings;
+} hearing;
+
+// A line's blocks, along the direction of the one that is judged. Between pairs, only the positive frequency.
+static dmd_cmatrix blocks_of_line(dmd_scope* scope, const hearing* self, size_t line) {
+  const dmd_exponents lines = self->fit->exponents;
+  const size_t runs = self->target->clock->run_count;
+  const size_t channels = self->direction.rows;
+  const size_t state = dmd_states_before(lines, line);
+  const dmd_cmatrix parts =
+      dmd_blocks_of(scope, &self->band, dmd_columns(self->exponentials, state, 1 + lines.at[line].paired));
+  const dmd_cmatrix blocks = dmd_czeros(scope, parts.rows, 1);
+  for (size_t run = 0; run < runs; run++) {
+    const dmd_matrix amplitudes =
+        dmd_block(self->fit->amplitudes, state, parts.columns, run * channels, channels);
+    const dmd_cmatrix along = dmd_blocks_along(scope, dmd_complex(scope, amplitudes), self->direction);
+    if (lines.at[line].paired && lines.at[self->index].paired) {
+      along.data[0] = (along.data[0] - I * along.data[1]) / 2;
+      along.data[1] = I * along.data[0];
+    }
+    const size_t first = self->band.run_starts[run];
+    const size_t count = self->band.run_starts[run + 1] - first;
+    dmd_cgemm(1, dmd_crows(parts, first, count), 'N', along, 'N', 0, dmd_crows(blocks, first, count));
+  }
+  return blocks;
+}
+
+// What the free model saves if a weaker line is only part of this one's skirt: the price of its parameters,
+// less the misfit in its other channels.
+static double saving(dmd_scope* scope, const hearing* self, size_t line) {
+  const dmd_cmatrix direction = direction_of(scope, self->target->clock, self->fit, line);
+  const double overlap =
+      dmd_squared_magnitude(dmd_cproduct(scope, direction, 'H', self->direction, 'N').data[0]);
+  const double gain = self->fit->gains[line] / (2 * self->sightings[self->index].level);
+  const double runs = (double)self->target->clock->run_count;
+  const double blocks = (double)self->band.count / runs;
+  return runs * log1p(gain / runs) + log1p(gain * blocks * blocks / 12) -
+         fmax(gain * (1 - overlap) - runs * (double)direction.rows, 0);
+}
+
+// The weaker lines in the band that could be its skirt, nearest first.
+static size_t list_neighbours(dmd_scope* scope, const hearing* self, size_t* neighbours) {
+  const dmd_exponents lines = self->fit->exponents;
+  size_t count = 0;
+  for (size_t i = 0; i < lines.count; i++) {
+    const double distance = fabs(cimag(lines.at[i].rate) - self->band.frequency);
+    const bool weaker = self->fit->gains[i] < self->fit->gains[self->index] || self->sightings[i].wanders;
+    if (i == self->index || lines.at[i].constant || !weaker || passed(&self->band, distance) < 0.5 ||
+        saving(scope, self, i) <= 0) {
+      continue;
+    }
+    size_t place = count++;
+    for (; place > 0 && fabs(cimag(lines.at[neighbours[place - 1]].rate) - self->band.frequency) > distance;
+         place--) {
+      neighbours[place] = neighbours[place - 1];
+    }
+    neighbours[place] = i;
+  }
+  return count;
+}
+
+// The lags that one channel's blocks need, and what they then tell.
+static dmd_evidence choose_lags(dmd_scope* scope, const dmd_band* band, dmd_cmatrix blocks, size_t* lags) {
+  const size_t most = dmd_min(DMD_MOST_BAND_LAGS, band->count / band->clock->run_count / 8);
+  dmd_evidence best = {.logarithm = -INFINITY};
+  for (size_t count = 0; count <= most; count++) {
+    const dmd_band_model model = {.blocks = blocks, .lags = count, .skipped = most};
+    const dmd_evidence evidence = dmd_evidence_for(scope, band, &model);
+    if (evidence.logarithm > best.logarithm) {
+      best = evidence;
+      *lags = count;
+    }
+  }
+  return best;
+}
+
+static double largest_magnitude(dmd_cmatrix column) {
+  double largest = DBL_MIN;
+  for (size_t b = 0; b < column.rows; b++) {
+    largest = fmax(largest, cabs(column.data[b]));
+  }
+  return largest;
+}
+
+// The line is in the fit already, so this is the evidence of the misfit, less the price of the line.
+static dmd_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_band_model model,
+                                  dmd_cmatrix line) {
+  model.transient = dmd_ccopy(scope, line);
+  model.slope = dmd_ccopy(scope, line);
+  dmd_scale(dmd_interleaved(model.transient), 1 / largest_magnitude(line));
+  for (size_t b = 0; b < line.rows; b++) {
+    model.slope.data[b] *=
+        self->band.times[b] / ((double)self->band.width * self->target->clock->usual_lapse);
+  }
+  return dmd_evidence_for(scope, &self->band, &model);
+}
+
+// The logarithm of the odds that noise drives the line. The weaker lines in `skirt` are then part of it. If
+// it runs freely they are either lines, at the price `saved`, or background.
+static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix line,
+                                dmd_cmatrix skirt, double saved) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_band_model alone = {.blocks = misfit, .amplitude = largest_magnitude(line)};
+  dmd_band_model model = {.blocks = dmd_ccopy(scope, misfit), .amplitude = alone.amplitude};
+  dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(skirt));
+  choose_lags(scope, &self->band, alone.blocks, &alone.lags);
+  choose_lags(scope, &self->band, model.blocks, &model.lags);
+  alone.skipped = model.skipped = dmd_max(alone.lags, model.lags);
+  const dmd_evidence among_lines = free_evidence(scope, self, alone, line);
+  const double free = fmax(among_lines.logarithm - saved, free_evidence(scope, self, model, line).logarithm);
+  dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
+  const double decay = fmax(-creal(self->fit->exponents.at[self->index].rate), 0);
+  model.lags = model.skipped;
+  const dmd_wander driven = dmd_wander_in(scope, &self->band, model, decay);
+  dmd_scratch_rewind(scope, mark);
+  const double odds = dmd_freedom_share(&self->band, misfit) * (driven.logarithm - free);
+  if (odds > 0) {
+    const double complex rate = self->fit->exponents.at[self->index].rate;
+    const double reach = fmin(cabs(driven.rate - rate), 2 / self->target->clock->span);
+    double* doubt = &self->sightings[self->index].doubt;
+    *doubt = fmax(*doubt, reach * reach / 2);
+  }
+  return odds;
+}
+
+static void judge_line(dmd_scope* scope, hearing* self) {
+  const dmd_clock* clock = self->target->clock;
+  const dmd_exponent line = self->fit->exponents.at[self->index];
+  const double gain = self->fit->gains[self->index];
+  dmd_sighting* sighting = &self->sightings[self->index];
+  self->band = dmd_band_at(scope, clock, line, VERDICT_BLOCKS);
+  self->direction = direction_of(scope, clock, self->fit, self->index);
+  const dmd_cmatrix white =
+      dmd_blocks_along(scope, dmd_blocks_of(scope, &self->band, self->fit->misfit), self->direction);
+  const dmd_cmatrix misfit =
+      dmd_blocks_along(scope, dmd_blocks_of(scope, &self->band, self->rest), self->direction);
+  size_t lags = 0;
+  const dmd_evidence background = choose_lags(scope, &self->band, white, &lags);
+  // Lags tell the level under the line better than the mean around it.
+  if (lags > 0) {
+    sighting->total = fmax(sighting->total - sighting->level, 0) + background.level;
+    sighting->level = background.level;
+    sighting->freedom =
+        fmin(sighting->freedom, dmd_freedom_share(&self->band, white) * (double)(self->band.count / lags));
+  }
+  sighting->wanders = !dmd_is_gain_real(self->target, sighting, gain, 1 + line.paired, dmd_line_looks(clock));
+  // The direction was chosen for the line, so the other channels' noise adds to it, and only to it.
+  const double noise = (sighting->total - sighting->level) * (double)((1 + line.paired) * clock->run_count);
+  const dmd_cmatrix own = blocks_of_line(scope, self, self->index);
+  dmd_scale(dmd_interleaved(own), sqrt(fmax(1 - noise / gain, 0.25)));
+  size_t* neighbours = DMD_NEW(scope, size_t, self->fit->exponents.count);
+  const size_t count = list_neighbours(scope, self, neighbours);
+  const dmd_cmatrix skirt = dmd_czeros(scope, own.rows, 1);
+  // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery
+  // 1995).
+  double best_odds = log(20);
+  double saved = 0;
+  size_t best_count = 0;
+  for (size_t taken = 0, next = 0; taken <= count; taken++) {
+    if (taken > 0) {
+      dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(blocks_of_line(scope, self, neighbours[taken - 1])));
+      saved += saving(scope, self, neighbours[taken - 1]);
+    }
+    if (taken == next || taken == count) {
+      next += 1 + next / 2;
+      const double unheld = pow(dmd_cnorm(misfit), 2) + pow(dmd_cnorm(skirt), 2);
+      const double odds = unheld > LEAST_UNHELD * pow(dmd_cnorm(own), 2)
+                              ? odds_of_wandering(scope, self, misfit, own, skirt, saved)
+                              : -INFINITY;
+      if (odds > best_odds) {
+        best_odds = odds;
+        best_count = taken;
+        sighting->wanders = true;
+      }
+    }
+  }
+  for (size_t k = 0; k < best_count; k++) {
+    self->sightings[neighbours[k]].wanders = true;
+  }
+}
+
+dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
+                              dmd_matrix rest) {
+  const size_t count = fit->exponents.count;
+  hearing self = {
+      .target = target, .fit = fit, .rest = rest, .sightings = DMD_NEW(scope, dmd_sighting, count)};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  self.exponentials = dmd_exponentials(scope, target->clock, fit->exponents);
+
+  bool* heard = DMD_NEW(scope, bool, count);
+  for (size_t i = 0; i < count; i++) {
+    self.sightings[i] = dmd_sight_line(scope, target, fit, i);
+  }
+  const dmd_mark prepared = dmd_scratch_mark(scope);
+  for (size_t turn = 0; turn < count; turn++) {
+    self.index = count;
+    for (size_t i = 0; i < count; i++) {
+      self.index =
+          !heard[i] && (self.index == count || fit->gains[i] > fit->gains[self.index]) ? i : self.index;
+    }
+    heard[self.index] = true;
+    if (!fit->exponents.at[self.index].constant && !self.sightings[self.index].wanders) {
+      judge_line(scope, &self);
+    }
+    dmd_scratch_rewind(scope, prepared);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return self.sightings;
+}

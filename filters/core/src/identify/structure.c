@@ -1,0 +1,318 @@
+#include "identify/structure.h"
+
+#include "identify/delays.h"
+#include "identify/drift.h"
+#include "identify/driven.h"
+#include "identify/lines.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+// What the modes found so far leave, of the record's channels and of all the coordinates.
+typedef struct builder {
+  dmd_record rest;
+  dmd_matrix all;
+  dmd_structure found;
+} builder;
+
+static dmd_found_mode* add_mode(dmd_scope* scope, builder* self, dmd_exponent exponent, size_t state) {
+  dmd_found_mode* mode = &self->found.modes[self->found.count++];
+  *mode = (dmd_found_mode){exponent, state, DMD_NEW(scope, double complex, self->all.columns),
+                           DMD_NEW(scope, double complex, self->all.rows), .is_line = false};
+  self->found.rank += 1 + exponent.paired;
+  return mode;
+}
+
+// values -= Re(coefficients shape^T)
+static void subtract(dmd_matrix values, double complex* coefficients, const double complex* shape,
+                     bool paired) {
+  for (size_t c = 0; c < values.columns; c++) {
+    const double real = creal(shape[c]);
+    const double imaginary = paired ? cimag(shape[c]) : 0;
+    for (size_t j = 0; j < values.rows; j++) {
+      DMD_AT(values, j, c) -= real * creal(coefficients[j]) - imaginary * cimag(coefficients[j]);
+    }
+  }
+}
+
+// Takes the part along `sizes`, one for each run, out of the runs' shapes, and returns it.
+static dmd_cmatrix take_shape(dmd_scope* scope, dmd_cmatrix in_runs, dmd_cmatrix sizes) {
+  const dmd_cmatrix shape = dmd_cproduct(scope, in_runs, 'N', sizes, 'H');
+  dmd_cgemm(-1, shape, 'N', sizes, 'N', 1, in_runs);
+  return shape;
+}
+
+// The runs share a line's shape. Where they differ by more than all else that is left, it has several.
+static void add_line(dmd_scope* scope, builder* self, const dmd_projection* fits, size_t index, double left) {
+  const dmd_clock* clock = &self->rest.clock;
+  const dmd_exponent line = fits[0].exponents.at[index];
+  const dmd_cmatrix few = dmd_amplitudes_of(scope, &fits[0], index, clock->run_count);
+  const dmd_cmatrix all = dmd_amplitudes_of(scope, &fits[1], index, clock->run_count);
+  const dmd_cmatrix powers = dmd_czeros(scope, clock->steps, 1);
+  dmd_fill_powers(clock, line, powers.data);
+  for (size_t part = 0; part < dmd_min(few.rows, few.columns); part++) {
+    const dmd_cmatrix sizes = dmd_cproduct(scope, dmd_leading_direction(scope, few), 'H', few, 'N');
+    const double norm = dmd_cnorm(sizes);
+    if (!isnormal(norm) || (part > 0 && norm * dmd_cnorm(powers) < left * sqrt((double)clock->run_count))) {
+      break;
+    }
+    dmd_scale(dmd_interleaved(sizes), 1 / norm);
+    dmd_found_mode* mode = add_mode(scope, self, line, dmd_states_before(fits[0].exponents, index));
+    mode->is_line = true;
+    mode->shape = take_shape(scope, all, sizes).data;
+    for (size_t run = 0; run < clock->run_count; run++) {
+      for (size_t j = clock->run_starts[run]; j < clock->run_starts[run + 1]; j++) {
+        mode->coefficients[j] = sizes.data[run] * powers.data[j];
+      }
+    }
+    subtract(self->rest.values, mode->coefficients, take_shape(scope, few, sizes).data, line.paired);
+    subtract(self->all, mode->coefficients, mode->shape, line.paired);
+  }
+}
+
+// Returns whether the mean is still to be found, as it is if there is no line beside it.
+static bool add_lines(dmd_scope* scope, builder* self, const dmd_lines* lines) {
+  const dmd_clock* clock = &self->rest.clock;
+  if (lines->exponents.count == 0 || (lines->exponents.count == 1 && lines->exponents.at[0].constant)) {
+    return true;
+  }
+  const dmd_projection fits[] = {dmd_project_lines(scope, clock, lines, self->rest.values),
+                                 dmd_project_lines(scope, clock, lines, self->all)};
+  const dmd_matrix left = dmd_copy(scope, self->rest.values);
+  dmd_add_exponentials(scope, clock, &fits[0], -1, left);
+  for (size_t i = 0; i < lines->exponents.count; i++) {
+    add_line(scope, self, fits, i, fmax(dmd_norm(left), 10 * self->rest.floor));
+  }
+  return false;
+}
+
+// The share of a coefficient's energy that the best free run in each run leaves.
+static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_cmatrix powers = dmd_czeros(scope, clock->steps, 1);
+  const dmd_cmatrix coefficients = dmd_cmatrix_view(mode->coefficients, clock->steps, 1);
+  dmd_fill_powers(clock, mode->exponent, powers.data);
+  double held = 0;
+  for (size_t run = 0; run < clock->run_count; run++) {
+    const dmd_cmatrix own = dmd_crows(powers, clock->run_starts[run], dmd_run_length(clock, run));
+    const dmd_cmatrix along =
+        dmd_cproduct(scope, own, 'H', dmd_crows(coefficients, clock->run_starts[run], own.rows), 'N');
+    held += pow(dmd_cnorm(along) / dmd_cnorm(own), 2);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return fmax(1 - held / fmax(pow(dmd_cnorm(coefficients), 2), DBL_MIN), 0);
+}
+
+// A state has taken in its own step's noise, so regressing that step on it overstates the shape. Regressing
+// on its prediction does not, but tells nothing of a mode that is gone in a step. Hence both, the first with
+// little weight.
+static dmd_matrix driven_shapes(dmd_scope* scope, const builder* self, const dmd_driven* driven) {
+  const double weight = 0.1;
+  const size_t order = driven->filtered.states.columns;
+  const size_t size = order + driven->has_mean;
+  const dmd_matrix now = dmd_zeros(scope, self->all.rows, size);
+  const dmd_matrix ahead = dmd_zeros(scope, self->all.rows, size);
+  for (size_t j = 0; j < now.rows; j++) {
+    for (size_t s = 0; s < size; s++) {
+      const bool usable = order > 0 && j > 0 && driven->usable[j - 1];
+      DMD_AT(now, j, s) = s < order ? DMD_AT(driven->filtered.states, j, s) : 1;
+      DMD_AT(ahead, j, s) = !usable ? 0 : s < order ? DMD_AT(driven->filtered.predicted, j, s) : 1;
+    }
+  }
+  const dmd_matrix normal = dmd_gram(scope, ahead, 'T');
+  dmd_add(normal, weight, dmd_gram(scope, now, 'T'));
+  dmd_add(ahead, weight, now);
+  const dmd_matrix shapes =
+      dmd_solve_damped(scope, normal, DBL_EPSILON, dmd_product(scope, ahead, 'T', self->all, 'N'));
+  dmd_gemm(-1, now, 'N', shapes, 'N', 1, self->all);
+  return shapes;
+}
+
+static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven, size_t first_state) {
+  const dmd_exponents exponents = driven->exponents;
+  if (exponents.count + driven->has_mean == 0) {
+    return;
+  }
+  const dmd_matrix shapes = driven_shapes(scope, self, driven);
+  for (size_t i = 0, s = 0; i < exponents.count + driven->has_mean; i++) {
+    const bool is_mean = i == exponents.count;
+    dmd_found_mode* mode =
+        add_mode(scope, self, is_mean ? (dmd_exponent){.constant = true} : exponents.at[i], first_state + s);
+    const bool paired = mode->exponent.paired;
+    for (size_t c = 0; c < shapes.columns; c++) {
+      mode->shape[c] = CMPLX(DMD_AT(shapes, s, c), paired ? -DMD_AT(shapes, s + 1, c) : 0);
+    }
+    for (size_t j = 0; j < self->all.rows; j++) {
+      mode->coefficients[j] = is_mean ? 1 : dmd_coefficient(driven->filtered.states, j, s, paired);
+    }
+    for (size_t part = 0; part <= paired && !is_mean; part++, s++) {
+      mode->error_variance += driven->error_variances[s];
+      mode->process_variance += driven->kick_variances[s] -
+                                driven->error_variances[s] * expm1(2 * fmin(creal(mode->exponent.rate), 0));
+    }
+    mode->driven = is_mean ? 0 : driven_share(scope, &self->rest.clock, mode);
+  }
+}
+
+static dmd_driven find_driven(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                              const builder* self, bool about_mean, size_t lags) {
+  dmd_driven_search search = {.lags = lags,
+                              .about_mean = about_mean,
+                              .negligible = dmd_negligible_level(series) / series->singular_values[0]};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_driven driven = dmd_find_driven(scope, &self->rest, search);
+  const size_t others = self->found.rank + driven.has_mean;
+  const size_t rank = (size_t)settings->rank;
+  if (others + dmd_state_count(driven.exponents) >= rank) {
+    return driven;
+  }
+  dmd_scratch_rewind(scope, mark);
+  search = (dmd_driven_search){rank - others, (size_t)settings->delays, about_mean, 10 * self->rest.floor};
+  return dmd_find_driven(scope, &self->rest, search);
+}
+
+static int by_falling_energy(const void* a, const void* b) {
+  const double difference = ((const dmd_found_mode*)b)->energy - ((const dmd_found_mode*)a)->energy;
+  return (difference > 0) - (difference < 0);
+}
+
+static void sort_by_energy(dmd_structure* found, size_t rows) {
+  for (size_t i = 0; i < found->count; i++) {
+    dmd_found_mode* mode = &found->modes[i];
+    mode->energy = pow(dmd_cnorm(dmd_cmatrix_view(mode->shape, rows, 1)) *
+                           dmd_cnorm(dmd_cmatrix_view(mode->coefficients, found->clock.steps, 1)),
+                       2) /
+                   (1 + mode->exponent.paired);
+  }
+  qsort(found->modes, found->count, sizeof(dmd_found_mode), by_falling_energy);
+}
+
+// With a Rank, the weaker modes count as background. A pair is not split.
+static void keep_strongest(dmd_structure* found, size_t rank) {
+  while (rank > 0 && found->count > 0 &&
+         found->rank > rank + found->modes[found->count - 1].exponent.paired) {
+    found->rank -= 1 + found->modes[--found->count].exponent.paired;
+  }
+}
+
+// However little the record tells, an eigenvalue lies about within the unit circle.
+static void bound_covariance(dmd_structure* found) {
+  for (size_t i = 0; i < found->count; i++) {
+    const dmd_found_mode* mode = &found->modes[i];
+    const double widest = mode->exponent.paired ? 1 : exp(-fmin(creal(mode->exponent.rate), 0));
+    for (size_t s = mode->state; s <= mode->state + mode->exponent.paired; s++) {
+      const double factor = fmin(widest / sqrt(DMD_AT(found->covariance, s, s)), 1);
+      dmd_scale(dmd_rows(found->covariance, s, 1), factor);
+      dmd_scale(dmd_columns(found->covariance, s, 1), factor);
+    }
+  }
+}
+
+// With `lags`, the state of the driven modes is held to so many snapshots.
+static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
+                        const dmd_record* record, dmd_lines lines, size_t lags, dmd_structure* found) {
+  const double unit = series->singular_values[0];
+  const size_t rows = series->coordinates.rows;
+  builder self = {*record, dmd_transpose(scope, series->coordinates), {.clock = record->clock}};
+  self.rest.values = dmd_copy(scope, record->values);
+
+  dmd_scale(self.all, 1 / unit);
+  const size_t most_lines = lines.exponents.count * dmd_min(record->clock.run_count, record->values.columns);
+  self.found.modes = DMD_NEW(scope, dmd_found_mode, most_lines);
+  const bool about_mean = add_lines(scope, &self, &lines);
+  self.rest.clock.taken =
+      fmin(1 - dmd_freedom_after(record, lines.exponents) / (double)record->clock.steps, 1) * !about_mean;
+  const bool is_complete = lines.exact && dmd_norm(self.rest.values) < 10 * record->floor;
+  const dmd_driven driven =
+      is_complete ? (dmd_driven){0} : find_driven(scope, series, settings, &self, about_mean, lags);
+  dmd_found_mode* modes = DMD_NEW(scope, dmd_found_mode, self.found.count + driven.exponents.count + 1);
+  for (size_t i = 0; i < self.found.count; i++) {
+    modes[i] = self.found.modes[i];
+  }
+  self.found.modes = modes;
+  const size_t first = lines.covariance.rows;
+  const size_t order = driven.covariance.rows;
+  add_driven(scope, &self, &driven, first);
+  *found = self.found;
+  found->covariance = dmd_zeros(scope, first + order + 1, first + order + 1);
+  dmd_assign(dmd_block(found->covariance, 0, first, 0, first), lines.covariance);
+  dmd_assign(dmd_block(found->covariance, first, order, first, order), driven.covariance);
+  sort_by_energy(found, rows);
+  if (!is_complete) {
+    dmd_measure_drift(scope, found, self.all);
+  }
+  keep_strongest(found, (size_t)settings->rank);
+  bound_covariance(found);
+
+  const double root_steps = sqrt((double)record->clock.steps);
+  double noise = record->floor;
+  for (size_t c = 0; c < rows; c++) {
+    noise = fmax(noise, dmd_norm(dmd_columns(self.all, c, 1)));
+  }
+  found->misfit = hypot(unit * dmd_norm(self.all), sqrt(series->dropped_energy)) / root_steps;
+  found->directions = dmd_min(dmd_max(record->standing, found->rank), rows);
+  const dmd_delays delays =
+      found->count > 0 ? dmd_delays_for(scope, found, rows, noise / root_steps, record->floor / root_steps)
+                       : (dmd_delays){1, 1};
+  for (size_t i = 0; i < found->count; i++) {
+    dmd_scale(dmd_interleaved(dmd_cmatrix_view(modes[i].shape, rows, 1)), unit);
+  }
+  return delays;
+}
+
+static bool has_line(const dmd_structure* found, size_t count, size_t state) {
+  bool has = false;
+  for (size_t i = 0; i < count; i++) {
+    has = has || (found->modes[i].is_line && found->modes[i].state == state);
+  }
+  return has;
+}
+
+// Whether the Rank has left out a line that one of the others was fitted against.
+static bool lacks_a_partner(const dmd_structure* found, dmd_exponents lines) {
+  bool lacks = false;
+  for (size_t k = 0; k < lines.count; k++) {
+    for (size_t i = 0; i < found->count && !has_line(found, found->count, dmd_states_before(lines, k)); i++) {
+      lacks = lacks || (found->modes[i].is_line && lines.at[k].paired &&
+                        dmd_overlap(&found->clock, lines.at[k], found->modes[i].exponent, 1));
+    }
+  }
+  return lacks;
+}
+
+static dmd_exponents kept_lines(dmd_scope* scope, const dmd_structure* found) {
+  dmd_exponents lines = {DMD_NEW(scope, dmd_exponent, found->count), 0};
+  for (size_t i = 0; i < found->count; i++) {
+    lines.at[lines.count] = found->modes[i].exponent;
+    lines.count += found->modes[i].is_line && !has_line(found, i, found->modes[i].state);
+  }
+  return lines;
+}
+
+dmd_structure dmd_identify(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  const size_t wanted = (size_t)settings->delays;
+  dmd_record record = dmd_record_of(scope, series, (size_t)settings->rank, false);
+  DMD_REQUIRE(scope, wanted < record.clock.steps, DMD_TOO_FEW_STEPS,
+              "Delays = %zu needs more steps than that, and there are %zu. Lower Delays, or set it to 0.",
+              wanted, record.clock.steps);
+  dmd_lines lines = dmd_seed_lines(scope, &record);
+  if (!lines.exact && record.unseen > 0 && record.unseen < record.standing) {
+    record = dmd_record_of(scope, series, (size_t)settings->rank, true);
+    lines = dmd_seed_lines(scope, &record);
+  }
+  lines = lines.exact ? lines : dmd_find_lines(scope, &record, lines.exponents);
+  dmd_structure found = {0};
+  const dmd_delays delays = build(scope, series, settings, &record, lines, 0, &found);
+  if (settings->rank > 0 && !lines.exact && lacks_a_partner(&found, lines.exponents)) {
+    const dmd_structure whole = found;
+    build(scope, series, settings, &record, dmd_refit_lines(scope, &record, kept_lines(scope, &whole)), 0,
+          &found);
+    found.change = whole.change;
+  }
+  if (wanted > 0 && wanted < delays.least) {
+    build(scope, series, settings, &record, (dmd_lines){0}, wanted, &found);
+  }
+  found.delays = wanted > 0 ? wanted : delays.best;
+  return found;
+}

@@ -1,0 +1,46 @@
+#include "model/drift.h"
+
+#include "identify/drift.h"
+
+#include <math.h>
+#include <string.h>
+
+size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* series) {
+  const size_t count = model->expansion.count;
+  dmd_structure structure = {dmd_clock_of(scope, &series->timeline), DMD_NEW(scope, dmd_found_mode, count),
+                             .count = count};
+  const double steps_in_one = series->timeline.time_step / model->time_step;
+  for (size_t i = 0; i < count; i++) {
+    const dmd_mode* mode = &model->dynamics.modes[i];
+    const dmd_cmatrix row = dmd_ccopy(scope, dmd_crows(model->expansion.coefficients, i, 1));
+    const double norm = dmd_cnorm(row);
+    dmd_scale(dmd_interleaved(row), isnormal(norm) ? 1 / norm : 0);
+    const dmd_cmatrix shape = dmd_ccopy(scope, dmd_ccolumns(model->expansion.shapes, i, 1));
+    dmd_scale(dmd_interleaved(shape), norm / model->singular_values[0]);
+    // What a mode leaves of a step is rounding error if it is below half the digits.
+    const bool is_exact = mode->residual < 1e-8;
+    structure.modes[i] = (dmd_found_mode){{mode->logarithm * steps_in_one, mode->paired, is_exact},
+                                          .shape = shape.data,
+                                          .coefficients = row.data,
+                                          .energy = mode->energy};
+  }
+  dmd_measure_drift(scope, &structure, (dmd_matrix){.columns = model->singular_count});
+  const dmd_named_columns* columns = &model->dynamics.columns;
+  for (size_t k = 0; k < columns->values.columns; k++) {
+    for (size_t i = 0; i < count && strcmp(columns->names[k], "Drift") == 0; i++) {
+      DMD_AT(columns->values, i, k) = structure.modes[i].drift;
+    }
+  }
+  return structure.change;
+}
+
+void dmd_warn_of_change(dmd_scope* scope, const dmd_model* model, size_t step) {
+  if (step > 0) {
+    dmd_warn(
+        scope,
+        "The dynamics change during the record, most of all near time %g (step %zu of %zu). The modes with a "
+        "Drift above 4 are averages, or stand in for that change together. Windowed DMD follows them in "
+        "time.",
+        model->stamps[step], step, model->step_count);
+  }
+}
