@@ -1,6 +1,6 @@
 """Forecasts of real records from many starting dates, beside simple rules and PyDMD.
 
-    /usr/bin/python3 benchmarks/forecasts.py DATA_DIR [--seed N] [--filters dmd bayesian_dmd] [--only NAME...]
+    /usr/bin/python3 benchmarks/forecasts.py DATA_DIR [--seed N] [--starts N] [--filters NAME...] [--only NAME...]
 
 It needs Debian's ferret-datasets, libncarg-data and python3-netcdf4. DATA_DIR holds the public data that the
 tests take from DMD_DATA_DIR. PyDMD is a side if it can be imported.
@@ -36,7 +36,6 @@ class Record:
     times: Values
     period: Optional[float]  # in steps, of the climatology
     leads: tuple[range, range, range]
-    starts: int
     channels: bool = False
 
 
@@ -46,7 +45,7 @@ def field(path: Path, name: str, period: int, leads: tuple[range, range, range],
         values = np.ma.filled(variable[:, ::thin, ::thin].astype(float), np.nan).reshape(len(variable), -1)
         times = np.array(file[variable.dimensions[0]][:], float)
     # Land, and sea that never freezes, would count as perfect forecasts.
-    return Record(values[:, np.std(values, axis=0) > 0], times, period, leads, starts=12)
+    return Record(values[:, np.std(values, axis=0) > 0], times, period, leads)
 
 
 def table(path: Path, period: Optional[float], middle: int, long: int) -> Record:
@@ -54,7 +53,7 @@ def table(path: Path, period: Optional[float], middle: int, long: int) -> Record
         rows = list(csv.reader(file))[1:]
     values = np.array([[float(cell or "nan") for cell in row[1:]] for row in rows])
     leads = (range(1, 3), range(middle, 2 * middle), range(long, 2 * long))
-    return Record(values, np.arange(len(values), dtype=float), period, leads, starts=40, channels=True)
+    return Record(values, np.arange(len(values), dtype=float), period, leads, channels=True)
 
 
 def records(data: Path) -> dict[str, Callable[[], Record]]:
@@ -119,23 +118,23 @@ def by_pydmd(past: Values, period: Optional[float], ahead: int) -> Values:
     return np.array((((model.modes[-len(filled) :] * last) @ powers).real * scale + mean).T)
 
 
-def cuts(record: Record, ahead: int, seed: int) -> Iterator[tuple[slice, slice]]:
+def cuts(record: Record, ahead: int, starts: int, seed: int) -> Iterator[tuple[slice, slice]]:
     """Starting dates in the record's second half, at steps that have data."""
     steps = len(record.values)
     complete = ~np.isnan(record.values).any(axis=1)
     dates = [end for end in range(steps // 2, steps - ahead + 1) if complete[end - 1]]
     random = np.random.default_rng(seed)
-    for share in np.array_split(dates, min(record.starts, len(dates))):
+    for share in np.array_split(dates, min(starts, len(dates))):
         end = int(random.choice(share))
         yield slice(max(end - LONGEST_FIT, 0), end), slice(end, end + ahead)
 
 
-def measure(name: str, record: Record, filters: list[str], seed: int) -> None:
+def measure(name: str, record: Record, filters: list[str], starts: int, seed: int) -> None:
     ahead = record.leads[-1][-1]
     scale = np.nanstd(record.values, axis=0) if record.channels else np.nanstd(record.values, axis=0).mean()
     errors: dict[str, list[Values]] = {}
     held: dict[str, list[Values]] = {}
-    for past, future in cuts(record, ahead, seed):
+    for past, future in cuts(record, ahead, starts, seed):
         truth = record.values[future]
         forecasts = by_rules(record.values[past], record.period, ahead)
         if importlib.util.find_spec("pydmd") is not None:
@@ -161,6 +160,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seed", type=int, default=1, help="of the starting dates")
+    parser.add_argument("--starts", type=int, default=40, help="the most starting dates in a record")
     parser.add_argument("--filters", nargs="+", default=["dmd", "bayesian_dmd"])
     parser.add_argument("--only", nargs="+", help="names of records")
     options = parser.parse_args()
@@ -169,7 +169,7 @@ def main() -> None:
     print(f"| Record | Lead | Best rule |{sides} PyDMD |\n" + "|---" * (4 + 2 * len(options.filters)) + "|")
     for name, read in records(options.data).items():
         if options.only is None or name in options.only:
-            measure(name, read(), options.filters, options.seed)
+            measure(name, read(), options.filters, options.starts, options.seed)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "forecast/backtest.h"
 
+#include "forecast/cycle.h"
 #include "forecast/tracking.h"
 #include "kernel/feedback.h"
 #include "model/expansion.h"
@@ -9,10 +10,7 @@
 
 // A model that is fed its own output pays for every step on the way.
 enum { FED_BACK_ORIGINS = 24, FED_BACK_REACH = 1023 };
-
-static bool feeds_back(const dmd_model* model) {
-  return model->kernel.feedback.weights.rows > 0;
-}
+enum { OUTLOOK_LEADS = 8 };
 
 // At one lead. Each costs a snapshot's coordinates several times over.
 static size_t most_forecasts(const dmd_backtest* test) {
@@ -33,9 +31,9 @@ static void choose_origins(dmd_scope* scope, dmd_backtest* test, size_t first) {
       steps[count++] = step;
     }
   }
-  const size_t taken = dmd_min(count, feeds_back(test->model) ? FED_BACK_ORIGINS : most_forecasts(test));
-  test->origins = (dmd_steps){steps, taken};
-  test->reach = DMD_NEW(scope, size_t, taken);
+  const size_t taken = dmd_min(count, dmd_is_fed_back(test->model) ? FED_BACK_ORIGINS : most_forecasts(test));
+  test->origins = (dmd_steps){steps, taken + 1};
+  test->reach = DMD_NEW(scope, size_t, taken + 1);
   for (size_t k = 0, run = 0; k < taken; k++) {
     // Scattered within their shares, since even ones could fall in step with a period.
     const size_t start = k * count / taken;
@@ -45,15 +43,17 @@ static void choose_origins(dmd_scope* scope, dmd_backtest* test, size_t first) {
       run++;
     }
     test->reach[k] = dmd_min(whole->run_starts[run + 1] - 1 - steps[k],
-                             feeds_back(test->model) ? FED_BACK_REACH : SIZE_MAX);
+                             dmd_is_fed_back(test->model) ? FED_BACK_REACH : SIZE_MAX);
   }
+  steps[taken] = whole->step_count - 1;
 }
 
 // Zeros unless the model runs freely.
 static dmd_cmatrix free_run(dmd_scope* scope, const dmd_backtest* test, dmd_steps steps, size_t back) {
   const dmd_cmatrix coefficients = dmd_czeros(scope, test->model->expansion.count, steps.count);
   for (size_t k = 0; k < steps.count && runs_freely(test); k++) {
-    const double since = dmd_model_steps_between(test->whole, 0, steps.at[k] - back);
+    const double since = (test->whole->times[steps.at[k] - back] - test->whole->times[test->first_step]) /
+                         test->model->time_step;
     for (size_t i = 0; i < coefficients.rows; i++) {
       DMD_AT(coefficients, i, k) = dmd_model_free_run(test->model, i, 0, since);
     }
@@ -69,8 +69,8 @@ static dmd_matrix snapshots_at(dmd_scope* scope, const dmd_backtest* test, dmd_s
   return picked;
 }
 
-static dmd_matrix add_mean(const dmd_backtest* test, double factor, dmd_matrix snapshots) {
-  dmd_add(snapshots, factor, (dmd_matrix){test->mean.data, snapshots.rows, snapshots.columns, 0});
+static dmd_matrix add_to_each(dmd_matrix snapshots, double factor, dmd_matrix column) {
+  dmd_add(snapshots, factor, (dmd_matrix){column.data, snapshots.rows, snapshots.columns, 0});
   return snapshots;
 }
 
@@ -81,8 +81,7 @@ static dmd_matrix windows(dmd_scope* scope, const dmd_backtest* test, dmd_matrix
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t lag = 0; lag < delays; lag++) {
     const size_t back = delays - 1 - lag;
-    const dmd_matrix rest =
-        add_mean(test, -(double)test->model->centered, snapshots_at(scope, test, test->origins, back));
+    const dmd_matrix rest = add_to_each(snapshots_at(scope, test, test->origins, back), -1, test->center);
     dmd_gemm(-1, test->modes, 'N', dmd_interleaved(free_run(scope, test, test->origins, back)), 'N', 1, rest);
     dmd_gemm(1, frame, 'T', rest, 'N', 0, dmd_rows(stacked, lag * frame.columns, frame.columns));
     dmd_scratch_rewind(scope, mark);
@@ -142,92 +141,93 @@ static dmd_matrix in_whole(dmd_scope* scope, dmd_matrix to_whole, dmd_matrix a) 
   return to_whole.rows > 0 ? dmd_product(scope, to_whole, 'N', a, 'N') : a;
 }
 
-// A smoother's coefficients may give a filter that runs away. Then the windows are nearer to what it does.
-static void try_tracking(dmd_scope* scope, dmd_backtest* test) {
-  dmd_backtest tracked = *test;
-  tracked.states = dmd_track_states(scope, test);
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const double by_windows = dmd_norm(dmd_backtest_misses(scope, test, 1).of[DMD_WAY_MODES]);
-  const double by_filter = dmd_norm(dmd_backtest_misses(scope, &tracked, 1).of[DMD_WAY_MODES]);
-  dmd_scratch_rewind(scope, mark);
-  test->states = by_filter < 2 * by_windows ? tracked.states : test->states;
+static void find_states(dmd_scope* scope, dmd_backtest* test) {
+  const dmd_model* model = test->model;
+  if (dmd_model_has(model, DMD_PART_KERNEL)) {
+    encode_states(scope, test);
+  } else if (!(model->own_coefficients && model->expansion.count > 0 && dmd_track_states(scope, test))) {
+    fit_states(scope, test);
+  }
+  if (model == test->whole) {
+    dmd_cassign(dmd_ccolumns(test->states, test->origins.count - 1, 1),
+                dmd_ccolumns(model->expansion.coefficients, model->step_count - 1, 1));
+  }
 }
 
-dmd_backtest dmd_prepare_backtest(dmd_scope* scope, const dmd_model* model, const dmd_model* whole,
-                                  const dmd_series* series, dmd_matrix to_whole, size_t first_origin) {
+dmd_backtest dmd_prepare_backtest(dmd_scope* scope, dmd_part_model part, const dmd_model* whole,
+                                  const dmd_series* series, size_t first_origin) {
+  const dmd_model* model = part.model;
+  const dmd_matrix all = series->coordinates;
   dmd_backtest test = {.model = model,
+                       .first_step = part.first_step,
                        .whole = whole,
-                       .snapshots = series->coordinates,
-                       .modes = in_whole(scope, to_whole, dmd_mode_columns(scope, model)),
-                       .mean = dmd_time_mean(scope, dmd_columns(series->coordinates, 0, model->step_count))};
+                       .snapshots = all,
+                       .modes = in_whole(scope, part.to_whole, dmd_mode_columns(scope, model)),
+                       .center = dmd_time_mean(scope, dmd_columns(all, part.first_step, model->step_count)),
+                       .mean =
+                           dmd_time_mean(scope, dmd_columns(all, 0, part.first_step + model->step_count))};
+  // A model without modes forecasts the mean.
+  dmd_scale(test.center, model->centered || model->expansion.count == 0);
   choose_origins(scope, &test, first_origin);
-  if (!dmd_model_has(model, DMD_PART_KERNEL)) {
-    fit_states(scope, &test);
-    if (model->own_coefficients && model->expansion.count > 0) {
-      try_tracking(scope, &test);
-    }
-    return test;
+  if (dmd_model_has(model, DMD_PART_KERNEL)) {
+    test.directions = in_whole(scope, part.to_whole, model->kernel.directions);
   }
-  test.directions = in_whole(scope, to_whole, model->kernel.directions);
-  if (feeds_back(model)) {
-    run_paths(scope, &test);
-  } else {
-    encode_states(scope, &test);
-  }
+  (dmd_is_fed_back(model) ? run_paths : find_states)(scope, &test);
   return test;
 }
 
-// Some forecasts: the origins' numbers, and the steps that they start from and aim at.
+// Some forecasts: the origins' numbers, the steps that they start from and aim at, and the time steps
+// between.
 typedef struct trials {
   size_t* numbers;
   dmd_steps from, to;
+  double* leads;
 } trials;
 
-static trials choose_trials(dmd_scope* scope, const dmd_backtest* test, size_t lead) {
-  const size_t each = dmd_min(lead, dmd_max(most_forecasts(test) / dmd_max(test->origins.count, 1), 1));
-  const size_t most = each * test->origins.count;
-  trials chosen = {
-      DMD_NEW(scope, size_t, most), {DMD_NEW(scope, size_t, most), 0}, {DMD_NEW(scope, size_t, most), 0}};
-  for (size_t k = 0; k < most; k++) {
-    const size_t number = k / each;
-    const double offset = (double)(k % each) + fmod((double)number * M_SQRT2, 1);
-    const size_t ahead = lead + (size_t)(offset * (double)lead / (double)each);
-    if (ahead <= test->reach[number]) {
-      chosen.numbers[chosen.from.count] = number;
-      chosen.from.at[chosen.from.count++] = test->origins.at[number];
-      chosen.to.at[chosen.to.count++] = test->origins.at[number] + ahead;
-    }
-  }
-  return chosen;
+static trials no_trials(dmd_scope* scope, size_t room) {
+  return (trials){DMD_NEW(scope, size_t, room),
+                  {DMD_NEW(scope, size_t, room), 0},
+                  {DMD_NEW(scope, size_t, room), 0},
+                  DMD_NEW(scope, double, room)};
 }
 
-// A model without modes forecasts the mean.
-static dmd_matrix sum_modes(dmd_scope* scope, const dmd_backtest* test, dmd_cmatrix coefficients) {
-  return add_mean(test, test->model->centered || coefficients.rows == 0,
-                  dmd_sum_modes(scope, test->model, test->modes, coefficients));
+static void add_trial(const dmd_backtest* test, size_t number, size_t ahead, double lead, trials* chosen) {
+  chosen->numbers[chosen->from.count] = number;
+  chosen->leads[chosen->from.count] = lead;
+  chosen->from.at[chosen->from.count++] = test->origins.at[number];
+  chosen->to.at[chosen->to.count++] = test->origins.at[number] + ahead;
 }
 
-static dmd_matrix run_model(dmd_scope* scope, const dmd_backtest* test, const trials* chosen, dmd_steps to) {
+static dmd_matrix run_model(dmd_scope* scope, const dmd_backtest* test, const trials* chosen, bool ahead) {
   const dmd_model* model = test->model;
-  if (feeds_back(model)) {
-    const dmd_matrix reached = dmd_zeros(scope, test->paths.rows, to.count);
-    for (size_t k = 0; k < to.count; k++) {
-      const size_t column = (to.at[k] - chosen->from.at[k]) * test->origins.count + chosen->numbers[k];
+  const size_t count = chosen->from.count;
+  if (dmd_is_fed_back(model)) {
+    const dmd_matrix reached = dmd_zeros(scope, test->paths.rows, count);
+    for (size_t k = 0; k < count; k++) {
+      const size_t column =
+          ahead * (chosen->to.at[k] - chosen->from.at[k]) * test->origins.count + chosen->numbers[k];
       dmd_assign(dmd_columns(reached, k, 1), dmd_columns(test->paths, column, 1));
     }
-    return add_mean(test, 1, dmd_product(scope, test->directions, 'N', reached, 'N'));
+    return add_to_each(dmd_product(scope, test->directions, 'N', reached, 'N'), 1, test->center);
   }
-  const dmd_cmatrix coefficients = dmd_czeros(scope, model->expansion.count, to.count);
-  for (size_t k = 0; k < to.count; k++) {
-    const double steps =
-        (test->whole->times[to.at[k]] - test->whole->times[chosen->from.at[k]]) / model->time_step;
+  const dmd_cmatrix coefficients = dmd_czeros(scope, model->expansion.count, count);
+  for (size_t k = 0; k < count; k++) {
+    const double steps = chosen->leads[k] * test->whole->time_step / model->time_step;
     for (size_t i = 0; i < coefficients.rows; i++) {
       const double complex state = DMD_AT(test->states, i, chosen->numbers[k]);
-      DMD_AT(coefficients, i, k) =
-          steps == 0 ? state : state * dmd_mode_power(&model->dynamics.modes[i], steps);
+      DMD_AT(coefficients, i, k) = ahead ? state * dmd_mode_power(&model->dynamics.modes[i], steps) : state;
     }
   }
-  return sum_modes(scope, test, coefficients);
+  return add_to_each(dmd_sum_modes(scope, model, test->modes, coefficients), 1, test->center);
+}
+
+static dmd_matrix run_cycle(dmd_scope* scope, const dmd_backtest* test, const trials* chosen, bool ahead) {
+  double* times = DMD_NEW(scope, double, chosen->from.count);
+  for (size_t k = 0; k < chosen->from.count; k++) {
+    times[k] = ahead * chosen->leads[k] -
+               dmd_model_steps_between(test->whole, chosen->from.at[k], test->whole->step_count - 1);
+  }
+  return add_to_each(dmd_cycle_at(scope, &test->cycle, times, chosen->from.count), 1, test->mean);
 }
 
 // The forecast, plus what it misses of the origin's snapshot.
@@ -239,25 +239,23 @@ static dmd_matrix carry_anomaly(dmd_scope* scope, dmd_matrix forecast, dmd_matri
   return sum;
 }
 
-dmd_misses dmd_backtest_misses(dmd_scope* scope, const dmd_backtest* test, size_t lead) {
-  const trials chosen = choose_trials(scope, test, lead);
-  const size_t count = chosen.to.count;
+static dmd_misses misses_of(dmd_scope* scope, const dmd_backtest* test, const trials* chosen) {
+  const size_t count = chosen->to.count;
   dmd_misses misses = {0};
   dmd_matrix* of = misses.of;
-  of[DMD_WAY_MODES] = run_model(scope, test, &chosen, chosen.to);
-  of[DMD_WAY_MEAN] = add_mean(test, 1, dmd_zeros(scope, test->snapshots.rows, count));
+  of[DMD_WAY_MODES] = run_model(scope, test, chosen, true);
+  of[DMD_WAY_MEAN] = add_to_each(dmd_zeros(scope, test->snapshots.rows, count), 1, test->mean);
   if (dmd_can_blend(test->whole)) {
-    const dmd_matrix last = of[DMD_WAY_LAST] = snapshots_at(scope, test, chosen.from, 0);
+    of[DMD_WAY_LAST] = snapshots_at(scope, test, chosen->from, 0);
     of[DMD_WAY_MODES_AND_ANOMALY] =
-        carry_anomaly(scope, of[DMD_WAY_MODES], run_model(scope, test, &chosen, chosen.from), last);
+        carry_anomaly(scope, of[DMD_WAY_MODES], run_model(scope, test, chosen, false), of[DMD_WAY_LAST]);
   }
-  if (runs_freely(test)) {
-    of[DMD_WAY_FREE_RUN] = sum_modes(scope, test, free_run(scope, test, chosen.to, 0));
-    of[DMD_WAY_FREE_RUN_AND_ANOMALY] =
-        carry_anomaly(scope, of[DMD_WAY_FREE_RUN],
-                      sum_modes(scope, test, free_run(scope, test, chosen.from, 0)), of[DMD_WAY_LAST]);
+  if (test->cycle.weights.columns > 0) {
+    of[DMD_WAY_CYCLE] = run_cycle(scope, test, chosen, true);
+    of[DMD_WAY_CYCLE_AND_ANOMALY] =
+        carry_anomaly(scope, of[DMD_WAY_CYCLE], run_cycle(scope, test, chosen, false), of[DMD_WAY_LAST]);
   }
-  const dmd_matrix truth = snapshots_at(scope, test, chosen.to, 0);
+  const dmd_matrix truth = snapshots_at(scope, test, chosen->to, 0);
   const double unit = test->whole->singular_values[0];
   // A forecast that overflows is only a bad one.
   const double worst = 1e30;
@@ -268,7 +266,31 @@ dmd_misses dmd_backtest_misses(dmd_scope* scope, const dmd_backtest* test, size_
     }
   }
   for (size_t k = 0; k < count; k++) {
-    misses.lead += dmd_model_steps_between(test->whole, chosen.from.at[k], chosen.to.at[k]) / (double)count;
+    misses.lead += chosen->leads[k] / (double)count;
   }
   return misses;
+}
+
+dmd_misses dmd_backtest_misses(dmd_scope* scope, const dmd_backtest* test, size_t lead) {
+  const size_t each = dmd_min(lead, dmd_max(most_forecasts(test) / test->origins.count, 1));
+  trials chosen = no_trials(scope, each * test->origins.count);
+  for (size_t k = 0; k < each * test->origins.count; k++) {
+    const size_t number = k / each;
+    const size_t origin = test->origins.at[number];
+    const double offset = (double)(k % each) + fmod((double)number * M_SQRT2, 1);
+    const size_t ahead = lead + (size_t)(offset * (double)lead / (double)each);
+    if (ahead <= test->reach[number]) {
+      add_trial(test, number, ahead, dmd_model_steps_between(test->whole, origin, origin + ahead), &chosen);
+    }
+  }
+  return misses_of(scope, test, &chosen);
+}
+
+dmd_misses dmd_backtest_outlook(dmd_scope* scope, const dmd_backtest* test, double lead) {
+  trials chosen = no_trials(scope, OUTLOOK_LEADS);
+  // Its shares are used up to the next lead, at twice this one.
+  for (size_t k = 1; k <= OUTLOOK_LEADS; k++) {
+    add_trial(test, test->origins.count - 1, 0, round(lead * pow(2, (double)k / OUTLOOK_LEADS)), &chosen);
+  }
+  return misses_of(scope, test, &chosen);
 }

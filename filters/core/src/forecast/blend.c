@@ -1,16 +1,27 @@
-// The fitted steps flatter the modes, and the held-out ones judge a model of less data. Each has an error
-// level of its own, so the likeliest shares minimise the sum of the logarithms of the two mean squares. A
-// model that is exact on the fitted steps therefore stays pure.
+// The fitted steps flatter a way by what it has learnt of them, and the held-out ones are few and judge a fit
+// of less data. Each has an error level of its own, so the shares minimise a weighted sum of the logarithms
+// of the two mean squares. A model that is exact on the fitted steps therefore stays pure.
 #include "forecast/blend.h"
 
 #include <cblas.h>
 #include <math.h>
 #include <string.h>
 
-enum { SWEEPS = 100 };
+enum { SWEEPS = 50, MOST_CORNERS = 4 };
+
+// The weight of the fitted steps. The baseline learns little of them, and the modes may learn them by heart.
+static const double FITTED_FOR_BASELINE = 0.75;
+static const double FITTED_FOR_MODES = 0.25;
 
 // What chance alone takes off that sum.
-static const double CHANCE_GAIN = 0.02;
+static const double CHANCE_GAIN = 0.01;
+
+static const double ALONE[DMD_WAY_COUNT][DMD_WAY_COUNT] = {{1},          {0, 1},          {0, 0, 1},
+                                                           {0, 0, 0, 1}, {0, 0, 0, 0, 1}, {0, 0, 0, 0, 0, 1}};
+
+static double mean_product(dmd_matrix a, dmd_matrix b) {
+  return cblas_ddot((int)(a.rows * b.columns), a.data, 1, b.data, 1) / (double)a.columns;
+}
 
 dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
   dmd_evidence evidence = {0};
@@ -18,65 +29,138 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
     const dmd_matrix first = misses->of[a];
     evidence.has[a] = first.columns > 0;
     for (size_t b = 0; b <= a && evidence.has[a]; b++) {
-      const double sum =
-          cblas_ddot((int)(first.rows * misses->of[b].columns), first.data, 1, misses->of[b].data, 1);
-      evidence.products[a][b] = evidence.products[b][a] = sum / (double)first.columns + floor;
+      evidence.products[a][b] = evidence.products[b][a] = mean_product(first, misses->of[b]) + floor;
     }
   }
   return evidence;
 }
 
-double dmd_mean_square(const dmd_evidence* evidence, const double* shares) {
+static double product(const dmd_evidence* evidence, const double* first, const double* second) {
   double sum = 0;
   for (size_t a = 0; a < DMD_WAY_COUNT; a++) {
     for (size_t b = 0; b < DMD_WAY_COUNT; b++) {
-      sum += shares[a] * evidence->products[a][b] * shares[b];
+      sum += first[a] * evidence->products[a][b] * second[b];
     }
   }
   return sum;
 }
 
-// Moves the best amount from way b to way a, for the two mean squares each over its present value.
-static void exchange(const dmd_evidence* const both[2], size_t a, size_t b, double* shares) {
+double dmd_mean_square(const dmd_evidence* evidence, const double* shares) {
+  return product(evidence, shares, shares);
+}
+
+// The best shares are sought among the mixes of some corners.
+typedef struct search {
+  const dmd_evidence* tests[2];
+  double weights[2];
+  size_t count;
+  const double* corners[MOST_CORNERS];
+} search;
+
+static search search_by(const dmd_evidence* fitted, const dmd_evidence* held_out, double weight) {
+  return (search){
+      {fitted, held_out->has[DMD_WAY_MODES] ? held_out : fitted}, {weight, 1 - weight}, .count = 0};
+}
+
+static double cost(const search* self, const double* shares) {
+  return self->weights[0] * log(dmd_mean_square(self->tests[0], shares)) +
+         self->weights[1] * log(dmd_mean_square(self->tests[1], shares));
+}
+
+static void mix(const search* self, const double* amounts, double* shares) {
+  for (size_t way = 0; way < DMD_WAY_COUNT; way++) {
+    shares[way] = 0;
+    for (size_t k = 0; k < self->count; k++) {
+      shares[way] += amounts[k] * self->corners[k][way];
+    }
+  }
+}
+
+// Moves the best amount from corner b to corner a, for the two mean squares each over its present value.
+static void exchange(const search* self, size_t a, size_t b, double* amounts) {
+  double shares[DMD_WAY_COUNT];
+  double direction[DMD_WAY_COUNT];
+  mix(self, amounts, shares);
+  for (size_t way = 0; way < DMD_WAY_COUNT; way++) {
+    direction[way] = self->corners[a][way] - self->corners[b][way];
+  }
   double slope = 0;
   double curvature = 0;
   for (size_t k = 0; k < 2; k++) {
-    const double(*products)[DMD_WAY_COUNT] = both[k]->products;
-    const double level = dmd_mean_square(both[k], shares);
-    for (size_t way = 0; way < DMD_WAY_COUNT; way++) {
-      slope += (products[a][way] - products[b][way]) * shares[way] / level;
-    }
-    curvature += (products[a][a] - 2 * products[a][b] + products[b][b]) / level;
+    const double weight = self->weights[k] / dmd_mean_square(self->tests[k], shares);
+    slope += weight * product(self->tests[k], direction, shares);
+    curvature += weight * product(self->tests[k], direction, direction);
   }
-  // Ways that differ by rounding alone are one.
-  const double amount = curvature > 1e-9 ? fmin(fmax(-slope / curvature, -shares[a]), shares[b]) : 0;
-  shares[a] += amount;
-  shares[b] -= amount;
+  // Corners that differ by rounding alone are one.
+  const double amount = curvature > 1e-9 ? fmin(fmax(-slope / curvature, -amounts[a]), amounts[b]) : 0;
+  amounts[a] += amount;
+  amounts[b] -= amount;
 }
 
-void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares) {
-  const double pure[DMD_WAY_COUNT] = {[DMD_WAY_MODES] = 1};
-  memcpy(shares, pure, sizeof pure);
-  const dmd_evidence* const both[] = {fitted, held_out->has[DMD_WAY_MODES] ? held_out : fitted};
-  if (!fitted->has[DMD_WAY_LAST]) {
-    return;
-  }
-  for (size_t sweep = 0; sweep < SWEEPS; sweep++) {
-    for (size_t a = 1; a < DMD_WAY_COUNT; a++) {
-      for (size_t b = 0; b < a; b++) {
-        if (both[0]->has[a] && both[0]->has[b] && both[1]->has[a] && both[1]->has[b]) {
-          exchange(both, a, b, shares);
+// Logarithms can have a minimum near each corner.
+static void minimise(const search* self, double* shares) {
+  memcpy(shares, self->corners[0], sizeof *ALONE);
+  for (size_t start = 0; start < self->count; start++) {
+    double amounts[MOST_CORNERS] = {0};
+    amounts[start] = 1;
+    for (size_t sweep = 0; sweep < SWEEPS; sweep++) {
+      for (size_t a = 1; a < self->count; a++) {
+        for (size_t b = 0; b < a; b++) {
+          exchange(self, a, b, amounts);
         }
       }
     }
+    double found[DMD_WAY_COUNT];
+    mix(self, amounts, found);
+    if (cost(self, found) < cost(self, shares)) {
+      memcpy(shares, found, sizeof found);
+    }
   }
-  double gain = 0;
+}
+
+void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares) {
+  search self = search_by(fitted, held_out, FITTED_FOR_BASELINE);
+  for (size_t way = DMD_WAY_COUNT; way-- > DMD_WAY_CYCLE;) {
+    if (fitted->has[way]) {
+      self.corners[self.count++] = ALONE[way];
+    }
+  }
+  minimise(&self, shares);
+}
+
+void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
+                          const double* baseline, dmd_evidence* held_out) {
+  dmd_misses differences = {0};
+  for (size_t way = 0; way < DMD_WAY_CYCLE; way++) {
+    differences.of[way] = dmd_copy(scope, whole->of[way]);
+    dmd_add(differences.of[way], -1, earlier->of[way]);
+  }
+  // Where both fits leave the baseline, as an instability does, its error grows by that much.
+  dmd_matrix departures[2];
   for (size_t k = 0; k < 2; k++) {
-    gain += log(dmd_mean_square(both[k], pure) / dmd_mean_square(both[k], shares));
+    departures[k] = dmd_blend_misses(scope, whole, baseline);
+    dmd_add(departures[k], -1, (k == 0 ? whole : earlier)->of[DMD_WAY_MODES]);
   }
-  const double trusted = gain > CHANCE_GAIN ? 1 - CHANCE_GAIN / gain : 0;
-  for (size_t way = 0; way < DMD_WAY_COUNT; way++) {
-    shares[way] = trusted > 0 ? pure[way] + trusted * (shares[way] - pure[way]) : pure[way];
+  const double level = dmd_mean_square(held_out, baseline);
+  const double weight = level / (level + fmax(mean_product(departures[0], departures[1]), 0));
+  const dmd_evidence further = dmd_weigh_misses(&differences, 0);
+  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
+    for (size_t b = 0; b < DMD_WAY_CYCLE; b++) {
+      held_out->products[a][b] += weight * further.products[a][b];
+    }
+  }
+}
+
+void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, const double* baseline,
+                       double* shares) {
+  const double* pure = ALONE[DMD_WAY_MODES];
+  search self = search_by(fitted, held_out, FITTED_FOR_MODES);
+  self.corners[self.count++] = pure;
+  self.corners[self.count++] = ALONE[DMD_WAY_MODES_AND_ANOMALY];
+  self.corners[self.count++] = baseline;
+  minimise(&self, shares);
+  if (!(cost(&self, pure) - cost(&self, shares) > CHANCE_GAIN)) {
+    memcpy(shares, pure, sizeof *ALONE);
   }
 }
 

@@ -1,4 +1,4 @@
-// The mix of the ways to forecast that did best on the record.
+// The mix of the ways to forecast that did best on the record. Shares are not negative, and add up to 1.
 #ifndef DMD_FORECAST_BLEND_H
 #define DMD_FORECAST_BLEND_H
 
@@ -15,8 +15,17 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor);
 
 double dmd_mean_square(const dmd_evidence* evidence, const double* shares);
 
-// Shares that are not negative and add up to 1.
-void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares);
+// The best mix of the ways that need no eigenvalue.
+void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares);
+
+// The held-out steps judge an earlier fit, and say nothing of a mode that only the whole fit has. So what the
+// two fits' outlooks differ by counts as a further miss of the modes.
+void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
+                          const double* baseline, dmd_evidence* held_out);
+
+// The best mix of the baseline and the modes.
+void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, const double* baseline,
+                       double* shares);
 
 dmd_matrix dmd_blend_misses(dmd_scope* scope, const dmd_misses* misses, const double* shares);
 

@@ -1,6 +1,7 @@
 #include "forecast/measure.h"
 
 #include "forecast/blend.h"
+#include "forecast/cycle.h"
 #include "forecast/spread.h"
 #include "model/build.h"
 #include "model/expansion.h"
@@ -10,28 +11,43 @@
 // HeldOutError is over the leads up to 1, 3, 7, ... 63 steps.
 enum { HELD_OUT_SHARE = 4, FEWEST_HELD_OUT = 2, JUDGED_LEADS = 6 };
 
+// Up to so many steps, a fit costs too little to be worth shortening.
+enum { CHEAP_STEPS = 1500 };
+
+// A fed-back step with less than this share of the variance as its error has found the system's own law.
+static const double EXACT_STEP = 1e-6;
+
 typedef struct measurement {
   dmd_model* model;
   const dmd_series* series;
   const dmd_fitter* fitter;
-  dmd_model* earlier; // of the steps that are not held out
+  size_t first_step, held_out_steps; // the earlier fit has those between
+  dmd_model* earlier;
   dmd_matrix to_whole;
 } measurement;
 
-// A quarter of the steps, but no more than half of those that the model's own order leaves to spare.
-static size_t held_out_steps(const dmd_model* model) {
-  const size_t rank = dmd_model_rank(model);
+// A quarter of the steps is held out, but no more than half of those that the model's own order leaves to
+// spare. Of a long record only the last third takes part, unless the method is a kernel's, which has no
+// search to repeat and needs every state.
+static measurement plan(dmd_model* model, const dmd_series* series, const dmd_fitter* fitter) {
+  const bool is_kernel = dmd_model_has(model, DMD_PART_KERNEL);
+  const size_t all = model->step_count;
   // A kernel's rank counts features, of which it takes fewer from fewer steps.
-  const size_t needed = dmd_model_delays(model) + (dmd_model_has(model, DMD_PART_KERNEL) ? 0 : rank);
-  return dmd_min(model->step_count / HELD_OUT_SHARE,
-                 (model->step_count - dmd_min(needed, model->step_count)) / 2);
+  const size_t needed = dmd_model_delays(model) + (is_kernel ? 0 : dmd_model_rank(model));
+  const size_t used = is_kernel ? all : dmd_min(all, dmd_max(all / 3, dmd_max(CHEAP_STEPS, 4 * needed)));
+  return (measurement){model,
+                       series,
+                       fitter,
+                       all - used,
+                       dmd_min(used / HELD_OUT_SHARE, (used - dmd_min(needed, used)) / 2),
+                       .earlier = NULL};
 }
 
 static void fit_earlier(dmd_scope* scope, void* arguments) {
   measurement* self = arguments;
   const dmd_fitter* fitter = self->fitter;
-  const dmd_series cut =
-      dmd_series_cut(scope, self->series, 0, self->model->step_count - held_out_steps(self->model));
+  const dmd_series cut = dmd_series_cut(scope, self->series, self->first_step,
+                                        self->model->step_count - self->first_step - self->held_out_steps);
   dmd_fit fit = (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
   dmd_model* model = dmd_model_create(scope, &self->earlier);
   dmd_model_describe_series(scope, model, &cut);
@@ -45,10 +61,9 @@ typedef struct witness {
   dmd_frame frame;
 } witness;
 
-static witness call_witness(dmd_scope* scope, const measurement* self, const dmd_model* model,
-                            dmd_matrix to_whole, size_t first_origin) {
-  const dmd_backtest test =
-      dmd_prepare_backtest(scope, model, self->model, self->series, to_whole, first_origin);
+static witness call_witness(dmd_scope* scope, const measurement* self, dmd_part_model part,
+                            size_t first_origin) {
+  const dmd_backtest test = dmd_prepare_backtest(scope, part, self->model, self->series, first_origin);
   return (witness){test, dmd_frame_of_modes(scope, test.modes)};
 }
 
@@ -61,7 +76,7 @@ static dmd_matrix fitted_errors(dmd_scope* scope, const measurement* self, const
   for (size_t k = 0; k < count; k++) {
     const size_t step = k * model->step_count / count;
     dmd_assign(dmd_columns(errors, k, 1), dmd_columns(test->snapshots, step, 1));
-    dmd_add(dmd_columns(errors, k, 1), -(double)model->centered, test->mean);
+    dmd_add(dmd_columns(errors, k, 1), -1, test->center);
     dmd_cassign(dmd_ccolumns(coefficients, k, 1), dmd_ccolumns(model->expansion.coefficients, step, 1));
   }
   dmd_add(errors, -1, dmd_sum_modes(scope, model, test->modes, coefficients));
@@ -76,7 +91,7 @@ static void keep_snapshots(dmd_scope* scope, dmd_model* model, const dmd_backtes
       pow(dmd_norm(dmd_less_mean(scope, test->snapshots, test->mean)) / unit, 2) / (double)model->step_count;
   if (dmd_can_blend(model)) {
     part->last = dmd_keep(scope, &model->arena, dmd_columns(test->snapshots, model->step_count - 1, 1));
-    dmd_add(part->last, -(double)model->centered, test->mean);
+    dmd_add(part->last, -1, test->center);
   }
 }
 
@@ -89,7 +104,46 @@ typedef struct hearing {
   dmd_evidence unseen;               // at the last lead that the held-out steps reach
   double optimism;                   // there, their mean square over that of the fitted steps
   double missed, missed_by_the_mean; // sums over the leads of HeldOutError
+  bool blends;
 } hearing;
+
+// The steps that a test's model could have seen, less their mean, along some axes.
+static dmd_matrix known_steps(dmd_scope* scope, const dmd_backtest* test, dmd_matrix axes) {
+  const dmd_matrix known = dmd_columns(test->snapshots, 0, test->first_step + test->model->step_count);
+  return dmd_less_mean(scope, dmd_product(scope, axes, 'T', known, 'N'),
+                       dmd_product(scope, axes, 'T', test->mean, 'N'));
+}
+
+// A cycle lies in the span of the modes, so it needs no fields of its own.
+static void add_cycles(dmd_scope* scope, hearing* self) {
+  dmd_model* model = self->model;
+  const dmd_frame* frame = &self->fitted.frame;
+  const double frequency =
+      dmd_choose_cycle(scope, model, known_steps(scope, &self->fitted.test, frame->axes));
+  for (size_t k = 0; frequency > 0 && k <= (self->held_out_steps > 0); k++) {
+    dmd_backtest* test = k == 0 ? &self->fitted.test : &self->held_out.test;
+    const dmd_cycle cycle = dmd_fit_cycle(scope, model, known_steps(scope, test, frame->axes), frequency);
+    test->cycle = (dmd_cycle){cycle.frequency, dmd_product(scope, frame->axes, 'N', cycle.weights, 'N')};
+    if (k == 0) {
+      model->forecast.cycle = (dmd_cycle){
+          cycle.frequency,
+          dmd_keep(scope, &model->arena, dmd_product(scope, frame->to_weights, 'N', cycle.weights, 'N'))};
+    }
+  }
+}
+
+static void choose_shares(dmd_scope* scope, const hearing* self, const dmd_evidence* seen, bool tested,
+                          dmd_lead* lead) {
+  double baseline[DMD_WAY_COUNT];
+  dmd_choose_baseline(seen, tested ? &self->unseen : seen, baseline);
+  dmd_evidence unseen = self->unseen;
+  if (unseen.has[DMD_WAY_MODES] && !dmd_is_fed_back(self->model)) {
+    const dmd_misses whole = dmd_backtest_outlook(scope, &self->fitted.test, lead->steps);
+    const dmd_misses earlier = dmd_backtest_outlook(scope, &self->held_out.test, lead->steps);
+    dmd_add_disagreement(scope, &whole, &earlier, baseline, &unseen);
+  }
+  dmd_choose_shares(seen, &unseen, baseline, lead->shares);
+}
 
 // A variance from few independent errors is itself unsure. The 95% interval of Student's t allows for that.
 static double student_factor(double freedom) {
@@ -111,10 +165,17 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   const dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
   self->unseen = tested ? dmd_weigh_misses(&unseen_misses, self->floor) : self->unseen;
 
-  dmd_lead* lead = &part->leads[part->lead_count++];
-  lead->steps = seen_misses.lead;
-  dmd_choose_shares(&seen, &self->unseen, lead->shares);
   const dmd_evidence* stricter = self->unseen.has[DMD_WAY_MODES] ? &self->unseen : &seen;
+  // In chaos the mean would win at last, but it is no state of the system.
+  if (steps == 1 && dmd_is_fed_back(self->model) &&
+      stricter->products[DMD_WAY_MODES][DMD_WAY_MODES] < EXACT_STEP * part->variance) {
+    self->blends = false;
+  }
+  dmd_lead* lead = &part->leads[part->lead_count++];
+  *lead = (dmd_lead){.steps = seen_misses.lead, .shares[DMD_WAY_MODES] = 1};
+  if (self->blends) {
+    choose_shares(scope, self, &seen, tested, lead);
+  }
   lead->unblended =
       fmax(stricter->products[DMD_WAY_MODES][DMD_WAY_MODES] / dmd_mean_square(stricter, lead->shares), 1);
 
@@ -151,14 +212,19 @@ static void measure(dmd_scope* scope, void* arguments) {
   const size_t quarter = model->step_count / HELD_OUT_SHARE;
   // Below the floor's second term, a miss is the rounding of the sums.
   hearing self = {.model = model,
-                  .fitted = call_witness(scope, given, model, (dmd_matrix){0}, quarter),
+                  .fitted = call_witness(scope, given, (dmd_part_model){.model = model}, quarter),
                   .floor = (given->series->dropped_energy / unit / unit + 1e-28) / (double)model->step_count,
                   .misfit_level = dmd_misfit_level(scope, model, given->series),
-                  .optimism = 1};
+                  .optimism = 1,
+                  .blends = dmd_can_blend(model)};
   if (given->earlier != NULL) {
+    self.held_out_steps = given->held_out_steps;
     self.held_out =
-        call_witness(scope, given, given->earlier, given->to_whole, given->earlier->step_count - 1);
-    self.held_out_steps = model->step_count - given->earlier->step_count;
+        call_witness(scope, given, (dmd_part_model){given->earlier, given->first_step, given->to_whole},
+                     model->step_count - self.held_out_steps - 1);
+  }
+  if (self.blends) {
+    add_cycles(scope, &self);
   }
   dmd_forecast_part* part = &model->forecast;
   dmd_model_add_part(model, DMD_PART_FORECAST);
@@ -195,10 +261,10 @@ void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series*
     dmd_model_add_fact(scope, model, "HeldOutError", 1);
     return;
   }
-  measurement self = {model, series, fitter, NULL, {0}};
+  measurement self = plan(model, series, fitter);
   dmd_context quiet = {.threads = scope->threads, .user = scope->context, .progress = is_wanted};
   dmd_status status =
-      held_out_steps(model) >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, &self) : DMD_TOO_FEW_STEPS;
+      self.held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, &self) : DMD_TOO_FEW_STEPS;
   if (status != DMD_OK) {
     dmd_model_destroy(self.earlier);
     self.earlier = NULL;

@@ -5,6 +5,8 @@
 #include "model/expansion.h"
 #include "support/decompose.h"
 
+#include <math.h>
+
 enum { MOST_SAMPLES = 4096 };
 
 static void predict(const dmd_backtest* test, size_t step, const double complex* state,
@@ -29,9 +31,9 @@ static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matr
   for (size_t run = 0; run < model->run_count; run++) {
     for (size_t step = model->run_starts[run] + 1; step < model->run_starts[run + 1];
          step += stride, count++) {
-      predict(test, step, &DMD_AT(own, 0, step - 1), &DMD_AT(predicted, 0, count));
+      predict(test, test->first_step + step, &DMD_AT(own, 0, step - 1), &DMD_AT(predicted, 0, count));
       dmd_cassign(dmd_ccolumns(kicks, count, 1), dmd_ccolumns(own, step, 1));
-      dmd_assign(dmd_columns(innovations, count, 1), dmd_columns(snapshots, step, 1));
+      dmd_assign(dmd_columns(innovations, count, 1), dmd_columns(snapshots, test->first_step + step, 1));
     }
   }
   dmd_add(dmd_interleaved(kicks), -1, dmd_interleaved(predicted));
@@ -40,39 +42,51 @@ static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matr
                                                 dmd_transpose(scope, dmd_interleaved(kicks)), 1e-6));
 }
 
-dmd_cmatrix dmd_track_states(dmd_scope* scope, const dmd_backtest* test) {
+bool dmd_track_states(dmd_scope* scope, dmd_backtest* test) {
   const dmd_model* model = test->model;
   const dmd_model* whole = test->whole;
   const size_t count = model->expansion.count;
-  const dmd_cmatrix states = dmd_czeros(scope, count, test->origins.count);
+  const dmd_cmatrix states = test->states = dmd_czeros(scope, count, test->origins.count);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_svd svd = dmd_singular_decomposition(scope, test->modes);
   const dmd_matrix frame =
       dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10 * svd.values[0]));
   const dmd_matrix modes = dmd_product(scope, frame, 'T', test->modes, 'N');
   const dmd_matrix snapshots = dmd_product(scope, frame, 'T', test->snapshots, 'N');
-  const dmd_matrix mean = dmd_product(scope, frame, 'T', test->mean, 'N');
-  dmd_add(snapshots, -(double)model->centered, (dmd_matrix){mean.data, mean.rows, snapshots.columns, 0});
+  const dmd_matrix center = dmd_product(scope, frame, 'T', test->center, 'N');
+  dmd_add(snapshots, -1, (dmd_matrix){center.data, center.rows, snapshots.columns, 0});
   const dmd_matrix gain = read_gain(scope, test, modes, snapshots);
   const dmd_matrix inverse = dmd_least_squares(scope, modes, dmd_identity(scope, modes.rows), 1e-10);
 
   const dmd_cmatrix state = dmd_czeros(scope, count, 1);
-  for (size_t step = 0, run = 0, next = 0; next < states.columns; step++) {
-    run += step == whole->run_starts[run + 1];
+  const size_t own_end = test->first_step + model->step_count;
+  double astray = 0;
+  for (size_t step = test->first_step, run = 0, next = 0; next < states.columns; step++) {
+    while (step >= whole->run_starts[run + 1]) {
+      run++;
+    }
     const dmd_matrix innovation = dmd_columns(snapshots, step, 1);
-    if (step > whole->run_starts[run]) {
+    if (step > dmd_max(whole->run_starts[run], test->first_step)) {
       predict(test, step, state.data, state.data);
       dmd_gemm(-1, modes, 'N', dmd_interleaved(state), 'N', 1, innovation);
       dmd_gemm(1, gain, 'N', innovation, 'N', 1, dmd_interleaved(state));
-    } else if (step < model->step_count) {
-      dmd_cassign(state, dmd_ccolumns(model->expansion.coefficients, step, 1));
+    } else if (step < own_end) {
+      dmd_cassign(state, dmd_ccolumns(model->expansion.coefficients, step - test->first_step, 1));
     } else {
       dmd_gemm(1, inverse, 'N', innovation, 'N', 0, dmd_interleaved(state));
+    }
+    if (step + 1 == own_end) {
+      const dmd_matrix error = dmd_copy(scope, dmd_interleaved(state));
+      dmd_add(error, -1,
+              dmd_interleaved(dmd_ccolumns(model->expansion.coefficients, model->step_count - 1, 1)));
+      astray = dmd_norm(dmd_product(scope, modes, 'N', error, 'N'));
     }
     if (step == test->origins.at[next]) {
       dmd_cassign(dmd_ccolumns(states, next++, 1), state);
     }
   }
+  const double fluctuation =
+      dmd_norm(dmd_less_mean(scope, test->snapshots, test->mean)) / sqrt((double)whole->step_count);
   dmd_scratch_rewind(scope, mark);
-  return states;
+  return astray < fluctuation;
 }

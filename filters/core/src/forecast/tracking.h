@@ -4,7 +4,8 @@
 
 #include "forecast/backtest.h"
 
-// count x origins: the coefficients as known at each origin.
-dmd_cmatrix dmd_track_states(dmd_scope* scope, const dmd_backtest* test);
+// Sets the states to the coefficients as known at each origin. Returns false if no such filter gives back the
+// model's own, as with a smoother's it may run away.
+bool dmd_track_states(dmd_scope* scope, dmd_backtest* test);
 
 #endif

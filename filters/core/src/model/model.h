@@ -59,16 +59,23 @@ typedef struct dmd_kernel_part {
   dmd_matrix last_states;
 } dmd_kernel_part;
 
-// The ways to forecast. An anomaly is what the modes miss of the last snapshot, carried on unchanged.
+// The ways to forecast: first those by the modes, and then the baseline's. An anomaly is what a way misses of
+// the last snapshot, carried on unchanged.
 typedef enum dmd_way {
   DMD_WAY_MODES, // from their last coefficients
   DMD_WAY_MODES_AND_ANOMALY,
-  DMD_WAY_FREE_RUN,
-  DMD_WAY_FREE_RUN_AND_ANOMALY,
+  DMD_WAY_CYCLE,
+  DMD_WAY_CYCLE_AND_ANOMALY,
   DMD_WAY_LAST, // the last snapshot
   DMD_WAY_MEAN,
   DMD_WAY_COUNT
 } dmd_way;
+
+// A climatology, less the time mean. Its phase is 0 at the last snapshot.
+typedef struct dmd_cycle {
+  double frequency;   // in cycles a time step
+  dmd_matrix weights; // of a constant, and of each harmonic's cosine and sine; no columns = there is no cycle
+} dmd_cycle;
 
 // The forecast at one lead. Its variance is (misfit_factor misfit)^2 + |root^T fields|^2, where the fields
 // are the real and imaginary ones of the leading modes.
@@ -88,6 +95,7 @@ typedef struct dmd_forecast_part {
   dmd_lead* leads; // rising, from the fit itself at 0
   double variance; // of the series, in the unit of mean_square
   dmd_matrix last; // the last snapshot's coordinates, less the mean if centered; no columns = no blend
+  dmd_cycle cycle; // in the real and imaginary fields of the leading modes
 } dmd_forecast_part;
 
 // A table that a method made, and that no view changes.

@@ -168,6 +168,8 @@ static void transfer_forecast(dmd_archive* archive, dmd_arena* arena, dmd_foreca
   }
   dmd_transfer_number(archive, &part->variance);
   part->last = dmd_transfer_matrix(archive, arena, part->last);
+  dmd_transfer_number(archive, &part->cycle.frequency);
+  part->cycle.weights = dmd_transfer_matrix(archive, arena, part->cycle.weights);
 }
 
 static void transfer_parts(dmd_archive* archive, dmd_model* model) {

@@ -1,4 +1,5 @@
 // What the record showed of forecasts at each lead: the blend that did best, and how far it missed.
+#include "forecast/cycle.h"
 #include "reconstruction/reconstruction.h"
 
 #include <math.h>
@@ -25,16 +26,23 @@ static const dmd_lead* lead_before(const dmd_forecast_part* part, double steps) 
   return lead;
 }
 
-static void add_weights(dmd_scope* scope, const dmd_reconstruction* self, dmd_coefficients coefficients,
-                        double time, double share, double* weights) {
-  if (share == 0) {
-    return;
-  }
-  dmd_reconstruction other = *self;
-  other.coefficients = coefficients;
+static void add_last_fit(dmd_scope* scope, const dmd_reconstruction* self, double share, double* weights) {
   const size_t count = self->model->fields.count;
-  dmd_add(dmd_matrix_view(weights, count, 1), share,
-          dmd_matrix_view(dmd_weigh_fields(scope, &other, time, (dmd_matrix){0}, false).values, count, 1));
+  double* fitted = dmd_weigh_fields(scope, self, last_time(self), (dmd_matrix){0}, false).values;
+  dmd_add(dmd_matrix_view(weights, count, 1), share, dmd_matrix_view(fitted, count, 1));
+}
+
+static void add_cycle(dmd_scope* scope, const dmd_model* model, double steps, double share, double* weights) {
+  const dmd_matrix values = dmd_cycle_at(scope, &model->forecast.cycle, &steps, 1);
+  for (size_t k = 0; k < values.rows; k++) {
+    weights[k / 2 * model->fields.per_mode + k % 2] += share * values.data[k];
+  }
+}
+
+double dmd_growth_horizon(const dmd_reconstruction* self) {
+  const dmd_forecast_part* part = &self->model->forecast;
+  const dmd_lead* last = self->blends ? part->leads + part->lead_count - 1 : NULL;
+  return last != NULL && self->start == NULL && last->shares[DMD_WAY_MODES] < 1 ? last->steps : INFINITY;
 }
 
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights) {
@@ -52,15 +60,17 @@ void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double
   }
   const dmd_field_list* fields = &model->fields;
   const double with_anomaly = shares[DMD_WAY_MODES_AND_ANOMALY];
-  const double free_with_anomaly = shares[DMD_WAY_FREE_RUN_AND_ANOMALY];
+  const double cycle_with_anomaly = shares[DMD_WAY_CYCLE_AND_ANOMALY];
   dmd_scale(dmd_matrix_view(weights, fields->count, 1), shares[DMD_WAY_MODES] + with_anomaly);
-  add_weights(scope, self, DMD_COEFFICIENTS_FITTED, last_time(self), -with_anomaly, weights);
-  add_weights(scope, self, DMD_COEFFICIENTS_FREE_RUN, time, shares[DMD_WAY_FREE_RUN] + free_with_anomaly,
-              weights);
-  add_weights(scope, self, DMD_COEFFICIENTS_FREE_RUN, last_time(self), -free_with_anomaly, weights);
-  weights[fields->last] = shares[DMD_WAY_LAST] + with_anomaly + free_with_anomaly;
+  if (with_anomaly > 0) {
+    add_last_fit(scope, self, -with_anomaly, weights);
+  }
+  add_cycle(scope, model, steps, shares[DMD_WAY_CYCLE] + cycle_with_anomaly, weights);
+  add_cycle(scope, model, 0, -cycle_with_anomaly, weights);
+  weights[fields->last] = shares[DMD_WAY_LAST] + with_anomaly + cycle_with_anomaly;
   // Every way of a centered model holds the mean once.
-  weights[model->centered ? fields->mean : fields->average] = model->centered ? 1 : shares[DMD_WAY_MEAN];
+  weights[model->centered ? fields->mean : fields->average] =
+      model->centered ? 1 : shares[DMD_WAY_MEAN] + shares[DMD_WAY_CYCLE];
 }
 
 // A power law through two leads. Past the last it goes on while it rises, up to the error of a forecast that

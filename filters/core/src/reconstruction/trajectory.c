@@ -70,7 +70,13 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return interpolate(self, index, at);
   }
   const double complex origin = self->start != NULL ? self->start[index] : fitted(self, index, at.step);
-  return at.since == 0 || origin == 0 ? origin : origin * dmd_mode_power(mode, at.since);
+  if (at.since == 0 || origin == 0) {
+    return origin;
+  }
+  const double growth = creal(mode->logarithm);
+  const dmd_mode held =
+      with_growth(*mode, growth > 0 ? growth * fmin(dmd_growth_horizon(self) / at.since, 1) : growth);
+  return origin * dmd_mode_power(&held, at.since);
 }
 
 // All the modes decide it, as they were fitted.
