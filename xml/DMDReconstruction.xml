@@ -42,6 +42,24 @@
         </Documentation>
       </InputProperty>
 
+      <InputProperty name="Control" label="Control" command="SetInputConnection"
+          port_index="2" null_on_empty="1">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources"/>
+          <Group name="filters"/>
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkTable"/>
+        </DataTypeDomain>
+        <Hints>
+          <Optional/>
+        </Hints>
+        <Documentation>
+          Optional: a table of the forcing to run under, for modes that were fitted with one. It replaces the
+          recorded forcing from its first row on, and the times reach its last.
+        </Documentation>
+      </InputProperty>
+
       <IntVectorProperty name="Modes" label="Modes"
           command="AddNumber" initial_string="Modes" clean_command="ClearList" repeat_command="1"
           number_of_elements_per_command="1" number_of_elements="0">

@@ -179,6 +179,15 @@ static void test_every_method(void** state) {
   }
 }
 
+static void test_a_forcing(void** state) {
+  (void)state;
+  const dmd_forcing forcing = {1, 3, (const double[]){0, 0.5, 1}, .values = (const double[]){1, -1, 2}};
+  for (dmd_method method = DMD_METHOD_AUTOMATIC; method <= DMD_METHOD_EXACT; method++) {
+    fail_on_each_call_path(
+        (scenario){.source = SMALL, .steps = 16, .plan.linear = {{.forcing = &forcing}, method}});
+  }
+}
+
 static void test_pod_spectral_pod_and_windows(void** state) {
   (void)state;
   const workflow spectral = {.family = FIT_SPECTRAL, .spectral = {.block_length = 6, .overlap = 0.5}};
@@ -198,6 +207,7 @@ int main(void) {
       cmocka_unit_test(test_each_allocation_of_a_plain_fit),
       cmocka_unit_test(test_streaming_gaps_and_checkpoints),
       cmocka_unit_test(test_every_method),
+      cmocka_unit_test(test_a_forcing),
       cmocka_unit_test(test_pod_spectral_pod_and_windows),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,7 +58,8 @@ static dmd_basis* random_basis(dmd_context* context, const stream* source, bool 
 static workflow random_workflow(void) {
   static int modes[1];
   modes[0] = integer(3);
-  const dmd_settings common = {integer(12), integer(6), real(2), below(4) == 0, below(4) == 0, below(4) == 0};
+  const dmd_settings common = {integer(12),   integer(6),    real(2), below(4) == 0,
+                               below(4) == 0, below(4) == 0, NULL};
   return (workflow){
       .family = (fit_family)below(3),
       .linear = {common, (dmd_method)integer(4), real(1)},

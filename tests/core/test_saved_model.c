@@ -34,6 +34,17 @@ static fitted kernel_model(void) {
   return lift_model(model, basis);
 }
 
+static fitted forced_model(void) {
+  dmd_context context = {0};
+  dmd_basis* basis = basis_of_field(damped_wave, 12);
+  const dmd_forcing forcing = {1, 4, (const double[]){0, 0.35, 0.8, 1.6},
+                               .values = (const double[]){1, -1, 2, 0}};
+  dmd_model* model = NULL;
+  assert_ok(&context,
+            dmd_fit_linear(&context, basis, &(dmd_linear_settings){.common.forcing = &forcing}, &model));
+  return lift_model(model, basis);
+}
+
 static void repair_checksum(saved data) {
   const uint32_t checksum = (uint32_t)crc32_z(0, data.bytes, data.size - sizeof checksum);
   memcpy(data.bytes + data.size - sizeof checksum, &checksum, sizeof checksum);
@@ -41,8 +52,8 @@ static void repair_checksum(saved data) {
 
 static void a_loaded_model_saves_the_same_bytes(void** state) {
   (void)state;
-  const fitted models[] = {bayesian_model(), kernel_model()};
-  for (size_t k = 0; k < 2; k++) {
+  const fitted models[] = {bayesian_model(), kernel_model(), forced_model()};
+  for (size_t k = 0; k < 3; k++) {
     dmd_context context = {0};
     const saved first = save(models[k].model);
     dmd_model* loaded = NULL;
@@ -157,7 +168,7 @@ static void damage_under_a_good_checksum_is_refused_or_harmless(void** state) {
   (void)state;
   const char* wanted = getenv("DMD_FUZZ_ROUNDS");
   const long rounds = wanted != NULL ? strtol(wanted, NULL, 10) : 3000;
-  const fitted models[] = {bayesian_model(), kernel_model()};
+  const fitted models[] = {bayesian_model(), kernel_model(), forced_model()};
   uint64_t noise = 11;
   double field[POINTS];
   for (size_t i = 0; i < POINTS; i++) {
@@ -165,7 +176,7 @@ static void damage_under_a_good_checksum_is_refused_or_harmless(void** state) {
   }
   long refused = 0;
   for (long round = 0; round < rounds; round++) {
-    const saved data = save(models[round % 2].model);
+    const saved data = save(models[round / 3 % 3].model);
     for (long k = 0; k <= round % 3; k++) {
       mutate(data, &noise);
     }
@@ -185,6 +196,7 @@ static void damage_under_a_good_checksum_is_refused_or_harmless(void** state) {
   assert_in_range(refused, rounds / 10, rounds - rounds / 10);
   release(models[0]);
   release(models[1]);
+  release(models[2]);
 }
 
 int main(void) {

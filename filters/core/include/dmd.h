@@ -9,6 +9,7 @@
 #include "dmd/basis.h"
 #include "dmd/bayesian.h"
 #include "dmd/context.h"
+#include "dmd/forcing.h"
 #include "dmd/kernel.h"
 #include "dmd/linear.h"
 #include "dmd/model.h"

@@ -2,6 +2,7 @@
 #define DMD_MODEL_H
 
 #include "dmd/basis.h"
+#include "dmd/forcing.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,8 +20,9 @@ typedef struct dmd_settings {
   int delays;       // snapshots stacked into a state; 0 = automatic
   double time_step; // above 0, replaces the data's own spacing
   bool subtract_mean;
-  bool unscaled; // do not divide several arrays by their RMS fluctuations
-  bool stable;   // no eigenvalue outside the unit circle; for the linear and Bayesian methods
+  bool unscaled;              // do not divide several arrays by their RMS fluctuations
+  bool stable;                // no eigenvalue outside the unit circle; for the linear and Bayesian methods
+  const dmd_forcing* forcing; // for plain and Bayesian DMD, on the times that the steps were given; or NULL
 } dmd_settings;
 
 DMD_API void dmd_model_destroy(dmd_model* model);
@@ -30,7 +32,8 @@ typedef enum dmd_part {
   DMD_PART_DYNAMICS,  // an eigenvalue for each of those modes
   DMD_PART_POSTERIOR, // draws of the eigenvalues, and deviations
   DMD_PART_KERNEL,    // the functions that take a state to the coefficients
-  DMD_PART_FORECAST   // the errors of its forecasts, measured on the record at each lead
+  DMD_PART_FORECAST,  // the errors of its forecasts, measured on the record at each lead
+  DMD_PART_CONTROL    // a forcing, and how it moves each mode
 } dmd_part;
 
 DMD_API bool dmd_model_has(const dmd_model* model, dmd_part part);
@@ -44,6 +47,9 @@ DMD_API size_t dmd_model_leading_mode(const dmd_model* model);
 
 // The snapshots in a state.
 DMD_API size_t dmd_model_delays(const dmd_model* model);
+
+// Of the forcing; 0 without one.
+DMD_API size_t dmd_model_input_count(const dmd_model* model);
 
 // Whether it has posterior draws, and so deviations.
 DMD_API bool dmd_model_is_bayesian(const dmd_model* model);

@@ -43,6 +43,11 @@ DMD_API dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_mod
                                              dmd_reconstruction** reconstruction);
 DMD_API void dmd_reconstruction_destroy(dmd_reconstruction* reconstruction);
 
+// Runs the model under this forcing from its first row on, in place of the recorded one. Its times are the
+// reconstruction's, and it has no runs. Without forecast steps, the times then reach its last row.
+DMD_API dmd_status dmd_reconstruction_force(dmd_context* context, dmd_reconstruction* reconstruction,
+                                            const dmd_forcing* forcing);
+
 // Consecutive snapshots, oldest first. The first dmd_model_delays of them are used.
 typedef struct dmd_initial_condition {
   size_t step_count;

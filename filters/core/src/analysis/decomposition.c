@@ -1,5 +1,6 @@
 #include "analysis/decomposition.h"
 
+#include "analysis/forcing.h"
 #include "input/time_units.h"
 #include "support/ranks.h"
 
@@ -22,10 +23,13 @@ bool dmd_accumulates(const dmd_properties* properties, const dmd_update* update)
   return dmd_number(properties, "Accumulate") != 0 || update->inputs[0].live;
 }
 
-static bool inputs_changed(const dmd_decomposition* self, const dmd_update* update) {
-  bool changed = update->input_count != self->input_count;
-  for (size_t i = 0; i < update->input_count; i++) {
-    const dmd_change change = update->inputs[i].change;
+// A table's ControlColumns are its own only while there is no Control.
+static bool inputs_changed(const dmd_decomposition* self, const dmd_session* session) {
+  bool changed =
+      dmd_session_run_count(session) != self->input_count ||
+      (self->reader.channels != NULL && self->has_control != (dmd_find_input(session, "Control") > 0));
+  for (size_t i = 0; i < dmd_session_run_count(session); i++) {
+    const dmd_change change = session->update.inputs[i].change;
     changed |= change == DMD_REPLACED || (change == DMD_MODIFIED && !self->reader.accumulates);
   }
   return changed;
@@ -84,6 +88,18 @@ static void plan(dmd_scope* scope, dmd_decomposition* self, dmd_session* session
     return;
   }
   self->read = true;
+  // Its times are converted to the input's, which a first step tells.
+  if (self->control_is_due && self->reader.basis != NULL) {
+    dmd_arena_release(&self->reader.control_arena);
+    self->reader.forcing = (dmd_forcing){0};
+    self->fit_is_due = true;
+    self->control_is_due = self->has_control;
+    if (self->has_control) {
+      dmd_session_outdate(session);
+      dmd_ask_for_control(session);
+      return;
+    }
+  }
   const bool delivery = session->update.goal == DMD_GOAL_STEP;
   if (self->model != NULL && !self->fit_is_due) {
     const size_t group = shown_group(self, session);
@@ -108,7 +124,12 @@ void dmd_decomposition_begin(dmd_scope* scope, dmd_decomposition* self, dmd_sess
                              const dmd_properties* pending) {
   const bool accumulates = dmd_accumulates(pending, &session->update);
   session->repeats_are_silent = accumulates;
-  self->read &= !inputs_changed(self, &session->update);
+  self->read &= !inputs_changed(self, session);
+  const size_t control = dmd_find_input(session, "Control");
+  self->control_is_due |= control > 0
+                              ? !self->has_control || session->update.inputs[control].change != DMD_UNCHANGED
+                              : self->has_control;
+  self->has_control = control > 0;
   self->reader.accumulation.modified |= session->update.inputs[0].change != DMD_UNCHANGED;
   if (session->update.goal == DMD_GOAL_TIMES) {
     return;
@@ -121,6 +142,8 @@ void dmd_decomposition_begin(dmd_scope* scope, dmd_decomposition* self, dmd_sess
   self->read =
       self->read && (accumulates || dmd_basis_serves_rank(self->reader.basis, dmd_count(pending, "Rank")));
   self->fit_is_due |= dmd_properties_differ(pending, &session->properties, DMD_COST_FIT);
+  self->control_is_due |=
+      self->has_control && dmd_number(pending, "TimeStep") != dmd_number(&session->properties, "TimeStep");
   self->shown &= !dmd_properties_differ(pending, &session->properties, DMD_COST_VIEW);
   dmd_copy_properties(scope, pending, &session->properties);
   const dmd_view view = {.credible_level = dmd_number(pending, "CredibleLevel"),
@@ -135,12 +158,20 @@ void dmd_decomposition_begin(dmd_scope* scope, dmd_decomposition* self, dmd_sess
   if (!self->read) {
     dmd_session_outdate(session);
     dmd_decomposition_clear(self);
-    self->input_count = session->update.input_count;
+    self->input_count = dmd_session_run_count(session);
+    self->has_control = self->control_is_due = control > 0;
     self->reader.accumulates = accumulates;
     self->reader.logarithmic = logarithmic;
     self->read = accumulates;
   }
   self->view = view;
+  DMD_REQUIRE(
+      scope,
+      dmd_get(pending, "ControlColumns").count == 0 || self->has_control ||
+          (!accumulates && rows_are_times(session)),
+      DMD_BAD_SETTING,
+      "ControlColumns is set, but the input is no table whose rows are times. Connect the forcing's table "
+      "as Control, or clear ControlColumns.");
   if (accumulates) {
     dmd_begin_accumulating(scope, &self->reader, session);
   } else if (!self->read) {
@@ -151,7 +182,11 @@ void dmd_decomposition_begin(dmd_scope* scope, dmd_decomposition* self, dmd_sess
 
 void dmd_decomposition_take(dmd_scope* scope, dmd_decomposition* self, dmd_session* session,
                             const dmd_request* asked, const dmd_data* data) {
-  if (self->reader.accumulates) {
+  if (asked->input >= self->input_count) {
+    dmd_take_control(scope, &self->reader, session, data);
+    dmd_ranks_check(scope);
+    self->control_is_due = false;
+  } else if (self->reader.accumulates) {
     dmd_take_accumulating(scope, &self->reader, session, asked, data);
   } else if (asked->need == DMD_NEEDS_TABLE) {
     dmd_take_table(scope, &self->reader, session, asked, data);
@@ -179,6 +214,7 @@ static void fit(dmd_scope* scope, dmd_decomposition* self, dmd_session* session)
                  .time_step = dmd_number(properties, "TimeStep") * dmd_number(properties, "Stride"),
                  .subtract_mean = dmd_number(properties, "SubtractMean") != 0,
                  .stable = dmd_number(properties, "Stable") != 0,
+                 .forcing = reader->forcing.input_count > 0 ? &reader->forcing : NULL,
                  .unscaled = dmd_number(properties, "Scaling") != 0}};
   // Ranks that each fit a table alone may still be stopped apart.
   const dmd_status status =

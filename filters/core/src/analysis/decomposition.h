@@ -7,7 +7,8 @@
 // All zeros has read nothing.
 typedef struct dmd_decomposition {
   dmd_reader reader;
-  size_t input_count;
+  size_t input_count; // on port 0
+  bool has_control, control_is_due;
   bool read; // whether the reader holds the inputs as they are
 
   dmd_model* model;

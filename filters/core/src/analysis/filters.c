@@ -67,12 +67,12 @@ static dmd_status fit_windowed(const dmd_task* task, dmd_model** model) {
 static const dmd_filter table[] = {
     {.name = "DynamicModeDecomposition",
      .groups = DYNAMIC_GROUPS | DMD_GROUP_LINEAR,
-     .inputs = {"Input"},
+     .inputs = {"Input", "Control"},
      .ports = {DYNAMIC_PORTS, "Power Spectrum"},
      .fit = fit_linear},
     {.name = "BayesianDMD",
      .groups = DYNAMIC_GROUPS | DMD_GROUP_BAYESIAN,
-     .inputs = {"Input"},
+     .inputs = {"Input", "Control"},
      .ports = {DYNAMIC_PORTS, "Draws", "Power Spectrum"},
      .fit = fit_bayesian},
     {.name = "KernelDMD",
@@ -102,7 +102,7 @@ static const dmd_filter table[] = {
      .leading_mode = dmd_window_leading_mode},
     {.name = "DMDReconstruction",
      .groups = DMD_GROUP_RECONSTRUCTION,
-     .inputs = {"Input", "InitialCondition"},
+     .inputs = {"Input", "InitialCondition", "Control"},
      .ports = {"Output"}},
 };
 

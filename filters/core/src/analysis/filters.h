@@ -4,7 +4,7 @@
 
 #include "analysis/values.h"
 
-enum { DMD_MOST_PORTS = 8, DMD_MOST_INPUTS = 2 };
+enum { DMD_MOST_PORTS = 8, DMD_MOST_INPUTS = 3 };
 
 // What a method is given.
 typedef struct dmd_task {

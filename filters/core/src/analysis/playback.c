@@ -1,5 +1,6 @@
 #include "analysis/playback.h"
 
+#include "analysis/forcing.h"
 #include "analysis/frames.h"
 #include "support/ranks.h"
 
@@ -34,12 +35,22 @@ static double frame_time(const dmd_playback* self, const dmd_session* session) {
                                        : session->update.time;
 }
 
+// It comes last.
+static void ask_for_control(const dmd_playback* self, dmd_session* session) {
+  if (self->modes.model != NULL && session->request.need == DMD_NEEDS_NOTHING &&
+      dmd_find_input(session, "Control") > 0) {
+    dmd_ask_for_control(session);
+  }
+}
+
 // Once the modes are there, asks for the other inputs.
 static void ask_for_start(dmd_scope* scope, dmd_playback* self, dmd_session* session) {
   self->read = true;
-  if (self->modes.model != NULL && session->update.input_count > 1) {
-    dmd_begin_initial_state(scope, &self->initial, session, &self->modes, 1);
+  const size_t initial = dmd_find_input(session, "InitialCondition");
+  if (self->modes.model != NULL && initial > 0) {
+    dmd_begin_initial_state(scope, &self->initial, session, &self->modes, initial);
   }
+  ask_for_control(self, session);
   session->work_is_due = self->modes.model != NULL;
 }
 
@@ -113,8 +124,11 @@ void dmd_playback_take(dmd_scope* scope, dmd_playback* self, dmd_session* sessio
                        const dmd_data* data) {
   if (asked->input == 0) {
     take_modes(scope, self, session, asked, data);
+  } else if (asked->input == dmd_find_input(session, "Control")) {
+    self->control = *data;
   } else {
     dmd_take_initial_state(scope, &self->initial, session, &self->modes, asked, data);
+    ask_for_control(self, session);
   }
 }
 
@@ -137,7 +151,15 @@ static void create(dmd_scope* scope, dmd_playback* self, dmd_session* session) {
   dmd_pass_local(scope, &session->alone,
                  dmd_reconstruction_create(&session->alone, modes->model, &settings, modes->pieces,
                                            modes->piece_count, &self->reconstruction));
-  if (session->update.input_count > 1) {
+  const bool started = dmd_find_input(session, "InitialCondition") > 0;
+  if (dmd_find_input(session, "Control") > 0) {
+    const dmd_forcing forcing = dmd_read_new_control(scope, session, modes, &self->control,
+                                                     dmd_reconstruction_time(self->reconstruction, 0),
+                                                     started ? self->initial.condition.times : NULL);
+    dmd_pass_local(scope, &session->alone,
+                   dmd_reconstruction_force(&session->alone, self->reconstruction, &forcing));
+  }
+  if (started) {
     dmd_context* context = modes->channels != NULL ? &session->alone : &session->world;
     dmd_ranks_check(scope);
     dmd_pass_collective(scope, context,

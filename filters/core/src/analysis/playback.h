@@ -15,8 +15,9 @@ typedef struct dmd_playback {
   dmd_arena arena;
   dmd_reconstruction* reconstruction;
   dmd_initial_state initial;
-  bool ready;    // whether the reconstruction is as the settings and inputs ask
-  double* times; // on the input's scale
+  dmd_data control; // until the update ends
+  bool ready;       // whether the reconstruction is as the settings and inputs ask
+  double* times;    // on the input's scale
   size_t time_count;
 } dmd_playback;
 

@@ -13,6 +13,7 @@ static const double SAFE_SHARE_OF_MEMORY = 0.5;
 
 void dmd_reader_clear(dmd_reader* reader) {
   dmd_basis_destroy(reader->basis);
+  dmd_arena_release(&reader->control_arena);
   dmd_arena_release(&reader->arena);
   *reader = (dmd_reader){0};
 }

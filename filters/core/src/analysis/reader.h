@@ -46,6 +46,11 @@ typedef struct dmd_reader {
   const char* const* channels;
   size_t channel_count;
   const char* time_column;
+  dmd_forcing rows; // the times and runs of all, for a Control to follow
+
+  // From ControlColumns or Control, on the times of the basis. No inputs = none.
+  dmd_forcing forcing;
+  dmd_arena control_arena;
 
   // The input's own, or "", and how its times became those of the basis.
   const char* time_units;

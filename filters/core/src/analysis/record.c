@@ -83,6 +83,8 @@ void dmd_record_settings(dmd_scope* scope, dmd_port* port, const dmd_properties*
     }
   }
   record_selection(scope, port, reader);
+  dmd_port_add_texts(scope, port, DMD_ON_NOTHING, "ControlColumns", reader->forcing.names,
+                     reader->forcing.input_count);
   // TimeStep replaces the input's times, and what it said of them.
   if (dmd_number(properties, "TimeStep") == 0) {
     record_time(scope, port, reader);

@@ -68,6 +68,7 @@ bool dmd_read_record(dmd_scope* scope, dmd_stored_modes* self, dmd_session* sess
   dmd_pass_local(scope, &session->alone,
                  dmd_model_load(&session->alone, saved.values, dmd_array_bytes(&saved), &self->model));
   self->time_column = recorded_text(scope, &self->arena, data, "TimeColumn");
+  self->run_column = recorded_text(scope, &self->arena, data, "RunColumn");
   self->time_units = recorded_text(scope, &self->arena, data, "time_units");
   self->calendar = recorded_text(scope, &self->arena, data, "time_calendar");
   self->time_scale = recorded_factor(scope, data, DMD_TIME_SCALE);

@@ -13,6 +13,7 @@ typedef struct dmd_stored_modes {
 
   // What the decomposition recorded.
   const char* time_column;
+  const char* run_column;
   const char* time_units;
   const char* calendar;
   double time_scale;

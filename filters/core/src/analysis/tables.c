@@ -1,5 +1,5 @@
 // Reading tables whose rows are times.
-#include "analysis/reader.h"
+#include "analysis/forcing.h"
 
 #include "input/rows.h"
 
@@ -17,13 +17,17 @@ void dmd_begin_tables(dmd_scope* scope, dmd_reader* reader, dmd_session* session
   ask(scope, reader, session, 0);
 }
 
-static dmd_table_rows read_rows(dmd_scope* scope, const dmd_reader* reader,
-                                const dmd_properties* properties) {
+static dmd_table_rows read_rows(dmd_scope* scope, const dmd_reader* reader, const dmd_session* session) {
+  const dmd_properties* properties = &session->properties;
   const dmd_setting columns = dmd_get(properties, "Columns");
+  const dmd_setting inputs = dmd_get(properties, "ControlColumns");
   const dmd_row_settings settings = {.columns = columns.texts,
                                      .column_count = columns.count,
                                      .time_column = dmd_text(properties, "TimeColumn"),
                                      .run_column = dmd_text(properties, "RunColumn"),
+                                     .inputs = inputs.texts,
+                                     .input_count =
+                                         dmd_find_input(session, "Control") == 0 ? inputs.count : 0,
                                      .mask_column = dmd_text(properties, "MaskArray")};
   return dmd_read_rows(scope, reader->reading.tables, reader->reading.run_count, &settings);
 }
@@ -83,6 +87,13 @@ static void start(dmd_scope* scope, dmd_reader* reader, dmd_session* session, co
   reader->channel_count = rows->channel_count;
   reader->time_column = dmd_format(scope, arena, "%s", rows->time_column);
   dmd_reader_set_time(scope, reader, session, rows->time_units, NULL);
+  const double factor = reader->scale.factor;
+  if (dmd_find_input(session, "Control") > 0) {
+    reader->rows = dmd_keep_forcing(
+        scope, arena, (dmd_forcing){0, rows->count, rows->times, rows->runs, rows->values, NULL}, factor);
+  } else {
+    reader->forcing = dmd_keep_forcing(scope, arena, rows->forcing, factor);
+  }
 
   const dmd_data_array value = {.name = "Value",
                                 .association = DMD_ON_ROWS,
@@ -130,7 +141,7 @@ void dmd_take_table(dmd_scope* scope, dmd_reader* reader, dmd_session* session, 
     ask(scope, reader, session, asked->input + 1);
     return;
   }
-  const dmd_table_rows rows = read_rows(scope, reader, &session->properties);
+  const dmd_table_rows rows = read_rows(scope, reader, session);
   size_t* kept = DMD_NEW(scope, size_t, rows.count);
   const size_t count = keep_rows(scope, &rows, &session->properties, reader->reading.run_count, kept);
   start(scope, reader, session, &rows, count);

@@ -228,11 +228,13 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
 
   double* times = dmd_arena_allocate(scope, arena, count, sizeof(double));
   double* shown = dmd_arena_allocate(scope, arena, count, sizeof(double));
+  double* given = time_step > 0 ? dmd_arena_allocate(scope, arena, count, sizeof(double)) : shown;
   bool* follows = dmd_arena_allocate(scope, arena, count, sizeof(bool));
   size_t pairs = 0;
   for (size_t run = 0; run < self.run_count; run++) {
     for (size_t j = run_starts[run]; j < run_starts[run + 1]; j++) {
       times[j] = on_grid ? stamps[run_starts[run]].time + self.multiples[j] * self.step : stamps[j].time;
+      given[j] = stamps[j].time;
       shown[j] = time_step > 0 ? times[j] : stamps[j].time;
       follows[j] = on_grid && j + 1 < run_starts[run + 1] && self.multiples[j + 1] == self.multiples[j] + 1;
       pairs += follows[j];
@@ -250,18 +252,27 @@ dmd_timeline dmd_timeline_of(dmd_scope* scope, dmd_arena* arena, const dmd_stamp
                         .on_grid = on_grid,
                         .even = pairs == count - self.run_count,
                         .follows = follows,
-                        .pair_count = pairs};
+                        .pair_count = pairs,
+                        .given = given};
 }
 
 dmd_timeline dmd_timeline_select(dmd_scope* scope, dmd_arena* arena, const dmd_timeline* timeline,
                                  const size_t* steps, size_t count) {
   double* times = dmd_arena_allocate(scope, arena, count, sizeof(double));
   double* stamps = dmd_arena_allocate(scope, arena, count, sizeof(double));
+  double* given = dmd_arena_allocate(scope, arena, count, sizeof(double));
   size_t* run_starts = dmd_arena_allocate(scope, arena, timeline->run_count + 1, sizeof(size_t));
   size_t* run_labels = dmd_arena_allocate(scope, arena, timeline->run_count, sizeof(size_t));
   bool* follows = dmd_arena_allocate(scope, arena, count, sizeof(bool));
-  dmd_timeline part = {
-      times, stamps, 0, run_starts, run_labels, timeline->time_step, timeline->on_grid, .follows = follows};
+  dmd_timeline part = {times,
+                       stamps,
+                       0,
+                       run_starts,
+                       run_labels,
+                       timeline->time_step,
+                       timeline->on_grid,
+                       .follows = follows,
+                       .given = given};
   for (size_t j = 0, next_run = 0; j < count; j++) {
     if (timeline->run_starts[next_run] <= steps[j]) {
       while (timeline->run_starts[next_run] <= steps[j]) {
@@ -272,6 +283,7 @@ dmd_timeline dmd_timeline_select(dmd_scope* scope, dmd_arena* arena, const dmd_t
     }
     times[j] = timeline->times[steps[j]];
     stamps[j] = timeline->stamps[steps[j]];
+    given[j] = timeline->given[steps[j]];
     follows[j] = j + 1 < count && steps[j + 1] == steps[j] + 1 && timeline->follows[steps[j]];
     part.pair_count += follows[j];
   }

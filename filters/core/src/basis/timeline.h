@@ -16,6 +16,7 @@ typedef struct dmd_timeline {
   bool even;                // every step is one time step
   const bool* follows;      // m: step j + 1 is one time step after step j, in its run; all false off the grid
   size_t pair_count;        // how many of `follows` are true
+  const double* given;      // the times as the host gave them
 } dmd_timeline;
 
 // Why a step that was taken is left out after all.

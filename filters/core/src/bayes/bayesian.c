@@ -2,6 +2,7 @@
 
 #include "bayes/paired/paired.h"
 #include "bayes/state_space.h"
+#include "control/control.h"
 #include "linear/automatic.h"
 
 static void check_settings(dmd_scope* scope, void* arguments) {
@@ -15,6 +16,8 @@ static void check_settings(dmd_scope* scope, void* arguments) {
   if (settings->model != DMD_MODEL_PAIRED) {
     return;
   }
+  DMD_REQUIRE(scope, settings->common.forcing == NULL, DMD_BAD_SETTING,
+              "A forcing needs Model State Space. Set that, or remove the forcing.");
   DMD_REQUIRE(scope, (unsigned)settings->prior <= DMD_PRIOR_SPARSE, DMD_BAD_SETTING,
               "ModePrior is %d. Choose Per Mode, Per Point or Sparse.", (int)settings->prior);
   DMD_REQUIRE(scope, settings->chains >= 0 && settings->chains <= DMD_MAX_CHAINS, DMD_BAD_SETTING,
@@ -40,7 +43,7 @@ static dmd_fit fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
 static dmd_fit refit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* arguments) {
   (void)basis;
   const dmd_bayesian_settings* settings = arguments;
-  const dmd_structure structure = dmd_identify(scope, series, &settings->common);
+  const dmd_structure structure = dmd_identify_forced(scope, series, &settings->common);
   return dmd_fit_of_structure(scope, series, &structure);
 }
 

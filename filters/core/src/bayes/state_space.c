@@ -2,6 +2,7 @@
 
 #include "bayes/diagnostics.h"
 #include "bayes/random.h"
+#include "control/control.h"
 #include "linear/automatic.h"
 #include "support/sorting.h"
 #include "support/triangular.h"
@@ -111,7 +112,7 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
               "Delays is %d, and Model State Space takes at most %d. Lower it, or set it to 0 for an "
               "automatic choice.",
               common->delays, MOST_DELAYS);
-  const dmd_structure structure = dmd_identify(scope, series, common);
+  const dmd_structure structure = dmd_identify_forced(scope, series, common);
   dmd_progress(scope, 0.9);
   dmd_warn_if_cut(scope, common, structure.rank, structure.delays);
   dmd_fit fit = dmd_fit_of_structure(scope, series, &structure);

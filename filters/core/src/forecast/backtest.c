@@ -61,10 +61,10 @@ static dmd_cmatrix free_run(dmd_scope* scope, const dmd_backtest* test, dmd_step
   return coefficients;
 }
 
-static dmd_matrix snapshots_at(dmd_scope* scope, const dmd_backtest* test, dmd_steps steps, size_t back) {
-  const dmd_matrix picked = dmd_zeros(scope, test->snapshots.rows, steps.count);
+static dmd_matrix snapshots_at(dmd_scope* scope, dmd_matrix snapshots, dmd_steps steps, size_t back) {
+  const dmd_matrix picked = dmd_zeros(scope, snapshots.rows, steps.count);
   for (size_t k = 0; k < steps.count; k++) {
-    dmd_assign(dmd_columns(picked, k, 1), dmd_columns(test->snapshots, steps.at[k] - back, 1));
+    dmd_assign(dmd_columns(picked, k, 1), dmd_columns(snapshots, steps.at[k] - back, 1));
   }
   return picked;
 }
@@ -81,7 +81,8 @@ static dmd_matrix windows(dmd_scope* scope, const dmd_backtest* test, dmd_matrix
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t lag = 0; lag < delays; lag++) {
     const size_t back = delays - 1 - lag;
-    const dmd_matrix rest = add_to_each(snapshots_at(scope, test, test->origins, back), -1, test->center);
+    const dmd_matrix rest =
+        add_to_each(snapshots_at(scope, test->unforced, test->origins, back), -1, test->center);
     dmd_gemm(-1, test->modes, 'N', dmd_interleaved(free_run(scope, test, test->origins, back)), 'N', 1, rest);
     dmd_gemm(1, frame, 'T', rest, 'N', 0, dmd_rows(stacked, lag * frame.columns, frame.columns));
     dmd_scratch_rewind(scope, mark);
@@ -150,7 +151,21 @@ static void find_states(dmd_scope* scope, dmd_backtest* test) {
   }
   if (model == test->whole) {
     dmd_cassign(dmd_ccolumns(test->states, test->origins.count - 1, 1),
-                dmd_ccolumns(model->expansion.coefficients, model->step_count - 1, 1));
+                dmd_ccolumns(test->coefficients, model->step_count - 1, 1));
+  }
+}
+
+static void remove_response(dmd_scope* scope, dmd_backtest* test) {
+  test->unforced = test->snapshots;
+  test->coefficients = test->model->expansion.coefficients;
+  if (dmd_model_has(test->model, DMD_PART_CONTROL)) {
+    test->response = dmd_respond(scope, test->model, &test->whole->control.response.schedule);
+    const dmd_cmatrix forced = dmd_czeros(scope, test->model->expansion.count, test->snapshots.columns);
+    dmd_add_response(&test->response, 0, 1, forced);
+    test->unforced = dmd_copy(scope, test->snapshots);
+    dmd_gemm(-1, test->modes, 'N', dmd_interleaved(forced), 'N', 1, test->unforced);
+    test->coefficients = dmd_ccopy(scope, test->coefficients);
+    dmd_add_response(&test->response, test->first_step, -1, test->coefficients);
   }
 }
 
@@ -168,6 +183,7 @@ dmd_backtest dmd_prepare_backtest(dmd_scope* scope, dmd_part_model part, const d
                            dmd_time_mean(scope, dmd_columns(all, 0, part.first_step + model->step_count))};
   // A model without modes forecasts the mean.
   dmd_scale(test.center, model->centered || model->expansion.count == 0);
+  remove_response(scope, &test);
   choose_origins(scope, &test, first_origin);
   if (dmd_model_has(model, DMD_PART_KERNEL)) {
     test.directions = in_whole(scope, part.to_whole, model->kernel.directions);
@@ -217,6 +233,8 @@ static dmd_matrix run_model(dmd_scope* scope, const dmd_backtest* test, const tr
       const double complex state = DMD_AT(test->states, i, chosen->numbers[k]);
       DMD_AT(coefficients, i, k) = ahead ? state * dmd_mode_power(&model->dynamics.modes[i], steps) : state;
     }
+    dmd_add_response(&test->response, (ahead ? chosen->to : chosen->from).at[k], 1,
+                     dmd_ccolumns(coefficients, k, 1));
   }
   return add_to_each(dmd_sum_modes(scope, model, test->modes, coefficients), 1, test->center);
 }
@@ -246,7 +264,7 @@ static dmd_misses misses_of(dmd_scope* scope, const dmd_backtest* test, const tr
   of[DMD_WAY_MODES] = run_model(scope, test, chosen, true);
   of[DMD_WAY_MEAN] = add_to_each(dmd_zeros(scope, test->snapshots.rows, count), 1, test->mean);
   if (dmd_can_blend(test->whole)) {
-    of[DMD_WAY_LAST] = snapshots_at(scope, test, chosen->from, 0);
+    of[DMD_WAY_LAST] = snapshots_at(scope, test->snapshots, chosen->from, 0);
     of[DMD_WAY_MODES_AND_ANOMALY] =
         carry_anomaly(scope, of[DMD_WAY_MODES], run_model(scope, test, chosen, false), of[DMD_WAY_LAST]);
   }
@@ -255,7 +273,7 @@ static dmd_misses misses_of(dmd_scope* scope, const dmd_backtest* test, const tr
     of[DMD_WAY_CYCLE_AND_ANOMALY] =
         carry_anomaly(scope, of[DMD_WAY_CYCLE], run_cycle(scope, test, chosen, false), of[DMD_WAY_LAST]);
   }
-  const dmd_matrix truth = snapshots_at(scope, test, chosen->to, 0);
+  const dmd_matrix truth = snapshots_at(scope, test->snapshots, chosen->to, 0);
   const double unit = test->whole->singular_values[0];
   // A forecast that overflows is only a bad one.
   const double worst = 1e30;

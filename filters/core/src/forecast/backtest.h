@@ -25,6 +25,10 @@ typedef struct dmd_backtest {
   dmd_steps origins;  // the last is the record's last step
   size_t* reach;      // for each origin, the steps after it that can be forecast
   dmd_cmatrix states; // count x origins
+  // A forcing counts as known ahead. The states, and these snapshots and coefficients, lack its response.
+  dmd_response response;
+  dmd_matrix unforced;
+  dmd_cmatrix coefficients; // of the model's own steps
   dmd_matrix directions;
   dmd_matrix paths; // of a model that is fed its own output: directions x (origins x leads), from lead 0
 } dmd_backtest;
@@ -36,9 +40,10 @@ static inline bool dmd_is_fed_back(const dmd_model* model) {
   return model->kernel.feedback.weights.rows > 0;
 }
 
-// Whether the other ways can be weighed against the modes: their fields belong to one run.
+// Whether the other ways can be weighed against the modes: their fields belong to one run, and know no
+// forcing.
 static inline bool dmd_can_blend(const dmd_model* model) {
-  return model->run_count == 1;
+  return model->run_count == 1 && !dmd_model_has(model, DMD_PART_CONTROL);
 }
 
 // Truth less forecast, over the largest singular value. No columns if no origin reaches so far.

@@ -22,7 +22,7 @@ static void predict(const dmd_backtest* test, size_t step, const double complex*
 static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matrix modes,
                             dmd_matrix snapshots) {
   const dmd_model* model = test->model;
-  const dmd_cmatrix own = model->expansion.coefficients;
+  const dmd_cmatrix own = test->coefficients;
   const size_t stride = 1 + model->step_count / MOST_SAMPLES;
   const dmd_cmatrix predicted = dmd_czeros(scope, own.rows, model->step_count / stride + model->run_count);
   const dmd_cmatrix kicks = dmd_czeros(scope, own.rows, predicted.columns);
@@ -52,7 +52,7 @@ bool dmd_track_states(dmd_scope* scope, dmd_backtest* test) {
   const dmd_matrix frame =
       dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10 * svd.values[0]));
   const dmd_matrix modes = dmd_product(scope, frame, 'T', test->modes, 'N');
-  const dmd_matrix snapshots = dmd_product(scope, frame, 'T', test->snapshots, 'N');
+  const dmd_matrix snapshots = dmd_product(scope, frame, 'T', test->unforced, 'N');
   const dmd_matrix center = dmd_product(scope, frame, 'T', test->center, 'N');
   dmd_add(snapshots, -1, (dmd_matrix){center.data, center.rows, snapshots.columns, 0});
   const dmd_matrix gain = read_gain(scope, test, modes, snapshots);
@@ -71,14 +71,13 @@ bool dmd_track_states(dmd_scope* scope, dmd_backtest* test) {
       dmd_gemm(-1, modes, 'N', dmd_interleaved(state), 'N', 1, innovation);
       dmd_gemm(1, gain, 'N', innovation, 'N', 1, dmd_interleaved(state));
     } else if (step < own_end) {
-      dmd_cassign(state, dmd_ccolumns(model->expansion.coefficients, step - test->first_step, 1));
+      dmd_cassign(state, dmd_ccolumns(test->coefficients, step - test->first_step, 1));
     } else {
       dmd_gemm(1, inverse, 'N', innovation, 'N', 0, dmd_interleaved(state));
     }
     if (step + 1 == own_end) {
       const dmd_matrix error = dmd_copy(scope, dmd_interleaved(state));
-      dmd_add(error, -1,
-              dmd_interleaved(dmd_ccolumns(model->expansion.coefficients, model->step_count - 1, 1)));
+      dmd_add(error, -1, dmd_interleaved(dmd_ccolumns(test->coefficients, model->step_count - 1, 1)));
       astray = dmd_norm(dmd_product(scope, modes, 'N', error, 'N'));
     }
     if (step == test->origins.at[next]) {

@@ -209,6 +209,12 @@ static void bound_covariance(dmd_structure* found) {
   }
 }
 
+void dmd_trim_structure(dmd_structure* found, size_t rows, size_t rank) {
+  sort_by_energy(found, rows);
+  keep_strongest(found, rank);
+  bound_covariance(found);
+}
+
 // With `lags`, the state of the driven modes is held to so many snapshots.
 static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
                         const dmd_record* record, dmd_lines lines, size_t lags, dmd_structure* found) {

@@ -16,6 +16,7 @@ typedef struct dmd_found_mode {
   double process_variance; // what noise adds to the coefficient in one step
   double error_variance;   // of a coefficient, apart from what the rate's error adds
   double energy;
+  double complex* gains; // from each input of a forcing to the next coefficient; NULL = none
 } dmd_found_mode;
 
 // The snapshot at step j is about the sum of Re(shape coefficients[j]).
@@ -29,9 +30,14 @@ typedef struct dmd_structure {
   size_t directions;     // leading rows of the coordinates that hold the modes
   double misfit;         // RMS, of a snapshot
   size_t change;         // the step at which the dynamics change most; 0 if they hold
+
+  const struct dmd_schedule* schedule; // of that forcing, or NULL
 } dmd_structure;
 
 // Keeps the Rank and Delays that the settings fix, as far as the series holds so much, and chooses the rest.
 dmd_structure dmd_identify(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+
+// Sorts the modes by energy, keeps those that `rank` allows, and bounds their covariance.
+void dmd_trim_structure(dmd_structure* found, size_t rows, size_t rank);
 
 #endif

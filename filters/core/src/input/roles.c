@@ -42,6 +42,8 @@ const dmd_data_array* dmd_named_column(dmd_scope* scope, const dmd_data* table, 
 typedef struct casting {
   const dmd_data* table;
   bool* taken;
+  const size_t* starts; // each column's first place in `listed`
+  bool* listed;         // keeps a channel from counting twice
   dmd_roles roles;
 } casting;
 
@@ -69,13 +71,13 @@ static void add_channels(dmd_scope* scope, casting* self, const dmd_data_array* 
   self->roles.type = column->values != NULL && column->type == DMD_FLOAT32 ? self->roles.type : DMD_FLOAT64;
 }
 
-// `starts` gives each column's first place in `listed`, which keeps a channel from counting twice.
-static void add_listed(dmd_scope* scope, casting* self, const dmd_row_settings* settings,
-                       const size_t* starts) {
+static void add_listed(dmd_scope* scope, casting* self, const char* const* names, size_t count,
+                       const char* property) {
   const dmd_data* table = self->table;
-  bool* listed = DMD_NEW(scope, bool, starts[table->array_count]);
-  for (size_t c = 0, index = 0; c < settings->column_count; c++) {
-    const char* name = settings->columns[c];
+  const size_t* starts = self->starts;
+  bool* listed = self->listed;
+  for (size_t c = 0, index = 0; c < count; c++) {
+    const char* name = names[c];
     const char* colon = strrchr(name, ':');
     const dmd_data_array* column = find_column(table, name, index);
     size_t first = 0;
@@ -87,7 +89,7 @@ static void add_listed(dmd_scope* scope, casting* self, const dmd_row_settings* 
       end = first + 1;
     }
     if (column == NULL || first >= components_of(column)) {
-      column = dmd_named_column(scope, table, name, 0, "Columns");
+      column = dmd_named_column(scope, table, name, 0, property);
     }
     index = (size_t)(column - table->arrays);
     self->taken[index] = true;
@@ -144,16 +146,17 @@ dmd_roles dmd_assign_roles(dmd_scope* scope, const dmd_data* table, const dmd_ro
   }
   casting self = {table,
                   DMD_NEW(scope, bool, table->array_count),
+                  starts,
+                  DMD_NEW(scope, bool, starts[table->array_count]),
                   {.channels = DMD_NEW(scope, dmd_channel, starts[table->array_count]), .type = DMD_FLOAT32}};
-  self.roles.run = take_column(scope, &self, settings->run_column, "RunColumn");
-  self.roles.mask = take_column(scope, &self, settings->mask_column, "MaskArray");
-  for (size_t e = 0; e < settings->excluded_count; e++) {
-    const dmd_data_array* column = find_column(table, settings->excluded[e], 0);
-    if (column != NULL) {
-      self.taken[column - table->arrays] = true;
-    }
+  if (!settings->only_inputs || find_column(table, settings->run_column, 0) != NULL) {
+    self.roles.run = take_column(scope, &self, settings->run_column, "RunColumn");
   }
-  add_listed(scope, &self, settings, starts);
+  self.roles.mask = take_column(scope, &self, settings->mask_column, "MaskArray");
+  add_listed(scope, &self, settings->inputs, settings->input_count, "ControlColumns");
+  self.roles.input_count = self.roles.channel_count;
+  self.roles.type = DMD_FLOAT32;
+  add_listed(scope, &self, settings->columns, settings->column_count, "Columns");
 
   const char* time = settings->time_column;
   if (time != NULL && *time != '\0' &&
@@ -166,13 +169,14 @@ dmd_roles dmd_assign_roles(dmd_scope* scope, const dmd_data* table, const dmd_ro
       self.roles.time = found->name;
     }
   }
-  if (settings->column_count == 0) {
+  if ((settings->only_inputs ? settings->input_count : settings->column_count) == 0) {
     add_defaults(scope, &self);
   }
   time = self.roles.time;
   DMD_REQUIRE(
-      scope, self.roles.channel_count > 0, DMD_BAD_INPUT,
+      scope, self.roles.channel_count > self.roles.input_count * !settings->only_inputs, DMD_BAD_INPUT,
       "The table has no numeric column to decompose. Its columns are: %s%s.", dmd_list_columns(scope, table),
       time != NULL ? dmd_format(scope, &scope->scratch, ", and \"%s\" is taken as the time", time) : "");
+  self.roles.input_count = settings->only_inputs ? self.roles.channel_count : self.roles.input_count;
   return self.roles;
 }

@@ -17,6 +17,7 @@ typedef struct dmd_roles {
   const char* mask;
   dmd_channel* channels;
   size_t channel_count;
+  size_t input_count; // so many of those come first, and are a forcing
   dmd_type type;
 } dmd_roles;
 

@@ -81,17 +81,21 @@ static void read_values(dmd_scope* scope, sheet* self, const dmd_roles* roles, d
   }
 }
 
+static bool has_value(const double* values, size_t count) {
+  size_t gaps = 0;
+  while (gaps < count && isnan(values[gaps])) {
+    gaps++;
+  }
+  return gaps < count;
+}
+
 static void list_entries(dmd_scope* scope, sheet* self, const dmd_roles* roles, const double* times) {
   const dmd_marked_block* block = dmd_find_blocks(scope, &self->table, roles->mask, NULL);
   const dmd_flags wanted = dmd_both(scope, dmd_holding_data(scope, block, DMD_ON_ROWS, NULL),
                                     dmd_in_mask(scope, block, DMD_ON_ROWS, NULL), self->rows);
   self->entries = DMD_NEW(scope, entry, self->rows);
   for (size_t row = 0; row < self->rows; row++) {
-    size_t gaps = 0;
-    while (gaps < self->width && isnan(self->values[row * self->width + gaps])) {
-      gaps++;
-    }
-    if (gaps < self->width && dmd_holds(wanted, row)) {
+    if (has_value(self->values + row * self->width, self->width) && dmd_holds(wanted, row)) {
       DMD_REQUIRE(scope, times == NULL || isfinite(times[row]), DMD_BAD_INPUT,
                   "Row %zu has values, but no time in column \"%s\". Give it a time, or remove it.", row + 1,
                   roles->time);
@@ -186,6 +190,27 @@ static void arrange(dmd_scope* scope, sheet* self, const dmd_roles* roles, const
   drop_repeats(scope, self, roles->time);
 }
 
+typedef struct row_list {
+  size_t width, count;
+  double* times;
+  size_t* runs;
+  double* values;
+} row_list;
+
+static row_list make_list(dmd_scope* scope, size_t room, size_t width) {
+  return (row_list){width, 0, DMD_NEW(scope, double, room), DMD_NEW(scope, size_t, room),
+                    DMD_NEW(scope, double, room* width)};
+}
+
+// Unless it has only gaps.
+static void add_row(row_list* list, double time, size_t run, const double* values) {
+  if (has_value(values, list->width)) {
+    list->times[list->count] = time;
+    list->runs[list->count] = run;
+    memcpy(list->values + list->count++ * list->width, values, list->width * sizeof(double));
+  }
+}
+
 dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t count,
                              const dmd_row_settings* settings) {
   sheet* sheets = DMD_NEW(scope, sheet, count);
@@ -197,34 +222,61 @@ dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t co
   DMD_REQUIRE(scope, sheets[0].rows > 0, DMD_BAD_INPUT, "The table has no rows. Its columns are: %s.",
               dmd_list_columns(scope, &sheets[0].table));
   const dmd_roles roles = dmd_assign_roles(scope, &sheets[0].table, settings);
-  const size_t width = roles.channel_count;
-  const char** channels = DMD_NEW(scope, const char*, width);
-  for (size_t c = 0; c < width; c++) {
-    channels[c] = roles.channels[c].name;
+  const size_t inputs = roles.input_count;
+  const size_t width = roles.channel_count - inputs;
+  const char** names = DMD_NEW(scope, const char*, roles.channel_count);
+  for (size_t c = 0; c < roles.channel_count; c++) {
+    names[c] = roles.channels[c].name;
   }
-  double* times = DMD_NEW(scope, double, most);
-  size_t* runs = DMD_NEW(scope, size_t, most);
   size_t* sources = DMD_NEW(scope, size_t, most);
-  double* values = DMD_NEW(scope, double, most* width);
-  dmd_table_rows rows = {
-      channels,       width,        roles.type,        roles.time != NULL ? roles.time : "",
-      .times = times, .runs = runs, .tables = sources, .values = values};
+  row_list data = make_list(scope, most, width);
+  row_list forcing = make_list(scope, inputs > 0 ? most : 0, inputs);
   const char* units =
       settings->time_units != NULL && *settings->time_units != '\0' ? settings->time_units : NULL;
+  size_t runs = 0;
   for (size_t t = 0; t < count; t++) {
     sheet* self = &sheets[t];
     if (self->rows > 0) {
       arrange(scope, self, &roles, &units);
     }
-    for (const entry* at = self->entries; at != self->entries + self->count; at++, rows.count++) {
-      rows.run_count += at == self->entries || at->run != at[-1].run;
-      times[rows.count] = at->time;
-      runs[rows.count] = rows.run_count - 1;
-      sources[rows.count] = t;
-      memcpy(values + rows.count * width, self->values + at->row * width, width * sizeof(double));
+    for (const entry* at = self->entries; at != self->entries + self->count; at++) {
+      runs += at == self->entries || at->run != at[-1].run;
+      sources[data.count] = t;
+      add_row(&forcing, at->time, runs - 1, self->values + at->row * self->width);
+      add_row(&data, at->time, runs - 1, self->values + at->row * self->width + inputs);
     }
     dmd_arena_free(&scope->scratch, self->values);
   }
-  rows.time_units = units != NULL ? units : "";
-  return rows;
+  return (dmd_table_rows){
+      .channels = names + inputs,
+      .channel_count = width,
+      .type = roles.type,
+      .time_column = roles.time != NULL ? roles.time : "",
+      .time_units = units != NULL ? units : "",
+      .count = data.count,
+      .run_count = runs,
+      .times = data.times,
+      .runs = data.runs,
+      .tables = sources,
+      .values = data.values,
+      .forcing = {inputs, forcing.count, forcing.times, forcing.runs, forcing.values, names}};
+}
+
+dmd_forcing dmd_keep_forcing(dmd_scope* scope, dmd_arena* arena, dmd_forcing forcing, double factor) {
+  const size_t rows = forcing.row_count;
+  double* times = dmd_arena_copy(scope, arena, forcing.times, rows, sizeof(double));
+  for (size_t row = 0; row < rows; row++) {
+    times[row] *= factor;
+  }
+  const char** names = dmd_arena_allocate(scope, arena, forcing.input_count, sizeof *names);
+  for (size_t k = 0; k < forcing.input_count; k++) {
+    names[k] = dmd_format(scope, arena, "%s", forcing.names[k]);
+  }
+  return (dmd_forcing){
+      forcing.input_count,
+      rows,
+      times,
+      dmd_arena_copy(scope, arena, forcing.runs, rows, sizeof(size_t)),
+      dmd_arena_copy(scope, arena, forcing.values, rows * forcing.input_count, sizeof(double)),
+      names};
 }

@@ -3,6 +3,7 @@
 #define DMD_INPUT_ROWS_H
 
 #include "dmd/data.h"
+#include "dmd/forcing.h"
 #include "support/scope.h"
 
 // Columns by name, or NULL or "" for the defaults. "U" takes all the components of a column, and "U:1" one.
@@ -12,8 +13,9 @@ typedef struct dmd_row_settings {
   const char* time_column;
   const char* run_column;
   const char* mask_column;
-  const char* const* excluded; // columns with another role, which are no channels by default
-  size_t excluded_count;
+  const char* const* inputs; // the columns of a forcing, which are no channels
+  size_t input_count;
+  bool only_inputs;        // by default all are, and the run column may be absent
   bool time_may_be_absent; // a time_column that the table lacks is then looked for as by default
   const char* time_units;  // an earlier result's, for dates that must be counted as its dates were
 } dmd_row_settings;
@@ -31,10 +33,14 @@ typedef struct dmd_table_rows {
   const size_t* runs;   // from 0, in order of first appearance, and on from table to table
   const size_t* tables; // the one that each row came from
   const double* values; // row after row; NaN is a gap
+  dmd_forcing forcing;  // with the rows that have only inputs too
 } dmd_table_rows;
 
 // The first table settles the channels and the time column. Warns of what is left out. The result is scratch.
 dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t count,
                              const dmd_row_settings* settings);
+
+// A copy whose times are multiplied by a factor.
+dmd_forcing dmd_keep_forcing(dmd_scope* scope, dmd_arena* arena, dmd_forcing forcing, double factor);
 
 #endif

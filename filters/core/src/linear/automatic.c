@@ -34,8 +34,13 @@ dmd_fit dmd_fit_of_structure(dmd_scope* scope, const dmd_series* series, const d
   fit.drift = DMD_NEW(scope, double, count);
   fit.change = structure->change;
   fit.coefficients = dmd_czeros(scope, count, structure->clock.steps);
+  fit.schedule = structure->schedule;
+  fit.gains = dmd_czeros(scope, count, fit.schedule != NULL ? fit.schedule->values.rows : 0);
   for (size_t i = 0; i < count; i++) {
     const dmd_found_mode* mode = &structure->modes[i];
+    if (mode->gains != NULL) {
+      dmd_cassign(dmd_crows(fit.gains, i, 1), dmd_cmatrix_view(mode->gains, 1, fit.gains.columns));
+    }
     fit.driven[i] = mode->driven;
     fit.drift[i] = mode->drift;
     dmd_cassign(dmd_ccolumns(fit.modes, i, 1), dmd_cmatrix_view(mode->shape, fit.modes.rows, 1));

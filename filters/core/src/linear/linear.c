@@ -1,5 +1,7 @@
 #include "linear/linear.h"
 
+#include "control/control.h"
+#include "control/exact.h"
 #include "linear/automatic.h"
 #include "linear/even_pairs.h"
 #include "linear/one_step.h"
@@ -62,8 +64,11 @@ dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method me
 static dmd_fit fit_by_method(dmd_scope* scope, const dmd_series* series,
                              const dmd_linear_settings* settings) {
   if (settings->method == DMD_METHOD_AUTOMATIC) {
-    const dmd_structure structure = dmd_identify(scope, series, &settings->common);
+    const dmd_structure structure = dmd_identify_forced(scope, series, &settings->common);
     return dmd_fit_of_structure(scope, series, &structure);
+  }
+  if (settings->common.forcing != NULL) {
+    return dmd_exact_forced_fit(scope, series, &settings->common);
   }
   if (settings->method == DMD_METHOD_OPTIMIZED) {
     return dmd_optimized_fit(scope, series, &settings->common);
@@ -85,6 +90,11 @@ static dmd_fit fit_modes(dmd_scope* scope, dmd_basis* basis, const dmd_series* s
   DMD_REQUIRE(scope, settings->sparsity >= 0 && isfinite(settings->sparsity), DMD_BAD_SETTING,
               "Sparsity is %g. Set it above 0, such as 0.01, or to 0 to keep every mode.",
               settings->sparsity);
+  DMD_REQUIRE(scope,
+              settings->common.forcing == NULL ||
+                  (settings->method <= DMD_METHOD_EXACT && settings->sparsity == 0),
+              DMD_BAD_SETTING,
+              "A forcing needs Method Automatic or Exact, and Sparsity 0. Set those, or remove the forcing.");
   dmd_fit fit = fit_by_method(scope, series, settings);
   size_t rank = fit.count;
   for (size_t i = 0; i < fit.count; i++) {

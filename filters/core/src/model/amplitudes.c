@@ -22,18 +22,19 @@ static void fill_powers(const dmd_model* model, size_t run, size_t first, dmd_cm
   }
 }
 
-static void apply_amplitudes(const dmd_model* model, size_t run, dmd_cmatrix powers) {
+static void apply_amplitudes(const dmd_model* model, size_t run, size_t first, dmd_cmatrix powers) {
   for (size_t j = 0; j < powers.columns; j++) {
     for (size_t i = 0; i < model->expansion.count; i++) {
       const double complex amplitude = DMD_AT(model->dynamics.amplitudes, i, run);
       DMD_AT(powers, i, j) = amplitude == 0 ? 0 : amplitude * DMD_AT(powers, i, j);
     }
   }
+  dmd_add_response(&model->control.response, first, 1, powers);
 }
 
 void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatrix coefficients) {
   fill_powers(model, run, first, coefficients);
-  apply_amplitudes(model, run, coefficients);
+  apply_amplitudes(model, run, first, coefficients);
 }
 
 // Passes over a run. Returns the right side of the normal equations for what the amplitudes still leave, and
@@ -51,7 +52,7 @@ static dmd_matrix descent(dmd_scope* scope, const dmd_model* model, const dmd_sp
       dmd_add(products, 1, dmd_gram(scope, dmd_interleaved(powers), 'N'));
     }
     const dmd_cmatrix work = dmd_ccopy(scope, powers);
-    apply_amplitudes(model, run, work);
+    apply_amplitudes(model, run, first, work);
     const dmd_matrix rest = dmd_copy(scope, dmd_columns(span->snapshots, first, powers.columns));
     dmd_gemm(-1, span->modes, 'N', dmd_interleaved(work), 'N', 1, rest);
     dmd_gemm(1, span->modes, 'T', rest, 'N', 0, dmd_interleaved(work));

@@ -35,6 +35,8 @@ static void rescale(dmd_scope* scope, dmd_model* model, const double complex* si
   scale_rows(model, model->dynamics.amplitudes, factors);
   scale_rows(model, model->expansion.coefficients, factors);
   scale_rows(model, model->kernel.eigenfunctions, factors);
+  scale_rows(model, model->control.gains, factors);
+  scale_rows(model, model->control.response.states, factors);
 }
 
 // What to divide each mode by, for norm 1 and for an unpaired mode to be as nearly real as it can.
@@ -124,7 +126,8 @@ static void sort_modes(dmd_scope* scope, dmd_model* model, const size_t* order) 
   permute_columns(scope, model->expansion.shapes, order);
   permute_columns(scope, model->posterior.draws, order);
   const dmd_cmatrix complex_rows[] = {model->expansion.coefficients, model->dynamics.amplitudes,
-                                      model->kernel.eigenfunctions, model->kernel.divisors};
+                                      model->kernel.eigenfunctions,  model->kernel.divisors,
+                                      model->control.gains,          model->control.response.states};
   for (size_t k = 0; k < sizeof complex_rows / sizeof *complex_rows; k++) {
     permute_rows(scope, dmd_interleaved(complex_rows[k]), 2, order);
   }

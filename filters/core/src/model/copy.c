@@ -113,6 +113,15 @@ static void copy_posterior(dmd_scope* scope, dmd_model* model, const dmd_posteri
   }
 }
 
+static void copy_control(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) {
+  dmd_control_part* part = &model->control;
+  dmd_model_add_part(model, DMD_PART_CONTROL);
+  part->gains = dmd_model_ckeep(scope, model, fit->gains, fit->count, fit->gains.columns);
+  const dmd_cmatrix states = dmd_respond(scope, model, fit->schedule).states;
+  part->response = (dmd_response){dmd_keep_schedule(scope, &model->arena, *fit->schedule),
+                                  dmd_model_ckeep(scope, model, states, states.rows, states.columns)};
+}
+
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) {
   model->time_step = fit->time_step > 0 ? fit->time_step : model->time_step;
   model->own_coefficients = fit->coefficients.data != NULL;
@@ -120,6 +129,9 @@ void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) 
   copy_dynamics(scope, model, fit);
   if (fit->posterior.eigenvalues.rows > 0) {
     copy_posterior(scope, model, &fit->posterior);
+  }
+  if (fit->schedule != NULL) {
+    copy_control(scope, model, fit);
   }
   if (fit->nonlinear.directions.columns > 0) {
     copy_kernel(scope, model, &fit->nonlinear);

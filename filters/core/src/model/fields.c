@@ -40,18 +40,35 @@ static void add_mode(dmd_scope* scope, dmd_model* model, size_t index) {
   }
 }
 
+// What one unit of each input adds to the next snapshot.
+static void add_responses(dmd_scope* scope, dmd_model* model) {
+  const dmd_cmatrix sums =
+      dmd_model_ckeep(scope, model, (dmd_cmatrix){0}, model->singular_count, dmd_model_input_count(model));
+  for (size_t k = 0; k < sums.columns; k++) {
+    dmd_cgemm(1, model->expansion.shapes, 'N', dmd_ccolumns(model->control.gains, k, 1), 'N', 0,
+              dmd_ccolumns(sums, k, 1));
+    const dmd_field field = {.label = dmd_format(scope, &scope->scratch, "response%02zu", k + 1),
+                             .role = DMD_ROLE_RESPONSE,
+                             .number = k + 1};
+    add(scope, model,
+        (dmd_field_source){field, DMD_FIELD_COMBINATION, (const double*)&DMD_AT(sums, 0, k), 2});
+  }
+}
+
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   const size_t most_unnumbered = 6;
   const dmd_matrix directions = model->kernel.directions;
   dmd_field_list* fields = &model->fields;
   fields->per_mode = 1 + dmd_model_has(model, DMD_PART_DYNAMICS) + dmd_model_has(model, DMD_PART_POSTERIOR);
-  fields->sources = dmd_arena_allocate(scope, &model->arena,
-                                       model->expansion.count * fields->per_mode + most_unnumbered +
-                                           directions.columns + model->own_field_count,
-                                       sizeof *fields->sources);
+  fields->sources =
+      dmd_arena_allocate(scope, &model->arena,
+                         model->expansion.count * fields->per_mode + most_unnumbered + directions.columns +
+                             dmd_model_input_count(model) + model->own_field_count,
+                         sizeof *fields->sources);
   for (size_t i = 0; i < model->expansion.count; i++) {
     add_mode(scope, model, i);
   }
+  add_responses(scope, model);
   fields->weight = add_if(scope, model, true, "weight", DMD_ROLE_WEIGHT, DMD_FIELD_WEIGHT);
   fields->mean = add_if(scope, model, model->centered, "mean", DMD_ROLE_MEAN, DMD_FIELD_MEAN);
   fields->valid_fraction = add_if(scope, model, model->has_gaps, "valid_fraction", DMD_ROLE_VALID_FRACTION,

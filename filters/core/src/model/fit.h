@@ -3,6 +3,7 @@
 #define DMD_MODEL_FIT_H
 
 #include "basis/series.h"
+#include "control/schedule.h"
 #include "dmd/kernel.h"
 
 // A named number for the summary, such as "NoiseVariance".
@@ -109,6 +110,8 @@ typedef struct dmd_fit {
   dmd_cmatrix coefficients; // count x m; no data = least squares at each step, on `delays` snapshots
   dmd_posterior posterior;  // with draws, the model's eigenvalues are their medians
   dmd_mesh_modes mesh;      // only from a distributed fitter
+  const dmd_schedule* schedule; // of a forcing, or NULL
+  dmd_cmatrix gains;            // count x its inputs: see control/march.h
   dmd_nonlinearity nonlinear;
   dmd_fact facts[DMD_MAX_FACTS]; // up to the first without a name
 } dmd_fit;

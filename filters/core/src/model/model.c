@@ -48,7 +48,7 @@ dmd_named_columns dmd_model_keep_columns(dmd_scope* scope, dmd_model* model, con
 }
 
 bool dmd_model_has(const dmd_model* model, dmd_part part) {
-  return (unsigned)part <= DMD_PART_FORECAST && (model->parts >> part & 1) != 0;
+  return (unsigned)part <= DMD_PART_CONTROL && (model->parts >> part & 1) != 0;
 }
 
 size_t dmd_model_mode_count(const dmd_model* model) {
@@ -65,6 +65,10 @@ size_t dmd_model_rank(const dmd_model* model) {
 
 size_t dmd_model_delays(const dmd_model* model) {
   return dmd_max(model->dynamics.delays, 1);
+}
+
+size_t dmd_model_input_count(const dmd_model* model) {
+  return model->control.gains.columns;
 }
 
 bool dmd_model_is_bayesian(const dmd_model* model) {
@@ -119,6 +123,12 @@ double complex dmd_model_free_run(const dmd_model* model, size_t mode, size_t ru
   const double complex amplitude = DMD_AT(model->dynamics.amplitudes, mode, run);
   steps -= dmd_model_steps_between(model, model->run_starts[run], dmd_model_anchor(model, mode, run));
   return amplitude == 0 ? 0 : amplitude * dmd_mode_power(&model->dynamics.modes[mode], steps);
+}
+
+double complex dmd_model_amplitude(const dmd_model* model, size_t mode, size_t run) {
+  const dmd_cmatrix own = dmd_crows(dmd_run_coefficients(model, run), mode, 1);
+  return dmd_model_has(model, DMD_PART_CONTROL) ? dmd_cnorm(own) / sqrt((double)own.columns)
+                                                : dmd_model_free_run(model, mode, run, 0);
 }
 
 double complex dmd_mode_power(const dmd_mode* mode, double steps) {

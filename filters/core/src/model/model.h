@@ -2,6 +2,7 @@
 #ifndef DMD_MODEL_MODEL_H
 #define DMD_MODEL_MODEL_H
 
+#include "control/response.h"
 #include "model/fit.h"
 #include "model/table.h"
 
@@ -58,6 +59,12 @@ typedef struct dmd_kernel_part {
   dmd_step_map feedback;
   dmd_matrix last_states;
 } dmd_kernel_part;
+
+// The coefficients and the free run include the response.
+typedef struct dmd_control_part {
+  dmd_cmatrix gains; // count x inputs
+  dmd_response response;
+} dmd_control_part;
 
 // The ways to forecast: first those by the modes, and then the baseline's. An anomaly is what a way misses of
 // the last snapshot, carried on unchanged.
@@ -162,6 +169,7 @@ struct dmd_model {
   dmd_posterior_part posterior;
   dmd_kernel_part kernel;
   dmd_forecast_part forecast;
+  dmd_control_part control;
 
   // Not saved.
   dmd_field_list fields;
@@ -226,7 +234,10 @@ dmd_cmatrix dmd_run_coefficients(const dmd_model* model, size_t run);
 // The step of a run that a mode's amplitude refers to.
 size_t dmd_model_anchor(const dmd_model* model, size_t mode, size_t run);
 
-// A mode's coefficient in the free run, `steps` time steps after the run's first.
+// A mode's size and phase at a run's first step. A forcing may start it from rest, so then its RMS size.
+double complex dmd_model_amplitude(const dmd_model* model, size_t mode, size_t run);
+
+// A mode's coefficient in the free run, `steps` time steps after the run's first, but for any response.
 double complex dmd_model_free_run(const dmd_model* model, size_t mode, size_t run, double steps);
 
 // eigenvalue^steps

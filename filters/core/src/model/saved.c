@@ -172,9 +172,26 @@ static void transfer_forecast(dmd_archive* archive, dmd_arena* arena, dmd_foreca
   part->cycle.weights = dmd_transfer_matrix(archive, arena, part->cycle.weights);
 }
 
+static void transfer_control(dmd_archive* archive, dmd_model* model) {
+  dmd_arena* arena = &model->arena;
+  dmd_control_part* part = &model->control;
+  dmd_schedule* schedule = &part->response.schedule;
+  part->gains = dmd_transfer_cmatrix(archive, arena, part->gains);
+  part->response.states = dmd_transfer_cmatrix(archive, arena, part->response.states);
+  schedule->times = dmd_transfer_matrix(archive, arena, schedule->times);
+  schedule->values = dmd_transfer_matrix(archive, arena, schedule->values);
+  schedule->levels = dmd_transfer_matrix(archive, arena, schedule->levels);
+  schedule->names = dmd_transfer_texts(archive, arena, schedule->names, schedule->levels.rows);
+  schedule->run_count = model->run_count;
+  schedule->step_count = model->step_count;
+  schedule->run_starts = dmd_transfer_sizes(archive, arena, schedule->run_starts, model->run_count + 1);
+  schedule->last_steps = dmd_transfer_sizes(archive, arena, schedule->last_steps, model->run_count);
+  schedule->step_knots = dmd_transfer_sizes(archive, arena, schedule->step_knots, model->step_count);
+}
+
 static void transfer_parts(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
-  dmd_archive_size(archive, &model->parts, ((size_t)2 << DMD_PART_FORECAST) - 1);
+  dmd_archive_size(archive, &model->parts, ((size_t)2 << DMD_PART_CONTROL) - 1);
   if (dmd_model_has(model, DMD_PART_EXPANSION)) {
     transfer_expansion(archive, arena, &model->expansion);
   }
@@ -189,6 +206,9 @@ static void transfer_parts(dmd_archive* archive, dmd_model* model) {
   }
   if (dmd_model_has(model, DMD_PART_FORECAST)) {
     transfer_forecast(archive, arena, &model->forecast);
+  }
+  if (dmd_model_has(model, DMD_PART_CONTROL)) {
+    transfer_control(archive, model);
   }
 }
 

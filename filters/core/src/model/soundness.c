@@ -118,12 +118,40 @@ static bool forecast_is_sound(const dmd_model* model) {
   return sound;
 }
 
+// A response may overflow after the last step, where only a forecast meets it.
+static bool control_is_sound(const dmd_model* model) {
+  const dmd_control_part* part = &model->control;
+  const dmd_schedule* schedule = &part->response.schedule;
+  const size_t inputs = part->gains.columns;
+  const size_t knots = schedule->times.columns;
+  bool sound = dmd_model_has(model, DMD_PART_DYNAMICS) && inputs > 0 && inputs <= DMD_MAX_INPUTS &&
+               is_csound(part->gains, model->expansion.count, inputs) &&
+               is_sound(schedule->times, 1, knots) && is_sound(schedule->values, inputs, knots) &&
+               is_sound(schedule->levels, inputs, 1) && part->response.states.rows == part->gains.rows &&
+               part->response.states.columns == knots && schedule->run_starts[0] == 0 &&
+               schedule->run_starts[model->run_count] == knots;
+  for (size_t run = 0; sound && run < model->run_count; run++) {
+    const size_t first = schedule->run_starts[run];
+    const size_t end = schedule->run_starts[run + 1];
+    sound = first <= schedule->last_steps[run] && schedule->last_steps[run] < end && end <= knots &&
+            schedule->times.data[first] == 0;
+    for (size_t knot = first + 1; sound && knot < end; knot++) {
+      sound = schedule->times.data[knot] > schedule->times.data[knot - 1];
+    }
+  }
+  for (size_t j = 0; sound && j < model->step_count; j++) {
+    sound = schedule->step_knots[j] < knots;
+  }
+  return sound;
+}
+
 bool dmd_model_is_sound(const dmd_model* model) {
   bool sound = series_is_sound(model) &&
                (!dmd_model_has(model, DMD_PART_EXPANSION) || expansion_is_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_DYNAMICS) || dynamics_are_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_POSTERIOR) || posterior_is_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_KERNEL) || kernel_is_sound(model)) &&
+               (!dmd_model_has(model, DMD_PART_CONTROL) || control_is_sound(model)) &&
                (!dmd_model_has(model, DMD_PART_FORECAST) || forecast_is_sound(model));
   for (size_t i = 0; sound && i < model->own_field_count; i++) {
     sound = all_finite(dmd_matrix_view((double*)model->own_fields[i].coordinates, model->singular_count, 1));

@@ -117,6 +117,7 @@ void dmd_measure_errors(dmd_scope* scope, dmd_model* model, const dmd_span* span
 }
 
 void dmd_measure_residuals(dmd_model* model, const bool* follows) {
+  const dmd_response* response = &model->control.response;
   for (size_t i = 0; i < model->expansion.count; i++) {
     dmd_mode* mode = &model->dynamics.modes[i];
     double misfit = 0;
@@ -126,7 +127,10 @@ void dmd_measure_residuals(dmd_model* model, const bool* follows) {
         const double complex factor =
             follows[j] ? mode->eigenvalue : dmd_mode_power(mode, dmd_model_steps_between(model, j, j + 1));
         const double complex before = DMD_AT(model->expansion.coefficients, i, j);
-        misfit += dmd_squared_magnitude(DMD_AT(model->expansion.coefficients, i, j + 1) - factor * before);
+        const double complex forced =
+            dmd_response_at_step(response, i, j + 1) - factor * dmd_response_at_step(response, i, j);
+        misfit +=
+            dmd_squared_magnitude(DMD_AT(model->expansion.coefficients, i, j + 1) - factor * before - forced);
         total += dmd_squared_magnitude(before);
       }
     }

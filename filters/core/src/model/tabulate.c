@@ -69,7 +69,7 @@ static void tabulate_eigenvalues(dmd_scope* scope, const dmd_model* model, const
     if (view->reference_length > 0 && view->reference_velocity > 0) {
       put(&at, "Strouhal", creal(rates) * view->reference_length / view->reference_velocity);
     }
-    put(&at, "Amplitude", i < model->expansion.count ? cabs(dmd_model_free_run(model, i, 0, 0)) : 0);
+    put(&at, "Amplitude", i < model->expansion.count ? cabs(dmd_model_amplitude(model, i, 0)) : 0);
     put(&at, "Energy", mode.energy);
     put(&at, "Residual", mode.residual);
     put_row(&at, model->dynamics.columns, i);

@@ -22,6 +22,8 @@ void dmd_model_apply_unit(dmd_model* model, double unit) {
   dmd_scale(dmd_matrix_view(model->singular_values, model->singular_count, 1), unit);
   dmd_scale(dmd_interleaved(model->expansion.coefficients), unit);
   dmd_scale(dmd_interleaved(model->dynamics.amplitudes), unit);
+  dmd_scale(dmd_interleaved(model->control.gains), unit);
+  dmd_scale(dmd_interleaved(model->control.response.states), unit);
   dmd_scale(model->posterior.coefficient_deviations, unit);
   dmd_scale(model->posterior.process_deviations, unit);
   // They multiply the residual, which is lifted in the input's unit.

@@ -189,6 +189,20 @@ static double* measure_lags(dmd_scope* scope, const dmd_model* model, const doub
   return lags;
 }
 
+// The later snapshots have felt the forcing since the first.
+static void remove_response(dmd_scope* scope, dmd_reconstruction* self, const double* lags,
+                            dmd_matrix factors) {
+  dmd_start_forcing(scope, self, self->start_time);
+  for (size_t step = 0; step < factors.columns; step++) {
+    for (size_t i = 0; i < self->model->expansion.count; i++) {
+      const double complex value =
+          dmd_response_at(self->model, &self->forcing->response, i, 0, self->forcing->start + lags[step]);
+      DMD_AT(factors, 2 * i, step) -= creal(value);
+      DMD_AT(factors, 2 * i + 1, step) += cimag(value);
+    }
+  }
+}
+
 static void start(dmd_scope* scope, void* arguments) {
   start_call* call = arguments;
   dmd_reconstruction* self = call->reconstruction;
@@ -212,6 +226,10 @@ static void start(dmd_scope* scope, void* arguments) {
   for (size_t step = 0; step < model->dynamics.delays; step++) {
     outside[step] = fit_snapshot(scope, call, step, dmd_columns(factors, step, 1));
   }
+  self->start_time = times != NULL ? times[0] : model->stamps[model->run_starts[self->run]];
+  if (self->forcing != NULL) {
+    remove_response(scope, self, lags, factors);
+  }
   const dmd_cmatrix coefficients = is_kernel_model(model) ? start_kernel(scope, self, factors, outside)
                                                           : start_linear(scope, call, factors, lags);
   for (size_t i = 0; i < model->expansion.count; i++) {
@@ -220,7 +238,6 @@ static void start(dmd_scope* scope, void* arguments) {
   }
   self->start =
       dmd_arena_copy(scope, &self->arena, coefficients.data, model->expansion.count, sizeof(double complex));
-  self->start_time = times != NULL ? times[0] : model->stamps[model->run_starts[self->run]];
   if (self->best != NULL) {
     self->best->start = self->start;
     self->best->start_time = self->start_time;

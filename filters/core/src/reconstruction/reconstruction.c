@@ -220,6 +220,7 @@ static void create(dmd_scope* scope, void* arguments) {
     dmd_filter_chosen_modes(scope, self, settings->mode_count == 0 ? settings->frequency_band : NULL);
   }
   copy_pieces(scope, self, call->pieces, call->piece_count);
+  dmd_prepare_forcing(scope, self);
   prepare_forecast(scope, self);
   sample_draws(scope, self);
   dmd_learn_process_noise(scope, self);

@@ -12,6 +12,14 @@ typedef struct dmd_process_noise {
   dmd_matrix covariance; // of the real and imaginary parts that one step adds to their coefficients
 } dmd_process_noise;
 
+typedef struct dmd_running_forcing {
+  dmd_response response; // of one run
+  // In time steps since the run's first.
+  double start; // of an initial condition, where the response is 0
+  double last_row;
+  bool sets_length;
+} dmd_running_forcing;
+
 struct dmd_reconstruction {
   dmd_arena arena;
   const dmd_model* model;
@@ -35,6 +43,7 @@ struct dmd_reconstruction {
   dmd_cmatrix draw_logarithms; // a sample of the draws x count
 
   dmd_process_noise noise;
+  dmd_running_forcing* forcing; // NULL = none
 
   double start_time;
   double complex* start; // count: the coefficients of an initial condition; NULL = none
@@ -51,6 +60,12 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
 // Keeps a sum of some of the modes within the signal, by changing `steps`. `band` is NULL for a list of
 // modes.
 void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
+
+// Runs a model that has a forcing under the recorded one.
+void dmd_prepare_forcing(dmd_scope* scope, dmd_reconstruction* self);
+
+// Makes the response 0 at the time of an initial condition.
+void dmd_start_forcing(dmd_scope* scope, dmd_reconstruction* self, double time);
 
 // Whether the snapshot at this time comes from a kernel model that is fed its own output.
 bool dmd_feeds_back(const dmd_reconstruction* self, double time);

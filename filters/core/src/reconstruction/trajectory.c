@@ -40,8 +40,20 @@ static dmd_mode with_growth(dmd_mode mode, double growth) {
   return mode;
 }
 
+// Without the response to the recorded forcing.
 static double complex fitted(const dmd_reconstruction* self, size_t index, size_t step) {
-  return DMD_AT(self->steps, index, step - self->model->run_starts[self->run]);
+  return DMD_AT(self->steps, index, step - self->model->run_starts[self->run]) -
+         (self->chosen[index] ? dmd_response_at_step(&self->model->control.response, index, step) : 0);
+}
+
+static double complex response(const dmd_reconstruction* self, size_t index, moment at) {
+  if (self->forcing == NULL || !self->chosen[index]) {
+    return 0;
+  }
+  const double before =
+      self->start != NULL ? self->forcing->start
+                          : dmd_model_steps_between(self->model, self->model->run_starts[self->run], at.step);
+  return dmd_response_at(self->model, &self->forcing->response, index, 0, before + at.since);
 }
 
 // Follows the eigenvalue from the step before, and phases in what the next step adds to that. Running
@@ -60,7 +72,7 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
   const dmd_mode* mode = &model->dynamics.modes[index];
   if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     const dmd_mode steady = with_growth(*mode, 0);
-    return (self->start != NULL ? self->start[index] : dmd_model_free_run(model, index, self->run, 0)) *
+    return (self->start != NULL ? self->start[index] : dmd_model_amplitude(model, index, self->run)) *
            dmd_mode_power(&steady, at.since);
   }
   if (self->start == NULL && self->coefficients == DMD_COEFFICIENTS_FREE_RUN) {
@@ -185,7 +197,8 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
     }
     const dmd_mode* mode = &model->dynamics.modes[i];
     const size_t field = i * model->fields.per_mode;
-    double complex value = coefficient(reconstruction, i, at) / divisor;
+    const double complex forced = response(reconstruction, i, at);
+    double complex value = coefficient(reconstruction, i, at) / divisor + forced;
     const double huge = 1e100;
     value = reconstruction->saturates && !(cabs(value) < huge) ? huge : value;
     DMD_REQUIRE(
@@ -198,7 +211,7 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
     if (variances != NULL && reconstruction->chosen[i]) {
       // Half of a complex error lies along the real axis.
       const double share = mode->paired ? 0.5 : 1;
-      variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value);
+      variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value - forced);
       variances[field + 2] = share * dmd_squared_magnitude(value);
     }
   }

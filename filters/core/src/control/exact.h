@@ -1,0 +1,11 @@
+// DMD with control as Proctor, Brunton and Kutz (2016) give it: least squares of one step. Noise damps its
+// eigenvalues.
+#ifndef DMD_CONTROL_EXACT_H
+#define DMD_CONTROL_EXACT_H
+
+#include "model/fit.h"
+
+// Without a Rank it takes the directions that stand out from noise.
+dmd_fit dmd_exact_forced_fit(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+
+#endif
