@@ -194,6 +194,75 @@ static void test_what_is_real_changes_no_value(void** state) {
   }
 }
 
+// The front passes a point in one step, and the points are in no order.
+static double shaking_front(double x, double j) {
+  return fmod(x * 6007, 1) < 0.5 + 0.3 * sin(j * 2 * M_PI / 30) ? 2 : 0;
+}
+
+static void test_a_front_is_kept_whatever_the_order_of_the_points(void** state) {
+  (void)state;
+  record data = new_record(shaking_front, POINTS, STEPS, 0.01, 1);
+  check_untouched(&data);
+  free(data.values);
+}
+
+static double harmonics(double x, double j) {
+  double sum = 0;
+  for (int k = 1; k <= 16; k++) {
+    sum += pow(0.35, k - 1) * wave(2 * M_PI * k, 0.0271 * k, 0, x, j);
+  }
+  return sum;
+}
+
+// The largest change that the wild values make to a singular value, over the first.
+static double bend_of_wild_values(signal_function* signal, double noise, double rate, bool kept) {
+  const record data = new_record(signal, POINTS, STEPS, noise, 1);
+  dmd_basis* clean = basis_of_record(&data, DEFAULTS);
+  uint64_t random = 2;
+  for (size_t i = 0; i < (size_t)POINTS * STEPS; i++) {
+    data.values[i] = noise_uniform(&random) < rate ? 20 * noise_uniform(&random) - 10 : data.values[i];
+  }
+  dmd_basis* soiled = basis_of_record(&data, (dmd_basis_settings){.keep_outliers = kept});
+  const dmd_series* series[] = {series_of(clean, (dmd_settings){0}), series_of(soiled, (dmd_settings){0})};
+  assert_int_equal(series[1]->coordinates.columns, STEPS);
+  double bend = 0;
+  for (size_t i = 0; i < dmd_min(series[0]->coordinates.rows, series[1]->coordinates.rows); i++) {
+    bend = fmax(bend, fabs(series[0]->singular_values[i] - series[1]->singular_values[i]));
+  }
+  bend /= series[0]->singular_values[0];
+  dmd_basis_destroy(clean);
+  dmd_basis_destroy(soiled);
+  free(data.values);
+  return bend;
+}
+
+// Those that fall on the shock itself, and are of its size, stay.
+static void test_wild_values_are_found_without_noise_and_beside_a_shock(void** state) {
+  (void)state;
+  for (int percent = 1; percent <= 5; percent += 4) {
+    assert_near(bend_of_wild_values(harmonics, 0, percent / 100.0, false), 0, 1e-4);
+    assert_near(bend_of_wild_values(shock, 0.01, percent / 100.0, false), 0,
+                bend_of_wild_values(shock, 0.01, percent / 100.0, true) / 10);
+  }
+}
+
+static void test_spikes_that_recur_are_kept_beside_a_wild_value(void** state) {
+  (void)state;
+  const record data = new_record(two_travelling_waves, 1, 1000, 0.01, 1);
+  for (size_t j = 500; j < 800; j += 24) {
+    data.values[j] += 3;
+  }
+  double norms[2];
+  for (int told = 0; told < 2; told++) {
+    data.values[123] = told ? NAN : 1e4;
+    dmd_basis* basis = basis_of_record(&data, (dmd_basis_settings){.keep_outliers = told});
+    norms[told] = series_of(basis, (dmd_settings){0})->singular_values[0];
+    dmd_basis_destroy(basis);
+  }
+  assert_near(norms[0], norms[1], 1e-9);
+  free(data.values);
+}
+
 static void test_a_marker_is_one_rule_for_the_whole_array(void** state) {
   (void)state;
   const double markers[] = {-32767, -999 * 25.5, 1e20, 70000};
@@ -315,6 +384,9 @@ int main(void) {
       cmocka_unit_test(test_wild_frames_are_left_out_and_named),
       cmocka_unit_test(test_outliers_can_be_kept),
       cmocka_unit_test(test_what_is_real_changes_no_value),
+      cmocka_unit_test(test_a_front_is_kept_whatever_the_order_of_the_points),
+      cmocka_unit_test(test_wild_values_are_found_without_noise_and_beside_a_shock),
+      cmocka_unit_test(test_spikes_that_recur_are_kept_beside_a_wild_value),
       cmocka_unit_test(test_a_marker_is_one_rule_for_the_whole_array),
       cmocka_unit_test(test_exact_values_amid_the_data_are_data),
       cmocka_unit_test(test_random_dirt_costs_at_most_three_times_the_error),

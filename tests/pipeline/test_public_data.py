@@ -68,3 +68,11 @@ def test_the_leading_oscillation_of_a_gait_is_its_stride(trial, slowest, fastest
     frames = joint_angles(public_data("cmu-mocap", f"{trial}.amc"))
     channels = static(make_table(**{f"channel{i}": values for i, values in enumerate(frames.T)}))
     assert slowest < oscillations(table(decompose(channels, TimeStep=1 / 120)))[0] < fastest
+
+
+@pytest.mark.parametrize(
+    "path", [("cylinder-experiment", "wake.pvd"), ("seattle-hourly", "seattle-weather-hourly-normals.csv")]
+)
+def test_edges_of_dye_and_daily_spikes_are_no_outliers(path, messages):
+    spectrum(*path)
+    assert not [warning for warning in messages.warnings if "outlier" in warning]

@@ -135,8 +135,7 @@ static dmd_intake* take_pieces(dmd_scope* scope, const appending* request) {
   for (size_t a = 0; a < layout->array_count; a++) {
     intakes[a] = (dmd_intake){.settings = &basis->settings,
                               .sketch = &basis->sketches[a],
-                              .lowest = basis->sketches[a].survey.lowest,
-                              .highest = basis->sketches[a].survey.highest,
+                              .range = basis->sketches[a].survey.range,
                               .step = request->stamp.ordinal,
                               .time = request->stamp.time};
   }
@@ -188,8 +187,7 @@ static void append(dmd_scope* scope, void* arguments) {
   for (size_t a = 0; a < arrays; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
     sketch->survey.outdated = outdated[a] > 0;
-    sketch->survey.lowest = intakes[a].lowest;
-    sketch->survey.highest = intakes[a].highest;
+    sketch->survey.range = intakes[a].range;
     sketch->store.snapshots++;
   }
   for (size_t a = 0; a < arrays && basis->fingerprints != NULL; a++) {

@@ -126,7 +126,7 @@ static double survey_array(dmd_scope* scope, dmd_basis* basis, const dmd_layout*
   sketch->name = array->name;
   sketch->components = array->components;
   sketch->own_rows = weighted_tuples * array->components;
-  sketch->survey = (dmd_survey){.outdated = true, .lowest = INFINITY, .highest = -INFINITY};
+  sketch->survey = (dmd_survey){.outdated = true, .range = dmd_no_range()};
   sketch->store.value_size = maxima[1] > 0 ? sizeof(double) : sizeof(float);
   sketch->precision = maxima[2] > 0 ? FLT_EPSILON / 2 : DBL_EPSILON / 2;
   sketch->channels = maxima[3] > 0;

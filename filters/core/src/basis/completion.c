@@ -15,7 +15,7 @@
 
 enum { MOST_ROUNDS = 150, MOST_ROUNDS_OF_A_RANK = 40, SPARE = 6, CHUNK = 128 };
 // Misfits show without the weak directions, and without the last digits.
-enum { MOST_ROBUST_RANK = 64, MOST_ROBUST_ROUNDS = 40 };
+enum { MOST_COARSE_RANK = 64, MOST_ROBUST_ROUNDS = 40, MOST_ROBUST_ROUNDS_OF_A_RANK = 2 };
 
 typedef struct learner {
   const dmd_gappy_rows* data;
@@ -23,7 +23,8 @@ typedef struct learner {
   dmd_matrix filled, last; // with and without the momentum
   dmd_matrix vt;           // the functions in use, and some spare ones
   size_t rank, gaps;
-  size_t joined; // misfits that have a neighbour
+  size_t own_gaps;        // without the misfits
+  size_t largest_cluster; // of misfits that count as gaps
   dmd_completion result;
 } learner;
 
@@ -45,7 +46,7 @@ typedef struct filling_job {
   dmd_matrix filling, rows;
   const dmd_expectation* expectation; // if not NULL, misfits become gaps first, in `believed` too
   dmd_matrix believed;
-  size_t* joined; // per chunk: the misfits that have a neighbour
+  size_t largest_cluster;
 } filling_job;
 
 static void fill_chunk(dmd_scope* scope, size_t chunk, void* arguments) {
@@ -55,9 +56,14 @@ static void fill_chunk(dmd_scope* scope, size_t chunk, void* arguments) {
   if (job->expectation != NULL) {
     const dmd_misfits found = dmd_find_misfits(scope, job->expectation, rows, NULL);
     for (size_t k = 0; k < found.count; k++) {
-      if (found.items[k].deviations >= DMD_SUSPECT_DEVIATIONS) {
-        DMD_AT(rows, found.items[k].row, found.items[k].column) = NAN;
-        job->joined[chunk] += found.items[k].cluster > 1;
+      const dmd_misfit* misfit = &found.items[k];
+      // What hangs together has to be learnt. It is clipped (Huber 1964), or a wild value in it would become
+      // a function of time, and blind its step.
+      if (misfit->deviations >= DMD_SUSPECT_DEVIATIONS) {
+        DMD_AT(rows, misfit->row, misfit->column) -=
+            misfit->peak && misfit->cluster <= job->largest_cluster
+                ? NAN
+                : misfit->excess * (1 - DMD_SUSPECT_DEVIATIONS / misfit->deviations);
       }
     }
     dmd_assign(dmd_rows(job->believed, first, rows.rows), rows);
@@ -85,15 +91,12 @@ static void fill_rows(dmd_scope* scope, learner* self, dmd_matrix filling) {
     dmd_calibrate_expectation(scope, expectation, data->rows, self->filled);
   }
   dmd_assign(self->filled, data->rows);
-  const size_t chunks = data->rows.rows / CHUNK + 1;
-  size_t* joined = DMD_NEW(scope, size_t, chunks);
-  fill_all(scope,
-           (filling_job){filling, self->filled, data->robust ? expectation : NULL, self->believed, joined});
-  self->joined = 0;
-  for (size_t chunk = 0; chunk < chunks; chunk++) {
-    self->joined += joined[chunk];
-  }
+
+  fill_all(scope, (filling_job){filling, self->filled, data->robust ? expectation : NULL, self->believed,
+                                self->largest_cluster});
   self->gaps = count_gaps(self->believed);
+  const double values = (double)(data->rows.rows * data->rows.columns);
+  self->largest_cluster = dmd_largest_chance_cluster((double)(self->gaps - self->own_gaps) / values, values);
 }
 
 // Gaps that follow the signal cut off its peaks. A row's mean would put a false peak of the other sign there,
@@ -170,9 +173,11 @@ static void measure_noise(learner* self, dmd_matrix centered, const double* valu
   const double rest = result->energy - pow(dmd_norm(dmd_matrix_view((double*)values, self->rank, 1)), 2);
   result->noise = fmax(rest / fmax(seen - rows - rank * (rows + columns - rank), seen / 10),
                        pow(DMD_LEAST_NOISE * values[0], 2) / rows);
-  // The edge of Marchenko and Pastur, with room for its scatter.
-  result->threshold = 1.15 * sqrt(result->noise * seen / (rows * columns)) * (sqrt(rows) + sqrt(columns));
   result->expectation.fluctuation = sqrt(result->energy / (rows * columns));
+  const double finest = self->data->coarse ? DMD_FINEST_WILD_DETAIL * result->expectation.fluctuation : 0;
+  // The edge of Marchenko and Pastur, with room for its scatter.
+  result->threshold =
+      1.15 * fmax(sqrt(result->noise * seen / (rows * columns)), finest) * (sqrt(rows) + sqrt(columns));
 }
 
 static double gap_share(const learner* self) {
@@ -182,8 +187,10 @@ static double gap_share(const learner* self) {
 // How many directions stand above the noise, up to as many as the rows and steps can bear.
 static size_t count_signal(const learner* self, const directions* found) {
   const size_t most = dmd_min(found->vt.rows, dmd_min(self->filled.rows, self->filled.columns) / 2);
-  return dmd_count_above(found->values, self->data->robust ? dmd_min(most, MOST_ROBUST_RANK) : most,
-                         self->result.threshold);
+  return dmd_count_above(
+      found->values,
+      self->data->coarse ? dmd_min(dmd_min(most, self->filled.columns / 4 + 1), MOST_COARSE_RANK) : most,
+      self->result.threshold);
 }
 
 static size_t raised_rank(const learner* self, const directions* found) {
@@ -194,13 +201,27 @@ static size_t raised_rank(const learner* self, const directions* found) {
                  dmd_min(signal, 5 * self->rank / 4));
 }
 
+static double peak_of(dmd_matrix a, size_t row) {
+  return DMD_AT(a, row, cblas_idamax((int)a.columns, &DMD_AT(a, row, 0), (int)a.stride));
+}
+
+// Whether one value makes up much of a direction.
+static bool is_one_value(const directions* found, size_t index) {
+  return pow(peak_of(found->ut, index) * peak_of(found->vt, index), 2) > 0.03;
+}
+
 // Returns whether the gaps have settled. Where they creep along a valley, they are carried further the way
 // that they went (Nesterov 1983).
 static bool refill(dmd_scope* scope, learner* self, dmd_matrix centered, directions* found, double momentum) {
   *found = fill_steps(scope, self, centered, *found);
-  fill_rows(scope, self,
-            dmd_filling_of(scope, self->data->constant, dmd_rows(found->vt, 0, self->rank), found->values,
-                           sqrt(self->result.noise * (double)centered.rows)));
+  const dmd_matrix filling = dmd_filling_of(scope, self->data->constant, dmd_rows(found->vt, 0, self->rank),
+                                            found->values, sqrt(self->result.noise * (double)centered.rows));
+  // A function that lives in one row may be that row's wild values, and would blind all rows to those steps.
+  for (size_t k = 0; k < self->rank && self->data->coarse; k++) {
+    dmd_scale(dmd_rows(filling, self->data->constant.rows + k, 1),
+              pow(peak_of(found->ut, k), 2) < 0.5 || !(self->data->robust || is_one_value(found, k)));
+  }
+  fill_rows(scope, self, filling);
   double squares = 0;
   for (size_t k = 0; k < centered.rows * centered.columns; k++) {
     const double change = isnan(self->believed.data[k]) ? self->filled.data[k] - self->last.data[k] : 0;
@@ -209,15 +230,6 @@ static bool refill(dmd_scope* scope, learner* self, dmd_matrix centered, directi
     squares += change * change;
   }
   return squares <= 0.003 * self->result.noise * (double)self->gaps;
-}
-
-static double peak_of(dmd_matrix a, size_t row) {
-  return DMD_AT(a, row, cblas_idamax((int)a.columns, &DMD_AT(a, row, 0), (int)a.stride));
-}
-
-// Whether one value makes up much of a direction.
-static bool is_one_value(const directions* found, size_t index) {
-  return pow(peak_of(found->ut, index) * peak_of(found->vt, index), 2) > 0.03;
 }
 
 static void learn(dmd_scope* scope, learner* self) {
@@ -233,7 +245,8 @@ static void learn(dmd_scope* scope, learner* self) {
     const size_t rank = self->rank;
     const size_t signal = count_signal(self, &found);
     const double next = rank < found.vt.rows ? found.values[rank] : 0;
-    const bool overdue = rounds_of_rank >= MOST_ROUNDS_OF_A_RANK;
+    const bool overdue =
+        rounds_of_rank >= (self->data->robust ? MOST_ROBUST_ROUNDS_OF_A_RANK : MOST_ROUNDS_OF_A_RANK);
     const bool steady =
         fabs(next - previous[rank]) <= 0.02 * next && fabs(last_noise / self->result.noise - 1) <= 0.01;
     const bool finished = signal == rank && rounds_of_rank > 0 && next <= 1.05 * previous[rank];
@@ -268,24 +281,22 @@ dmd_completion dmd_complete(dmd_scope* scope, const dmd_gappy_rows* data) {
   const dmd_matrix rows = data->rows;
   learner self = {
       .data = data,
+      .own_gaps = count_gaps(rows),
+      .largest_cluster = 1,
       .believed = dmd_copy(scope, rows),
       .filled = dmd_copy(scope, rows),
       .vt = dmd_rows(dmd_zeros(scope, dmd_min(rows.rows, rows.columns), rows.columns), 0, 0),
       .result.expectation = {.first_snapshot = data->first_snapshot, .components = data->components}};
-  const dmd_matrix means = dmd_filling_of(scope, data->constant, self.vt, NULL, 0);
+  const dmd_matrix means = dmd_filling_of(scope, data->constant, self.vt, &(double){0}, 0);
   self.result.expectation.filling = means;
   if (rows.rows == 0) {
     return self.result;
   }
   dmd_fill_gaps(scope, means, self.filled, NULL);
   // The first misfits may have been large enough to hide the others.
-  const size_t own_gaps = count_gaps(self.believed);
+
   for (int pass = 0; pass <= 2 * data->robust; pass++) {
     fill_rows(scope, &self, means);
-    if (10 * self.joined > 9 * (self.gaps - own_gaps) && self.joined > rows.rows) {
-      self.result.gave_up = true;
-      return self.result;
-    }
   }
   bridge_gaps(&self);
   self.last = dmd_copy(scope, self.filled);

@@ -9,7 +9,8 @@ typedef struct dmd_gappy_rows {
   // The constant function of time, as a unit row. It is always fitted, since each row has its own reference.
   dmd_matrix constant;
   size_t first_snapshot, components; // as in dmd_expectation
-  bool robust; // misfits count as gaps; give up where the data consists of sharp features
+  bool robust;                       // misfits count as gaps
+  bool coarse; // there are wild values, so detail below DMD_FINEST_WILD_DETAIL is not learnt
   bool wary;   // give up where a value seems to be wild
 } dmd_gappy_rows;
 

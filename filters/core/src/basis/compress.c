@@ -222,7 +222,7 @@ static void settle(dmd_scope* scope, dmd_sketch* sketch, size_t snapshots) {
   dmd_survey* survey = &sketch->survey;
   past->had_gaps = past->had_gaps || survey->has_gaps;
   past->markers = survey->markers;
-  past->largest = fmax(past->largest, fmax(-survey->lowest, survey->highest));
+  past->largest = fmax(past->largest, fmax(-survey->range.lowest, survey->range.highest));
   dmd_add_wild_values(&past->wild, &sketch->solve.wild);
   dmd_gaps_settle(scope, sketch, snapshots);
   dmd_sketch_forget_solve(sketch);

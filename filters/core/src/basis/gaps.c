@@ -188,6 +188,7 @@ bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps
   } else {
     dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, gap_share_of(scope, sketch));
     sample.wary = wary;
+    sample.coarse = dmd_ranks_any(scope, sketch->solve.wild.count > 0);
     const dmd_completion completion = dmd_complete(scope, &sample);
     if (dmd_ranks_any(scope, completion.gave_up)) {
       dmd_scratch_rewind(scope, mark);

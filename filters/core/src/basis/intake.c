@@ -72,7 +72,7 @@ static bool range_is_plain(const dmd_intake* intake) {
   for (size_t k = 0; k < markers->count + settings->fill_value_count; k++) {
     const double value = k < markers->count ? markers->values[k] : settings->fill_values[k - markers->count];
     const double rounding = FLT_EPSILON * fabs(value);
-    plain = plain && !(value + rounding >= intake->lowest && value - rounding <= intake->highest);
+    plain = plain && !(value + rounding >= intake->range.lowest && value - rounding <= intake->range.highest);
   }
   return plain;
 }
@@ -89,8 +89,8 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
   const double* weights = store->root_weights + row;
   if (intake->has_data && !store->holes[tile] && values->valid == NULL && range_is_plain(intake) &&
       !settings->logarithmic && values->type == (size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64) &&
-      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->lowest,
-                 intake->highest)) {
+      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range.lowest,
+                 intake->range.highest)) {
     return;
   }
 
@@ -106,7 +106,7 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
   }
   dmd_narrow(slot, size, wide, count);
   dmd_blank_markers(&intake->sketch->survey.markers, wide, count);
-  dmd_widen_range(wide, count, &intake->lowest, &intake->highest);
+  dmd_add_to_range(&intake->range, wide, count, tile);
   intake->mask_changed = intake->mask_changed || !same_mask(wide, store->reference + row, count);
 }
 

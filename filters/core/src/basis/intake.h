@@ -9,9 +9,9 @@ typedef struct dmd_intake {
   const dmd_sketch* sketch;
   size_t step; // for messages
   double time;
-  bool has_data;          // somewhere in the fit
-  bool mask_changed;      // the places without data are not just those that never had any
-  double lowest, highest; // so far, but for the known markers
+  bool has_data;     // somewhere in the fit
+  bool mask_changed; // the places without data are not just those that never had any
+  dmd_range range;   // so far, but for the known markers
 } dmd_intake;
 
 // Writes a piece to the slot after the last snapshot, and leaves the sketch as it was.

@@ -234,14 +234,15 @@ static void scatter_tile(const lifting* self, size_t tile, size_t index, dmd_mat
                          const double* energies) {
   const dmd_store* store = &self->sketch->store;
   const size_t first = tile * store->tile_rows;
-  double residual[DMD_TILE_ROWS];
+  double residual[DMD_TILE_ROWS] = {0};
   if (self->regressors > 0) {
     residuals(self, first, products, energies, residual);
   }
+  double own[DMD_TILE_ROWS] = {0};
   for (size_t field = 0, sum = 0; field < self->lift->field_count; field++) {
     const dmd_field_kind kind = self->lift->kinds[field];
     const double factor = factor_of(self->lift, field);
-    double own[DMD_TILE_ROWS];
+
     double* values = is_sum(kind) ? &DMD_AT(products, 0, sum++) : own;
     for (size_t i = 0; i < products.rows && kind == DMD_FIELD_RESIDUAL; i++) {
       values[i] = factor * residual[i];

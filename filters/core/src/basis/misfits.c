@@ -46,8 +46,9 @@ void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, d
     dmd_sort(sizes, count);
     medians[j] = count >= ROWS / 6 ? sizes[count / 2] : 0;
   }
-  const double usual =
-      dmd_quantile(scope, medians + expectation->first_snapshot, columns - expectation->first_snapshot, 0.5);
+  const double usual = fmax(
+      DMD_FINEST_WILD_DETAIL * expectation->fluctuation / PER_MEDIAN,
+      dmd_quantile(scope, medians + expectation->first_snapshot, columns - expectation->first_snapshot, 0.5));
   // A step that is far from the fit as a whole has no wild values. Medians of so few differ by half anyway.
   for (size_t j = expectation->first_snapshot; j < columns; j++) {
     gains[j] = (medians[j] > 2 * usual ? 2 * usual / medians[j] : 1) / sqrt(freedoms[j]);
@@ -104,11 +105,16 @@ static double take_out_misfits(row_fit* self) {
     const double largest = sizes[cblas_idamax((int)self->columns, sizes, 1)];
     const double others = cblas_dasum((int)self->columns, sizes, 1) - largest;
     const double deviation = fmax(expected->deviation, PER_MEAN * others / (double)(self->valid - 1));
-    if (!(largest > RAISED * deviation || unsettled > deviation) || sweep == MOST_SWEEPS ||
+    // In a row that fits badly, misfits may hide each other. So all that exceed the largest of noise are
+    // tried.
+    const double least =
+        deviation *
+        (deviation > 2 * expected->deviation ? fmin(RAISED, sqrt(2 * log((double)self->columns))) : RAISED);
+    if (!(largest > least || unsettled > deviation) || sweep == MOST_SWEEPS ||
         4 * (self->free_count - gaps) > self->valid) {
       return deviation;
     }
-    const double bar = fmax(RAISED * deviation, fmax(largest, unsettled) / 2);
+    const double bar = fmax(least, fmax(largest, unsettled) / 2);
     const size_t earlier = self->free_count;
     for (size_t j = 0; j < self->columns && largest >= bar && self->valid > 2; j++) {
       if (sizes[j] >= bar && (j == 0 || sizes[j] >= sizes[j - 1]) &&
@@ -129,41 +135,28 @@ static double take_out_misfits(row_fit* self) {
   }
 }
 
-// A value of the row without its misfits. Steps beyond the ends are the end's.
-static double mended(const row_fit* self, dmd_matrix row, ptrdiff_t step) {
-  const ptrdiff_t first = (ptrdiff_t)self->expectation->first_snapshot;
-  const size_t j = dmd_min((size_t)(step < first ? first : step), self->columns - 1);
+static double mended(const row_fit* self, dmd_matrix row, size_t j) {
   return DMD_AT(row, 0, j) - self->excesses[j];
 }
 
-static double change_across(const row_fit* self, dmd_matrix row, size_t j) {
-  return mended(self, row, (ptrdiff_t)j + 2) - mended(self, row, (ptrdiff_t)j - 2);
-}
-
-// The mean change between steps that are far apart, and across one.
-typedef struct motion {
-  double fluctuation, across;
-} motion;
-
-static motion motion_of(const row_fit* self, dmd_matrix row) {
+// The mean change between steps that are far apart.
+static double fluctuation_of(const row_fit* self, dmd_matrix row) {
   enum { PAIRS = 16 };
   const size_t first = self->expectation->first_snapshot;
-  motion sums = {0, 0};
+  double sum = 0;
   for (size_t k = 1; k <= PAIRS; k++) {
     const size_t j = first + dmd_sample_place(k, 0, self->columns - first);
     const size_t other = first + dmd_sample_place(k, 1, self->columns - first);
-    sums.fluctuation += fabs(mended(self, row, (ptrdiff_t)j) - mended(self, row, (ptrdiff_t)other)) / PAIRS;
-    sums.across += fabs(change_across(self, row, j)) / PAIRS;
+    sum += fabs(mended(self, row, j) - mended(self, row, other));
   }
-  return sums;
+  return sum / PAIRS;
 }
 
-// A value on a jump lies between the levels before and after it, which are unusually far apart.
-static bool is_on_front(const row_fit* self, dmd_matrix row, size_t j, const motion* usual) {
-  const double jump = fabs(change_across(self, row, j));
-  const double middle = (mended(self, row, (ptrdiff_t)j + 2) + mended(self, row, (ptrdiff_t)j - 2)) / 2;
-  return jump > 3 * usual->across && fabs(DMD_AT(row, 0, j) - middle) < jump / 2 + usual->across &&
-         fabs(self->excesses[j]) < jump;
+// Whether the value stands out from the steps before and after it, as one on a front does not.
+static bool is_peak(const row_fit* self, dmd_matrix row, size_t j, double excess) {
+  return (j == self->expectation->first_snapshot ||
+          (DMD_AT(row, 0, j) - DMD_AT(row, 0, j - 1)) / excess > 0.25) &&
+         (j + 1 == self->columns || (DMD_AT(row, 0, j) - DMD_AT(row, 0, j + 1)) / excess > 0.25);
 }
 
 typedef struct misfit_list {
@@ -187,7 +180,7 @@ static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix
   const size_t gaps = self->free_count;
   const double deviation = take_out_misfits(self);
   qsort(self->free + gaps, self->free_count - gaps, sizeof *self->free, compare_columns);
-  motion usual = {-1, 0};
+  double fluctuation = -1;
   for (size_t k = gaps; k < self->free_count; k++) {
     const size_t j = self->free[k];
     const double excess = self->excesses[j] + self->residuals[j] / expected->freedoms[j];
@@ -195,19 +188,20 @@ static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix
     if (!(deviations >= RAISED)) {
       continue;
     }
-    usual = usual.fluctuation < 0 ? motion_of(self, dmd_rows(filled, row, 1)) : usual;
+    fluctuation = fluctuation < 0 ? fluctuation_of(self, dmd_rows(filled, row, 1)) : fluctuation;
     if (list->found.count == list->room) {
       list->found.items =
           dmd_arena_grow(scope, &scope->scratch, list->found.items, &list->room, sizeof(dmd_misfit));
     }
-    const bool front = is_on_front(self, dmd_rows(filled, row, 1), j, &usual);
+
     list->found.items[list->found.count++] =
         (dmd_misfit){(uint32_t)row,
                      (uint32_t)j,
                      excess,
                      deviations,
-                     fabs(excess) / fmax(usual.fluctuation, expected->fluctuation),
-                     front ? SIZE_MAX : 1};
+                     fabs(excess) / fmax(fluctuation, expected->fluctuation),
+                     1,
+                     is_peak(self, dmd_rows(filled, row, 1), j, excess)};
   }
 }
 
@@ -223,9 +217,22 @@ static void join(dmd_misfit* items, size_t* parents, size_t a, size_t b) {
   b = root_of(parents, b);
   if (a != b) {
     parents[b] = a;
-    items[a].cluster =
-        items[b].cluster > SIZE_MAX - items[a].cluster ? SIZE_MAX : items[a].cluster + items[b].cluster;
+    items[a].cluster += items[b].cluster;
   }
+}
+
+// A wild value may fall on a real feature, but is then of another size.
+static bool are_alike(const dmd_misfit* a, const dmd_misfit* b) {
+  return fmax(fabs(a->excess), fabs(b->excess)) < 4 * fmin(fabs(a->excess), fabs(b->excess));
+}
+
+size_t dmd_largest_chance_cluster(double rate, double values) {
+  enum { MOST = 48, WAYS_TO_GROW = 4 };
+  size_t size = 1;
+  while (size < MOST && values * pow(WAYS_TO_GROW * rate, (double)size + 1) > 0.01) {
+    size++;
+  }
+  return size;
 }
 
 static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components) {
@@ -233,14 +240,16 @@ static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components
   size_t* parents = DMD_NEW(scope, size_t, found.count);
   for (size_t k = 0, beside = 0; k < found.count; k++) {
     parents[k] = k;
-    if (k > 0 && items[k - 1].row == items[k].row && items[k - 1].column + 1 == items[k].column) {
+    if (k > 0 && items[k - 1].row == items[k].row && items[k - 1].column + 1 == items[k].column &&
+        are_alike(&items[k - 1], &items[k])) {
       join(items, parents, k - 1, k);
     }
     while (items[beside].row + components < items[k].row ||
            (items[beside].row + components == items[k].row && items[beside].column < items[k].column)) {
       beside++;
     }
-    if (items[beside].row + components == items[k].row && items[beside].column == items[k].column) {
+    if (items[beside].row + components == items[k].row && items[beside].column == items[k].column &&
+        are_alike(&items[beside], &items[k])) {
       join(items, parents, beside, k);
     }
   }

@@ -25,8 +25,9 @@ typedef struct dmd_misfit {
   double excess;     // over the prediction
   double deviations; // the same in those of its row
   double size;       // and in the fluctuation
-  // The misfits that it is joined to in time and in the order of rows, itself included. SIZE_MAX on a front.
+  // The misfits of like size that it is joined to in time and in the order of rows, itself included.
   size_t cluster;
+  bool peak; // in time. A wild value is one, unless it is small beside the change in a step
 } dmd_misfit;
 
 typedef struct dmd_misfits {
@@ -37,6 +38,13 @@ typedef struct dmd_misfits {
 // Those of four deviations or more, by row and column. Gaps are NaN, and the references are as in fill.h.
 dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectation, dmd_matrix rows,
                              const double* reference);
+
+// The largest that one record in a hundred has by chance, among that many values with misfits at that rate.
+size_t dmd_largest_chance_cluster(double rate, double values);
+
+// Over the fluctuation. Misfits below a few of these do no harm, and a search for them feeds on its own
+// errors.
+#define DMD_FINEST_WILD_DETAIL 1e-3
 
 // Noise reaches the first once in two million values, and never the second.
 enum { DMD_SUSPECT_DEVIATIONS = 5, DMD_GROSS_DEVIATIONS = 10 };

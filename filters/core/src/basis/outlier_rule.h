@@ -10,6 +10,7 @@ enum { DMD_BLATANT_SIZE = 100 };
 typedef struct dmd_outlier_rule {
   double least_deviations, least_size;
   size_t largest_cluster;
+  bool peaks_only;
 } dmd_outlier_rule;
 
 // Collective. From the misfits of a sample of `all_rows` rows.
@@ -18,7 +19,7 @@ dmd_outlier_rule dmd_choose_outlier_rule(dmd_scope* scope, const dmd_expectation
 
 static inline bool dmd_is_outlier(const dmd_outlier_rule* rule, const dmd_misfit* misfit) {
   return misfit->deviations >= rule->least_deviations && misfit->size >= rule->least_size &&
-         misfit->cluster <= rule->largest_cluster;
+         misfit->cluster <= rule->largest_cluster && (misfit->peak || !rule->peaks_only);
 }
 
 #endif

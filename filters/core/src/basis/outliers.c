@@ -52,8 +52,9 @@ static void ignore_short_runs(dmd_recent_steps steps, size_t count, bool* missin
   }
 }
 
-static double* spike_sizes(const dmd_spikes* spikes, double cases) {
-  return cases >= DMD_ENOUGH_CASES ? spikes->lesser : spikes->gross;
+// Among many real events, some seem to leave no trace.
+static double* spike_sizes(const dmd_spikes* spikes, double cases, double lasting) {
+  return cases >= fmax(DMD_ENOUGH_CASES, lasting) ? spikes->lesser : spikes->gross;
 }
 
 // For a sketch of few rows.
@@ -64,7 +65,9 @@ static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps s
   bool* missing = DMD_NEW(scope, bool, count);
   dmd_spikes* found = DMD_NEW(scope, dmd_spikes, store->rows);
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
-  double cases = 0;
+  double* events = DMD_NEW(scope, double, count + 2); // per step, the channels that show a real one
+  double* cases = events + count;
+  double* lasting = cases + 1;
   for (size_t row = 0, loaded = SIZE_MAX; row < store->rows; row++) {
     if (store->root_weights[row] == 0) {
       continue;
@@ -80,16 +83,20 @@ static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps s
     ignore_short_runs(steps, count, missing);
     const dmd_mark mark = dmd_scratch_mark(scope);
     found[row] = dmd_find_spikes(scope, values, missing);
-    cases += (double)found[row].gross_count;
+    *cases += (double)found[row].gross_count;
+    *lasting += (double)found[row].lasting_count;
+    for (size_t j = 0; j < count && found[row].lasting_count > 0; j++) {
+      events[j] += found[row].lasting[j];
+    }
     if (found[row].lesser_count == 0) {
       dmd_scratch_rewind(scope, mark);
     }
   }
-  dmd_ranks_sum(scope, &cases, 1);
+  dmd_ranks_sum(scope, events, count + 2);
   for (size_t row = 0; row < store->rows; row++) {
-    const double* sizes = spike_sizes(&found[row], cases);
+    const double* sizes = spike_sizes(&found[row], *cases, *lasting);
     for (size_t j = 0; j < count && found[row].lesser_count > 0; j++) {
-      if (is_wild_step(sizes, steps, j, count)) {
+      if (is_wild_step(sizes, steps, j, count) && (events[j] < 2 || sizes[j] > DMD_BLATANT_SIZE)) {
         dmd_store_allow_hiding(scope, &sketch->solve.memory, store);
         hide(sketch, row, j, sizes[j], &sketch->solve.wild);
       }
@@ -129,7 +136,7 @@ static dmd_spikes find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_rece
   }
   ignore_short_runs(steps, solve->judged, missing);
   dmd_spikes spikes = dmd_find_spikes(scope, judged_steps(scope, sketch), missing);
-  spikes.gross = spike_sizes(&spikes, (double)spikes.gross_count);
+  spikes.gross = spike_sizes(&spikes, (double)spikes.gross_count, (double)spikes.lasting_count);
   dmd_ranks_broadcast(scope, spikes.gross, solve->judged * sizeof(double));
   return spikes;
 }
@@ -171,19 +178,22 @@ static bool has_spikes(dmd_scope* scope, const dmd_predictor* predictor, dmd_mat
   return false;
 }
 
-// Wild values that are common show in a few tiles. Rare ones matter only if they show in their step, or in
-// the range of the array.
+// Wild values that are common show in a few tiles. Rare ones matter only if they show in their step, or are
+// the extremes of the array.
 static bool may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_spikes* steps) {
   enum { TILE_STRIDE = 101, FAR = 100 };
   const dmd_store* store = &sketch->store;
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
   bool found = steps->lesser_count > 0 || sketch->past.wild.count > 0;
+
   double lowest = INFINITY;
   double highest = -INFINITY;
-  const size_t looks = store->tile_count > 0 ? 1 + store->tile_count / TILE_STRIDE : 0;
+  const size_t looks = store->tile_count > 0 ? 3 + store->tile_count / TILE_STRIDE : 0;
   for (size_t k = 0, looked = 0; k < store->tile_count && looked < looks && !found; k++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    const size_t tile = dmd_sample_place(k + 1, 0, store->tile_count);
+    const size_t tile = store->tile_count <= looks ? k
+                        : k < 2                    ? sketch->survey.range.tiles[k]
+                                                   : dmd_sample_place(k, 0, store->tile_count);
     const dmd_matrix block = dmd_sketch_load(scope, sketch, tile, false, buffer);
     const dmd_matrix rows = dmd_columns(block, 1 + store->directions, store->snapshots);
     const double fluctuation = dmd_norm(rows) / sqrt(2 * (double)(rows.rows * rows.columns));
@@ -191,13 +201,13 @@ static bool may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, con
     looked += fluctuation > 0 || k >= 8 * looks;
     for (size_t j = 0; j < dmd_min(store->snapshots, 8); j++) {
       double values[DMD_TILE_ROWS];
-      dmd_store_read(store, tile, dmd_sample_place(j, 1, store->snapshots), values);
+      dmd_store_read(store, tile, dmd_sample_place(j + 1, 1, store->snapshots), values);
       dmd_blank_markers(&sketch->survey.markers, values, rows.rows);
       dmd_widen_range(values, rows.rows, &lowest, &highest);
     }
     dmd_scratch_rewind(scope, mark);
   }
-  double maxima[] = {found, -lowest, highest, -sketch->survey.lowest, sketch->survey.highest};
+  double maxima[] = {found, -lowest, highest, -sketch->survey.range.lowest, sketch->survey.range.highest};
   dmd_ranks_maximum(scope, maxima, 5);
   return maxima[0] > 0 || (!sketch->channels && maxima[3] + maxima[4] > FAR * (maxima[1] + maxima[2]));
 }
@@ -235,11 +245,11 @@ static void scan_part(dmd_scope* scope, size_t part, void* arguments) {
 static bool hide_wild_values(dmd_scope* scope, dmd_sketch* sketch) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, 0);
-  sample.robust = true;
+  sample.robust = sample.coarse = true;
   const size_t parts = dmd_sketch_part_count(sketch);
   const dmd_completion fit = dmd_complete(scope, &sample);
   scan request = {sketch, fit.expectation, .tallies = DMD_NEW(scope, dmd_wild_values, parts)};
-  if (sample.rows.rows > 0 && !dmd_ranks_any(scope, fit.gave_up)) {
+  if (sample.rows.rows > 0) {
     if (sketch->channels) {
       request.expectation.deviation = request.expectation.fluctuation = 0;
     }

@@ -8,7 +8,7 @@
 
 static void set_gain(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_past* past = &sketch->past;
-  double largest = fmax(past->largest, fmax(-sketch->survey.lowest, sketch->survey.highest));
+  double largest = fmax(past->largest, fmax(-sketch->survey.range.lowest, sketch->survey.range.highest));
   dmd_ranks_maximum(scope, &largest, 1);
   const double gain = largest > 0 && largest < 1e-100 ? ldexp(1, (int)fmin(-ilogb(largest), 1000)) : 1;
   if (gain == sketch->store.gain) {

@@ -7,6 +7,7 @@
 #include "basis/markers.h"
 #include "basis/series.h"
 #include "basis/store.h"
+#include "basis/values.h"
 
 // Up to this many values, an SVD of the snapshots themselves is quick at any number of steps.
 enum { DMD_FEW_ROWS = 512 };
@@ -46,8 +47,8 @@ typedef struct dmd_survey {
   bool outdated; // on some rank the places without data have changed
   bool has_gaps; // on some rank
   dmd_markers markers;
-  double lowest, highest; // on this rank, but for the markers
-  uint32_t* absences;     // per row; NULL = none
+  dmd_range range;    // on this rank, but for the markers
+  uint32_t* absences; // per row; NULL = none
 } dmd_survey;
 
 // What a solve or a compression makes of the stored snapshots. It lasts until the next snapshot.

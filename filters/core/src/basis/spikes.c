@@ -90,7 +90,7 @@ static void measure_errors(dmd_scope* scope, search* self) {
   for (size_t j = 0; j < count; j++) {
     self->ratios[j] = self->missing[j] ? 0 : error_from(self, j, around, &self->sizes[j]);
     around = ((around & DMD_BEFORE) << 2 | is_trusted(self, j) | (around & DMD_AFTER) >> 2 |
-              (dmd_neighbours)is_trusted(self, j + 1 + reach) << (2 * reach - 1)) &
+              (is_trusted(self, j + 1 + reach) ? dmd_neighbours_within(reach) / 2 + 1 : 0)) &
              dmd_neighbours_within(reach);
   }
   double sample[MOST_SAMPLED + 1] = {0};
@@ -192,20 +192,35 @@ static bool leaves_no_trace(const search* self, size_t j, int side, size_t* leng
   return true;
 }
 
-// What comes back at even intervals is part of the dynamics.
+// What mostly comes back after the same interval as the last time is part of the dynamics.
 static bool is_periodic(const double* sizes, size_t count) {
   size_t intervals = 0;
-  size_t shortest = SIZE_MAX;
-  size_t longest = 0;
-  for (size_t j = 0, last = SIZE_MAX; j < count; j++) {
-    if (sizes[j] > 0 && last != SIZE_MAX) {
-      intervals++;
-      shortest = dmd_min(shortest, j - last);
-      longest = dmd_max(longest, j - last);
+  size_t repeats = 0;
+  for (size_t j = 0, last = SIZE_MAX, previous = 0; j < count; j++) {
+    if (sizes[j] > 0 && last != SIZE_MAX && j > last + 1) {
+      const size_t interval = j - last;
+      repeats += intervals++ > 0 && dmd_max(interval, previous) <= dmd_min(interval, previous) + 1;
+      previous = interval;
     }
     last = sizes[j] > 0 ? j : last;
   }
-  return intervals >= 3 && longest <= shortest + 1 && (intervals + 2) * longest >= count;
+  return repeats >= 2 && 2 * repeats > intervals;
+}
+
+// All but those that are far larger than the rest.
+static void keep_periodic(dmd_scope* scope, dmd_spikes* found, size_t count) {
+  double* sizes = DMD_NEW(scope, double, found->lesser_count + 1);
+  for (size_t j = 0, k = 0; j < count; j++) {
+    sizes[k] = found->lesser[j];
+    k += found->lesser[j] > 0;
+  }
+  const double largest = 4 * dmd_quantile(scope, sizes, found->lesser_count, 0.75);
+  found->gross_count = 0;
+  for (size_t j = 0; j < count; j++) {
+    found->gross[j] = found->lesser[j] = found->gross[j] > largest ? found->gross[j] : 0;
+    found->gross_count += found->gross[j] > 0;
+  }
+  found->lesser_count = found->gross_count;
 }
 
 static void judge(dmd_scope* scope, const search* self, dmd_spikes* found) {
@@ -214,8 +229,13 @@ static void judge(dmd_scope* scope, const search* self, dmd_spikes* found) {
   for (size_t j = 0; j < self->raw.columns; j++) {
     const double deviations = score(self, fabs(self->ratios[j]));
     size_t length = 1;
-    if (!self->suspects[j] || deviations < SUSPECT || !leaves_no_trace(self, j, 1, &length) ||
-        !leaves_no_trace(self, j, -1, &length) || length > LONGEST_BY_CHANCE) {
+    if (!self->suspects[j] || deviations < SUSPECT) {
+      continue;
+    }
+    if (!leaves_no_trace(self, j, 1, &length) || !leaves_no_trace(self, j, -1, &length) ||
+        length > LONGEST_BY_CHANCE) {
+      found->lasting[j] = true;
+      found->lasting_count++;
       continue;
     }
     fluctuation = isnan(fluctuation) ? fluctuation_of(scope, self) : fluctuation;
@@ -231,7 +251,9 @@ static void judge(dmd_scope* scope, const search* self, dmd_spikes* found) {
 
 dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missing) {
   const size_t count = steps.columns;
-  dmd_spikes found = {.gross = DMD_NEW(scope, double, count), .lesser = DMD_NEW(scope, double, count)};
+  dmd_spikes found = {.gross = DMD_NEW(scope, double, count),
+                      .lesser = DMD_NEW(scope, double, count),
+                      .lasting = DMD_NEW(scope, bool, count)};
   if (count < DMD_LEAST_JUDGED_STEPS) {
     return found;
   }
@@ -260,9 +282,8 @@ dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missi
   }
   judge(scope, &self, &found);
   found.predictor = self.predictor;
-  if (is_periodic(found.gross, count)) {
-    found.gross = found.lesser = DMD_NEW(scope, double, count);
-    found.gross_count = found.lesser_count = 0;
+  if (is_periodic(found.gross, count) || is_periodic(found.lesser, count)) {
+    keep_periodic(scope, &found, count);
   }
   return found;
 }

@@ -10,6 +10,8 @@ typedef struct dmd_spikes {
   // stand out less, or side by side.
   double *gross, *lesser;
   size_t gross_count, lesser_count;
+  bool* lasting; // per step: it is far off too, but leaves a trace
+  size_t lasting_count;
   dmd_predictor predictor;
 } dmd_spikes;
 

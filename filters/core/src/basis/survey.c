@@ -21,7 +21,7 @@ unsigned char* dmd_stored_verdicts(dmd_scope* scope, dmd_sketch* sketch) {
 
 // What one task finds.
 typedef struct findings {
-  double lowest, highest;
+  dmd_range range;
   bool has_gaps;
   double* seen; // per snapshot: its values in the fit
 } findings;
@@ -96,7 +96,7 @@ static void survey_tile(const dmd_sketch* sketch, size_t tile, findings* found) 
     dmd_store_blank(store, tile, j, values);
     absent += count_absences(absences, values, count);
     lacking = lacking > 0 ? take_references(reference, values, count) : 0;
-    dmd_widen_range(values, count, &found->lowest, &found->highest);
+    dmd_add_to_range(&found->range, values, count, tile);
     found->seen[j] += (double)count_fitted(store->root_weights + first, values, count);
   }
   store->holes[tile] = absent > 0 || store->left_out != NULL;
@@ -125,16 +125,14 @@ static bool survey_once(dmd_scope* scope, dmd_sketch* sketch) {
   const size_t parts = dmd_sketch_part_count(sketch);
   surveying request = {sketch, DMD_NEW(scope, findings, parts)};
   for (size_t part = 0; part < parts; part++) {
-    request.parts[part] = (findings){INFINITY, -INFINITY, false, DMD_NEW(scope, double, store->snapshots)};
+    request.parts[part] = (findings){dmd_no_range(), false, DMD_NEW(scope, double, store->snapshots)};
   }
   dmd_parallel_for(scope, parts, survey_part, &request);
   double* seen = DMD_NEW(scope, double, store->snapshots + 1);
   double* has_gaps = &seen[store->snapshots];
-  survey->lowest = INFINITY;
-  survey->highest = -INFINITY;
+  survey->range = dmd_no_range();
   for (const findings* found = request.parts; found < request.parts + parts; found++) {
-    survey->lowest = fmin(survey->lowest, found->lowest);
-    survey->highest = fmax(survey->highest, found->highest);
+    dmd_merge_ranges(&survey->range, found->range);
     *has_gaps += found->has_gaps;
     for (size_t j = 0; j < store->snapshots; j++) {
       seen[j] += found->seen[j];
@@ -196,7 +194,7 @@ static void find_array_markers(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_value_sample sample = sample_array(scope, sketch);
   // Each marker that goes may uncover another at the end of the range.
   for (size_t round = 0; round <= DMD_MOST_MARKERS; round++) {
-    double range[] = {-survey->lowest, survey->highest};
+    double range[] = {-survey->range.lowest, survey->range.highest};
     dmd_ranks_maximum(scope, range, 2);
     sample.lowest = -range[0];
     sample.highest = range[1];

@@ -82,3 +82,20 @@ void dmd_widen_range(const double* values, size_t count, double* lowest, double*
     *highest = values[i] > *highest ? values[i] : *highest;
   }
 }
+
+void dmd_merge_ranges(dmd_range* range, dmd_range other) {
+  if (other.lowest < range->lowest) {
+    range->lowest = other.lowest;
+    range->tiles[0] = other.tiles[0];
+  }
+  if (other.highest > range->highest) {
+    range->highest = other.highest;
+    range->tiles[1] = other.tiles[1];
+  }
+}
+
+void dmd_add_to_range(dmd_range* range, const double* values, size_t count, size_t tile) {
+  dmd_range wider = {range->lowest, range->highest, {tile, tile}};
+  dmd_widen_range(values, count, &wider.lowest, &wider.highest);
+  dmd_merge_ranges(range, wider);
+}
