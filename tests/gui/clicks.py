@@ -34,6 +34,11 @@ def slide_to(mode):
     return event(f"{PROPERTIES}/ShownMode/IntRangeWidget/Slider", "set_int", mode)
 
 
+def eye(port):
+    browser, place = f"{WINDOW}/pipelineBrowserDock/pipelineBrowser", f"0,10,10,/0:0/0:0/0:0/{port}:1"
+    return event(browser, "mousePress", f"1,1,{place}") + event(browser, "mouseRelease", f"1,0,{place}")
+
+
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = event(WINDOW, "pause", 300) + macro("Report")
 SCREENSHOT = macro("Screenshot") + event(WINDOW, "pause", 3000)
@@ -42,6 +47,11 @@ ACTIVATE_MESH_VIEW = event(viewport(1), "mousePress", "(0.05,0.05,1,1,0)")
 
 def add_filter(name):
     return menu("menuFilters", "/Dynamic Modes", name) + APPLY
+
+
+def forecast(steps):
+    return (menu("menuFilters", "/Dynamic Modes", "DMDReconstruction")
+            + event(f"{PROPERTIES}/ForecastSteps/LineEdit0", "set_string", steps) + APPLY)
 
 
 def play(folder, *events, data=ROOT / "sample-data" / "wake.pvd", reader=None):

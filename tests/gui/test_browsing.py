@@ -7,17 +7,12 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clicks import (ACTIVATE_MESH_VIEW, APPLY, PANEL, PROPERTIES, REPORT, ROOT, WINDOW, add_filter, event,
-                    macro, menu, play, slide_to, viewport)
+from clicks import (ACTIVATE_MESH_VIEW, APPLY, PANEL, PROPERTIES, REPORT, ROOT, add_filter, event, eye,
+                    forecast, macro, menu, play, slide_to, viewport)
 
 compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
                                    reason="only the compiled plugin draws in charts and arranges views")
 TOOLTIP, BAND, END_OF_RECORD = "ffffeb", "ced9eb", "b2172b"
-
-
-def eye(port):
-    browser, place = f"{WINDOW}/pipelineBrowserDock/pipelineBrowser", f"0,10,10,/0:0/0:0/0:0/{port}:1"
-    return event(browser, "mousePress", f"1,1,{place}") + event(browser, "mouseRelease", f"1,0,{place}")
 
 
 def shown_in(report, view, **conditions):
@@ -30,10 +25,12 @@ def says(report, start):
 
 
 def test_the_view_names_the_mode_and_the_slider_needs_no_apply(tmp_path):
-    first, slid = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2), REPORT)
+    first, slid, selected = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2),
+                                 REPORT, macro("SelectRow"), REPORT)
     assert says(first, "Mode 1: frequency 0.1632") and "93.2% of the energy" in first["captions"][0]
     assert first["active"] == "RenderView" and first["chosen"].startswith("U, rank ")
     assert says(slid, "Mode 2: frequency 0.3263") and slid["ranges"] != first["ranges"]
+    assert says(selected, "Mode 3: frequency 0.4895")
 
 
 @compiled_only
@@ -80,16 +77,14 @@ def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
     dates = np.datetime64("2024-02-25T00:00") + hours.astype("m8[h]")
     np.savetxt(tmp_path / "table.csv", np.c_[dates.astype(str), values], fmt="%s", delimiter=",",
                header="Date,a,b,c,d,e,f", comments="")
-    fitted, forecast = play(
-        tmp_path, add_filter("BayesianDMD"), REPORT,
-        menu("menuFilters", "/Dynamic Modes", "DMDReconstruction"),
-        event(f"{PROPERTIES}/ForecastSteps/LineEdit0", "set_string", 100), APPLY, REPORT,
+    fitted, plotted = play(
+        tmp_path, add_filter("BayesianDMD"), REPORT, forecast(100), REPORT,
         reader=f"CSVReader(FileName=['{tmp_path}/table.csv'])")
     assert fitted["views"] == ["SpreadSheetView", "XYChartView"] and fitted["active"] == "SpreadSheetView"
     assert shown_in(fitted, "SpreadSheetView")["port"] == 1
     # Each of the two modes has its colour.
     assert {"b2172b", "2154a6"} <= set(shown_in(fitted, "XYChartView", port=2)["pixels"])
-    plot = shown_in(forecast, "XYChartView", source="DMDReconstruction")
+    plot = shown_in(plotted, "XYChartView", source="DMDReconstruction")
     assert (plot["x"], plot["series"]) == ("Time", ["a"]) and plot["pixels"][BAND] > 500
     assert plot["ticks"][0] == "2024-02-26" and END_OF_RECORD in plot["pixels"]
 

@@ -53,7 +53,7 @@ dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_selection* 
   return shape;
 }
 
-size_t dmd_place_tuples(const dmd_shape* shape, size_t place) {
+static size_t place_tuples(const dmd_shape* shape, size_t place) {
   const dmd_place at = shape->places[place];
   return dmd_element_count(&shape->first, at.block, shape->selection.arrays[at.array].association);
 }
@@ -101,7 +101,7 @@ static dmd_data_array gather_piece(dmd_scope* scope, const dmd_shape* shape, siz
   const dmd_place at = shape->places[place];
   const dmd_data_array* wanted = &shape->selection.arrays[at.array];
   const char* element = dmd_element_name(wanted->association);
-  const size_t tuples = dmd_place_tuples(shape, place);
+  const size_t tuples = place_tuples(shape, place);
   const size_t count = dmd_element_count(step, at.block, wanted->association);
   DMD_REQUIRE(scope, count == tuples, DMD_BAD_INPUT,
               "%s cannot be followed: the %s count changes from %zu to %zu at %s." RESAMPLE,

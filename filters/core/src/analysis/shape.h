@@ -21,7 +21,6 @@ typedef struct dmd_shape {
 dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
                        const dmd_data* first);
 
-size_t dmd_place_tuples(const dmd_shape* shape, size_t place);
 
 // The step's array at each place, with numbers, in scratch memory. Fails if the step does not match the
 // first.

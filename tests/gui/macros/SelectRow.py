@@ -1,0 +1,6 @@
+"""Run as a macro in the GUI: selects the third row of the eigenvalues, as a click in a spreadsheet does."""
+
+from paraview import servermanager, simple
+
+row = servermanager.sources.IDSelectionSource(FieldType="ROW", IDs=[-1, 2])
+simple.GetActiveSource().SMProxy.SetSelectionInput(1, row.SMProxy, 0)
