@@ -18,7 +18,7 @@
           <DataType value="vtkHyperTreeGrid"/>
         </DataTypeDomain>
         <Documentation>
-          The Modes output of Dynamic Mode Decomposition, Bayesian DMD or Kernel DMD.
+          The Modes output of a decomposition, or a file saved from it.
         </Documentation>
       </InputProperty>
 

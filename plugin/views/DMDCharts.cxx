@@ -64,7 +64,7 @@ void draw(vtkSMProxy* chart, vtkPVXMLElement* style) {
 }
 
 // The representation is not in its view yet. If that was made for it, it is the newest chart, and is empty.
-void setAxes(vtkSMProxy* chart, const char* x, const char* y, bool logarithmic) {
+void setAxes(vtkSMProxy* chart, vtkPVXMLElement* style) {
   vtkNew<vtkSMProxyIterator> views;
   views->SetSessionProxyManager(chart->GetSessionProxyManager());
   vtkSMProxy* view = nullptr;
@@ -73,9 +73,10 @@ void setAxes(vtkSMProxy* chart, const char* x, const char* y, bool logarithmic) 
   }
   if (view && view->GetProperty("LeftAxisLogScale") &&
       vtkSMPropertyHelper(view, "Representations").GetNumberOfElements() == 0) {
-    vtkSMPropertyHelper(view, "BottomAxisTitle").Set(x);
-    vtkSMPropertyHelper(view, "LeftAxisTitle").Set(y);
-    vtkSMPropertyHelper(view, "LeftAxisLogScale").Set(logarithmic);
+    vtkSMPropertyHelper(view, "BottomAxisTitle").Set(style->GetAttribute("x"));
+    vtkSMPropertyHelper(view, "LeftAxisTitle").Set(style->GetAttribute("title"));
+    vtkSMPropertyHelper(view, "LeftAxisLogScale").Set(style->GetAttribute("logarithmic") != nullptr);
+    vtkSMPropertyHelper(view, "LegendLocation").Set(style->GetAttributeOrDefault("legend", "TopRight"));
     view->UpdateVTKObjects();
   }
 }
@@ -92,8 +93,8 @@ void styleChart(vtkSMProxy* chart, const std::string& port) {
 
 void styleChart(vtkSMProxy* chart, vtkPVXMLElement* style) {
   draw(chart, style);
-  if (const char* title = style->GetAttribute("title")) {
-    setAxes(chart, style->GetAttribute("x"), title, style->GetAttribute("logarithmic") != nullptr);
+  if (style->GetAttribute("title") != nullptr) {
+    setAxes(chart, style);
   }
 }
 

@@ -98,6 +98,7 @@ void vtkSMReconstructionProxy::StyleChart(vtkSMProxy* chart) {
   vtkNew<vtkPVXMLElement> curve;
   style->AddAttribute("x", recorded("TimeColumn").c_str());
   style->AddAttribute("title", "");
+  style->AddAttribute("legend", "TopLeft");
   curve->AddAttribute("column", channel.c_str());
   curve->AddAttribute("label", (banded ? channel + ", with its 95% band" : channel).c_str());
   curve->AddAttribute("color", "0.13 0.33 0.65");

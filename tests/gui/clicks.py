@@ -41,6 +41,8 @@ def eye(port):
 
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = event(WINDOW, "pause", 300) + macro("Report")
+ADVANCED = event(f"{PANEL}/SearchBox/AdvancedButton", "set_boolean", "true")
+CONTINUOUS_PLANE = event(f"{PROPERTIES}/Plane/ComboBox", "activated", "Continuous") + APPLY
 SCREENSHOT = macro("Screenshot") + event(WINDOW, "pause", 3000)
 ACTIVATE_MESH_VIEW = event(viewport(1), "mousePress", "(0.05,0.05,1,1,0)")
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clicks import (ACTIVATE_MESH_VIEW, APPLY, PANEL, PROPERTIES, REPORT, ROOT, add_filter, event, eye,
-                    forecast, macro, menu, play, slide_to, viewport)
+from clicks import (ACTIVATE_MESH_VIEW, ADVANCED, APPLY, CONTINUOUS_PLANE, PROPERTIES, REPORT, ROOT,
+                    add_filter, event, eye, forecast, macro, menu, play, slide_to, viewport)
 
 compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
                                    reason="only the compiled plugin draws in charts and arranges views")
@@ -46,6 +46,14 @@ def test_a_click_in_the_chart_or_the_table_shows_a_mode(tmp_path):
     assert sheet["columns"][0] == "Mode" and shown_in(opened, "XYChartView")["port"] == 2
     assert says(tabled, "Mode 3: frequency 0.4895")
     assert closed["views"] == first["views"]
+
+
+def test_the_caption_follows_the_mode_through_a_slice(tmp_path):
+    volume = "TimeSource(XAmplitude=0.1, YAmplitude=0.1)"
+    whole, sliced = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT,
+                         menu("menuFilters", "/Common", "Cut"), APPLY, REPORT, reader=volume)
+    assert says(whole, "Mode ") and sliced["captions"] == whole["captions"]
+    assert shown_in(sliced, "RenderView", source="Cut")["array"] == shown_in(whole, "RenderView")["array"]
 
 
 def test_one_action_loops_the_shown_mode_evenly(tmp_path):
@@ -93,11 +101,10 @@ def test_a_table_opens_its_spectrum_eigenvalues_and_forecast(tmp_path):
 def test_ellipses_have_colours_and_weak_ones_do_not_set_the_axes(tmp_path):
     jet = f"PVDReader(FileName='{ROOT}/sample-data/jet.pvd')"
     discrete, continuous = play(
-        tmp_path, menu("menuFilters", "/Dynamic Modes", "BayesianDMD"),
-        event(f"{PANEL}/SearchBox/AdvancedButton", "set_boolean", "true"),
+        tmp_path, menu("menuFilters", "/Dynamic Modes", "BayesianDMD"), ADVANCED,
         event(f"{PROPERTIES}/TimeWindow/DoubleLineEdit1", "set_string", 30),
         event(f"{PROPERTIES}/Rank/LineEdit0", "set_string", 16), APPLY, REPORT,
-        event(f"{PROPERTIES}/Plane/ComboBox", "activated", "Continuous"), APPLY, REPORT, reader=jet)
+        CONTINUOUS_PLANE, REPORT, reader=jet)
     assert {"b2172b", "2154a6", "147d46", "cd6e00"} <= set(shown_in(discrete, "XYChartView")["pixels"])
     (left, right), (bottom, top) = shown_in(continuous, "XYChartView")["axes"]
     assert continuous["spectrum"]["UnitCircle"] == [0, 0] and bottom < 0 < top

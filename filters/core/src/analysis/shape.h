@@ -21,7 +21,6 @@ typedef struct dmd_shape {
 dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
                        const dmd_data* first);
 
-
 // The step's array at each place, with numbers, in scratch memory. Fails if the step does not match the
 // first.
 dmd_data_array* dmd_gather(dmd_scope* scope, const dmd_shape* shape, const dmd_data* step, const char* name);
