@@ -53,10 +53,10 @@
           <Entry value="4" text="Optimized"/>
         </EnumerationDomain>
         <Documentation>
-          Automatic suits the data, and takes Optimized for uneven steps. Exact is the textbook method, and
-          noise damps its eigenvalues. Total Least Squares removes that bias for noise in the measurement.
-          Optimal Low Rank gives the least one-step error at its rank. Optimized fits exponentials to the
-          whole series.
+          Automatic tells modes that run freely from those that noise drives, and fits each kind in its own
+          way. The others are the published algorithms. Exact is the textbook method, and noise damps its
+          eigenvalues. Total Least Squares removes that bias for noise in the measurement. Optimal Low Rank
+          gives the least one-step error at its rank. Optimized fits exponentials to the whole series.
         </Documentation>
       </IntVectorProperty>
 

@@ -40,7 +40,8 @@ def tutorial(folder: Path) -> Iterator[tuple[str, Image.Image]]:
     dmd, bayesian = clicks.add_filter("DynamicModeDecomposition"), clicks.add_filter("BayesianDMD")
     yield "gui", screenshot(folder, dmd, clicks.slide_to(2), clicks.eye(1))
     ocean = f"NetCDFReader(FileName=['{ROOT}/sample-data/ocean.nc'], SphericalCoordinates=0)"
-    plane = clicks.ADVANCED + clicks.slide_to(2) + clicks.CONTINUOUS_PLANE
+    years = clicks.event(f"{clicks.PROPERTIES}/TimeUnit/ComboBox", "activated", "Year")
+    plane = clicks.ADVANCED + clicks.slide_to(2) + years + clicks.CONTINUOUS_PLANE
     yield "gui-ocean", screenshot(folder, bayesian, plane, reader=ocean)
     tower = f"CSVReader(FileName=['{ROOT}/sample-data/tower.csv'])"
     yield "gui-table", screenshot(folder, bayesian, clicks.forecast(400), reader=tower)

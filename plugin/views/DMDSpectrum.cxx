@@ -8,7 +8,24 @@
 
 namespace dmd {
 
-Spectrum::Spectrum(vtkTable* table) : low{HUGE_VAL, HUGE_VAL}, high{-HUGE_VAL, -HUGE_VAL} {
+void Box::add(const Place& place) {
+  for (size_t axis = 0; axis < 2; ++axis) {
+    low[axis] = std::min(low[axis], place[axis]);
+    high[axis] = std::max(high[axis], place[axis]);
+  }
+}
+
+Box Spectrum::boundsWith(int shown) const {
+  Box box = bounds;
+  for (const auto& [outline, mode] : ellipses) {
+    for (size_t k = 0; (mode == 1 || mode == shown) && k < outline.size(); ++k) {
+      box.add(outline[k]);
+    }
+  }
+  return box;
+}
+
+Spectrum::Spectrum(vtkTable* table) {
   const auto column = [table](const char* name) {
     return table != nullptr ? vtkDataArray::SafeDownCast(table->GetColumnByName(name)) : nullptr;
   };
@@ -27,9 +44,8 @@ Spectrum::Spectrum(vtkTable* table) : low{HUGE_VAL, HUGE_VAL}, high{-HUGE_VAL, -
         continue;
       }
       const int mode = y == circle ? 0 : static_cast<int>(modes->GetTuple1(row));
-      for (size_t axis = 0; axis < 2 && (y != outlines || mode == 1); ++axis) {
-        low[axis] = std::min(low[axis], place[axis]);
-        high[axis] = std::max(high[axis], place[axis]);
+      if (y != outlines) {
+        bounds.add(place);
       }
       if (y == points) {
         eigenvalues.push_back({place, mode});

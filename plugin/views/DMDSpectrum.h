@@ -3,6 +3,7 @@
 #define DMDSpectrum_h
 
 #include <array>
+#include <cmath>
 #include <functional>
 #include <string>
 #include <vector>
@@ -12,6 +13,13 @@ class vtkTable;
 namespace dmd {
 
 using Place = std::array<double, 2>;
+
+struct Box {
+  Place low{HUGE_VAL, HUGE_VAL};
+  Place high{-HUGE_VAL, -HUGE_VAL};
+
+  void add(const Place& place);
+};
 
 struct Spectrum {
   explicit Spectrum(vtkTable* table = nullptr);
@@ -27,9 +35,11 @@ struct Spectrum {
   std::vector<Eigenvalue> eigenvalues;
   std::vector<Ellipse> ellipses;
   bool discrete = false;
-  // Of the eigenvalues, the circle and the strongest mode's ellipse. Those of weak modes can be far larger.
-  Place low;
-  Place high;
+  // Of the eigenvalues and the circle.
+  Box bounds;
+
+  // Also of the ellipses of the strongest mode and of `shown`. Those of weak modes can be far larger.
+  Box boundsWith(int shown) const;
 };
 
 // What only the filter knows.

@@ -11,13 +11,15 @@ public:
   static Frame* New();
 
   dmd::Spectrum Shown;
+  int ShownMode = 0;
   double Headroom = 0; // in pixels, for the legend
 
   bool Paint(vtkContext2D*) override {
     if (this->Chart == nullptr || this->Shown.eigenvalues.empty()) {
       return true;
     }
-    const std::array<double, 2> halves = this->HalfRanges();
+    const dmd::Box box = this->Shown.boundsWith(this->ShownMode);
+    const std::array<double, 2> halves = this->HalfRanges(box);
     const std::array<const char*, 2> titles = this->Shown.discrete ? std::array{"Real part", "Imaginary part"}
                                                                    : std::array{"Frequency", "Growth rate"};
     for (size_t index = 0; index < 2; ++index) {
@@ -26,7 +28,7 @@ public:
         axis->SetTitle(this->Titles[index] = titles[index]);
       }
       if (axis->GetBehavior() == vtkAxis::AUTO || this->HasOwnRange(index)) {
-        const double middle = (this->Shown.low[index] + this->Shown.high[index]) / 2;
+        const double middle = (box.low[index] + box.high[index]) / 2;
         axis->SetBehavior(vtkAxis::FIXED);
         const double above = index == 1 ? 2 * halves[1] * this->Headroom / this->Room()[1] : 0;
         axis->SetUnscaledRange(middle - halves[index], middle + halves[index] + above);
@@ -61,10 +63,10 @@ private:
             std::max(this->Scene->GetSceneHeight() - borders[1] - this->Headroom, 1.0)};
   }
 
-  std::array<double, 2> HalfRanges() const {
+  std::array<double, 2> HalfRanges(const dmd::Box& box) const {
     constexpr double margin = 0.6;
-    const double width = margin * (this->Shown.high[0] - this->Shown.low[0]);
-    const double height = margin * (this->Shown.high[1] - this->Shown.low[1]);
+    const double width = margin * (box.high[0] - box.low[0]);
+    const double height = margin * (box.high[1] - box.low[1]);
     if (!this->Shown.discrete) {
       // Growth rates of rounding size would otherwise fill the chart.
       return {width, std::max(height, 0.01 * width)};
@@ -97,6 +99,7 @@ void vtkDMDSpectrumRepresentation::SetVisibility(bool visible) {
 void vtkDMDSpectrumRepresentation::SetNotes(const dmd::ModeNotes& notes) {
   constexpr double lineHeight = 16;
   this->MarksItem->Notes = notes;
+  this->FrameItem->ShownMode = notes.shown;
   this->FrameItem->Headroom = lineHeight * ((notes.shown > 0 ? 2 : 0) + (notes.level > 0 ? 1 : 0));
 }
 

@@ -6,23 +6,49 @@ from typing import Any, Iterator
 from paraview import simple
 
 PLAYABLE = ("DynamicModeDecomposition", "BayesianDMD", "KernelDMD", "SpectralPOD")
+CUTS = ("Cut", "Clip")
+
+
+def behind_cut(source: Any) -> Any:
+    return source.Input if source is not None and source.SMProxy.GetXMLName() in CUTS else source
 
 
 def view_of(modes: Any) -> tuple[Any, Any]:
-    """A view in which the port is coloured by a mode, best the active one, and its representation there."""
+    """A view, best the active one, and the coloured representation there of the port or of a cut of it."""
     for view in sorted(simple.GetRenderViews(), key=lambda each: each != simple.GetActiveView()):
         for shown in view.Representations:
-            if getattr(shown, "Input", None) == modes and shown.Visibility and shown.LookupTable is not None:
+            is_ours = behind_cut(getattr(shown, "Input", None)) == modes
+            if is_ours and shown.Visibility and shown.LookupTable is not None:
                 return view, shown
-    raise ValueError("Show the Modes port of a mesh in a 3-D view first, coloured by a mode.")
+    raise ValueError("Show the Modes port of a mesh, or a slice or clip of it, coloured by a mode first.")
 
 
-def color_like(shown: Any, film: Any, view: Any) -> Any:
-    """Shows the film on a colour map of its own, which is the mode's, stretched to the film's values."""
+@contextlib.contextmanager
+def cut_like(original: Any, film: Any) -> Iterator[Any]:
+    """The film, through a copy of `original` if that is a cut."""
+    if behind_cut(original) == original:
+        yield film
+        return
+    if original.SMProxy.GetXMLName() == "Cut":
+        cut, kind = simple.Slice(Input=film, SliceOffsetValues=list(original.SliceOffsetValues)), "SliceType"
+    else:
+        cut, kind = simple.Clip(Input=film, Invert=original.Invert), "ClipType"
+    try:
+        setattr(cut, kind, getattr(original, kind).GetXMLLabel())
+        getattr(cut, kind).SMProxy.Copy(getattr(original, kind).SMProxy)
+        getattr(cut, kind).UpdateVTKObjects()
+        simple.SetActiveSource(film)  # or the plane's handles would be in the picture
+        yield cut
+    finally:
+        simple.Delete(cut)
+
+
+def color_like(shown: Any, film: Any, drawn: Any, view: Any) -> Any:
+    """Shows `drawn` on a colour map of its own, which is the mode's, stretched to the film's values."""
     association, field = shown.ColorArrayName[:2]
     arrays = film.PointData if association == "POINTS" else film.CellData
     name = max((each for each in arrays.keys() if field.startswith(f"{each}_")), key=len)
-    display = simple.Show(film, view)
+    display = simple.Show(drawn, view)
     display.SetRepresentationType(str(shown.Representation).strip("'"))
     simple.ColorBy(display, (association, name), separate=True)
     colors = display.LookupTable
@@ -58,7 +84,8 @@ def only_the_times_of(film: Any) -> Iterator[Any]:
 
 def play_mode() -> None:
     """Loops the active decomposition's shown mode until the animation is paused, and puts all back."""
-    active = simple.GetActiveSource()
+    selected = simple.GetActiveSource()
+    active = behind_cut(selected)
     if active is None or active.SMProxy.GetXMLName() not in PLAYABLE:
         raise ValueError("Select a DMD, Bayesian DMD, Kernel DMD or Spectral POD filter first.")
     modes = simple.OutputPort(active, 0)
@@ -74,14 +101,14 @@ def play_mode() -> None:
     try:
         film.UpdatePipeline()
         if len(film.TimestepValues) > 1:  # otherwise the filter has said why not
-            display = color_like(shown, film, view)
-            simple.Hide(modes, view)
-            display.SetScalarBarVisibility(view, had_legend)
-            with only_the_times_of(film) as scene:
+            with cut_like(shown.Input, film) as drawn, only_the_times_of(film) as scene:
+                display = color_like(shown, film, drawn, view)
+                simple.Hide(shown.Input, view)
+                display.SetScalarBarVisibility(view, had_legend)
                 scene.Play()
+                simple.Hide(drawn, view)
     finally:
-        simple.Hide(film, view)
         simple.Delete(film)
-        simple.SetActiveSource(active)
-        simple.Show(modes, view).SetScalarBarVisibility(view, had_legend)
+        simple.SetActiveSource(selected)
+        simple.Show(shown.Input, view).SetScalarBarVisibility(view, had_legend)
         view.StillRender()

@@ -48,12 +48,16 @@ def test_a_click_in_the_chart_or_the_table_shows_a_mode(tmp_path):
     assert closed["views"] == first["views"]
 
 
-def test_the_caption_follows_the_mode_through_a_slice(tmp_path):
-    volume = "TimeSource(XAmplitude=0.1, YAmplitude=0.1)"
-    whole, sliced = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT,
-                         menu("menuFilters", "/Common", "Cut"), APPLY, REPORT, reader=volume)
-    assert says(whole, "Mode ") and sliced["captions"] == whole["captions"]
-    assert shown_in(sliced, "RenderView", source="Cut")["array"] == shown_in(whole, "RenderView")["array"]
+def test_the_caption_and_the_film_follow_the_mode_through_a_slice(tmp_path):
+    plane = f"{PROPERTIES}/CutFunction/ProxySelectionWidget/frame/ChosenProxyWidget/InteractivePlane"
+    whole, sliced, after = play(
+        tmp_path, add_filter("DynamicModeDecomposition"), REPORT, menu("menuFilters", "/Common", "Cut"),
+        event(f"{plane}/normalY", "set_string", 2), APPLY, REPORT,
+        macro("WatchFrames"), macro("DMD_Play_Mode"), REPORT)
+    assert says(whole, "Mode 1") and sliced["captions"] == whole["captions"] == after["captions"]
+    cut = shown_in(sliced, "RenderView", source="Cut", array="U_real")
+    assert shown_in(after, "RenderView") == cut and after["sources"] == sliced["sources"]
+    assert all(each == [["U", cut["points"]]] for _, each in after["frames"][5:60])
 
 
 def test_one_action_loops_the_shown_mode_evenly(tmp_path):
@@ -62,7 +66,7 @@ def test_one_action_loops_the_shown_mode_evenly(tmp_path):
     times, arrays = zip(*after["frames"][5:60])
     period = 1 / 0.326327
     assert np.diff(times) % period == approx(period / 48, rel=1e-3) and min(np.diff(times)) < 0
-    assert all(each == ["U"] for each in arrays)
+    assert all(each == [["U", 4514]] for each in arrays)
     for key in ("sources", "times", "captions"):
         assert after[key] == before[key]
     assert shown_in(after, "RenderView") == shown_in(before, "RenderView")

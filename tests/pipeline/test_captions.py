@@ -3,8 +3,9 @@ import re
 
 import numpy as np
 import pytest
+from paraview import simple
 
-from support import Series, decompose, field_data, line, make_table, static, wave
+from support import ROOT, Series, decompose, field_data, line, make_table, static, wave
 
 
 def test_the_shown_mode_and_what_was_chosen():
@@ -34,6 +35,11 @@ def test_an_estimate_ends_where_its_margin_does():
     (caption,) = field_data(decompose(noisy, using="BayesianDMD", Rank=2))["Caption"]
     value, margin = re.match(r"Mode 1: frequency (\S+) ± (\S+),", caption).groups()
     assert abs(float(value) - 1.3) < 2 * float(margin) and len(value) <= len(f"{float(margin):#.2g}")
+
+
+def test_a_mode_that_noise_sustains_is_called_driven():
+    tower = simple.CSVReader(FileName=[str(ROOT / "sample-data" / "tower.csv")])
+    assert re.match(r"Mode 1: 1.5\d* Hz, driven; growth rate -", field_data(decompose(tower))["Caption"][0])
 
 
 def test_a_window_and_a_frequency_have_their_own_modes():

@@ -48,6 +48,7 @@ def test_turbulence(cook):
 def test_climate(cook):
     modes = cook("climate")["modes"]
     assert modes["Period"][0] == approx(1, abs=1 / 365) and abs(modes["GrowthRate"][0]) < 1e-3
+    assert modes["Driven"][0] < 0.1 and modes["Driven"][1] > 0.7
     # Against the truth, at four times the deviation that a 95% interval stands for.
     for name, truth in [("Frequency", 1 / 4), ("GrowthRate", -1 / 3)]:
         width = modes[f"{name}High"][1] - modes[f"{name}Low"][1]

@@ -16,6 +16,7 @@ def describe(representation, view):
         colors = representation.LookupTable
         shown.update(
             array=representation.ColorArrayName[1],
+            points=source.GetDataInformation().GetNumberOfPoints(),
             colors=list(colors.RGBPoints),
             component=colors.VectorComponent,
             mode=str(colors.VectorMode).strip("'"),

@@ -11,7 +11,8 @@ sys.frames = []
 def note(*_):
     (view,) = simple.GetRenderViews()
     shown = [each for each in view.Representations if each.Visibility and hasattr(each, "ColorArrayName")]
-    sys.frames.append([simple.GetTimeKeeper().Time, [each.ColorArrayName[1] for each in shown]])
+    drawn = [[each.ColorArrayName[1], each.Input.GetDataInformation().GetNumberOfPoints()] for each in shown]
+    sys.frames.append([simple.GetTimeKeeper().Time, drawn])
     if len(sys.frames) == 60:
         simple.GetAnimationScene().Stop()
 

@@ -66,8 +66,10 @@ static const char* describe_mode(dmd_scope* scope, const dmd_data* table, size_t
                                  const char* calendar, double record_span) {
   const double frequency = cell(table, "Frequency", row);
   const unit in = readable_unit(scope, own_unit, calendar, frequency > 0 ? 1 / frequency : record_span);
+  // Otherwise its negative growth rate would say that it dies out.
+  const char* driven = cell(table, "Driven", row) > 0.5 ? ", driven" : "";
   const char* text =
-      TEXT("Mode %.0f: %s", cell(table, "Mode", row), describe_oscillation(scope, table, row, in));
+      TEXT("Mode %.0f: %s%s", cell(table, "Mode", row), describe_oscillation(scope, table, row, in), driven);
   const double growth = cell(table, "GrowthRate", row) * in.size;
   const double percent = 100 * cell(table, "Energy", row);
   if (isnan(growth)) {
