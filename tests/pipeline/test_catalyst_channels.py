@@ -32,7 +32,7 @@ import sys
 from paraview.modules.vtkPVInSitu import vtkInSituInitializationHelper as catalyst
 catalyst.Initialize(0)
 from paraview import servermanager
-from support import Pipeline, line, wave
+from support import PARAVIEW, Pipeline, line, wave
 time, data = None, None
 
 def describe(algorithm):
@@ -52,11 +52,12 @@ source.GetProperty("InformationScript").SetElement(0, "import sys; sys.simulatio
 source.GetProperty("Script").SetElement(0, "import sys; sys.simulation.produce(self)")
 source.UpdateVTKObjects()
 del source
-catalyst.AddPipeline("script.py")
+names = [] if PARAVIEW == ("5", "11") else ["script"]
+catalyst.AddPipeline(*names, "script.py")
 for step in range(20):
     time, data = {time}, line(u=wave()[step])
     catalyst.MarkProducerModified("input")
-    catalyst.ExecutePipelines(step, time)
+    catalyst.ExecutePipelines(step, time, names)
     data = None
 catalyst.Finalize()
 """
