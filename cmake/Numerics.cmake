@@ -48,8 +48,7 @@ else()
   unset(CMAKE_REQUIRED_LIBRARIES)
 endif()
 
-pkg_check_modules(CMINPACK REQUIRED IMPORTED_TARGET GLOBAL cminpack)
-set(DMD_OTHER_LIBRARIES ${DMD_FORTRAN_LIBRARY} PkgConfig::CMINPACK ZLIB::ZLIB Threads::Threads m)
+set(DMD_OTHER_LIBRARIES ${DMD_FORTRAN_LIBRARY} ZLIB::ZLIB Threads::Threads m)
 
 add_library(dmd_system_libraries INTERFACE)
 target_include_directories(dmd_system_libraries SYSTEM INTERFACE
