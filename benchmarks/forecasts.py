@@ -1,6 +1,6 @@
 """Forecasts of real records from many starting dates, beside simple rules and PyDMD.
 
-    /usr/bin/python3 benchmarks/forecasts.py DATA_DIR [--seed N] [--starts N] [--filters NAME...] [--only NAME...]
+    /usr/bin/python3 benchmarks/forecasts.py DATA_DIR [--help]
 
 It needs Debian's ferret-datasets, libncarg-data and python3-netcdf4. DATA_DIR holds the public data that the
 tests take from DMD_DATA_DIR. PyDMD is a side if it can be imported.

@@ -181,6 +181,7 @@ dmd_backtest dmd_prepare_backtest(dmd_scope* scope, dmd_part_model part, const d
                        .center = dmd_time_mean(scope, dmd_columns(all, part.first_step, model->step_count)),
                        .mean =
                            dmd_time_mean(scope, dmd_columns(all, 0, part.first_step + model->step_count))};
+  test.cycle.weights = dmd_zeros(scope, all.rows, 0);
   // A model without modes forecasts the mean.
   dmd_scale(test.center, model->centered || model->expansion.count == 0);
   remove_response(scope, &test);

@@ -35,6 +35,13 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
   return evidence;
 }
 
+void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square) {
+  const dmd_way ways[] = {DMD_WAY_CYCLE, DMD_WAY_MEAN};
+  for (size_t k = 0; k < 4; k++) {
+    evidence->products[ways[k / 2]][ways[k % 2]] += mean_square;
+  }
+}
+
 static double product(const dmd_evidence* evidence, const double* first, const double* second) {
   double sum = 0;
   for (size_t a = 0; a < DMD_WAY_COUNT; a++) {

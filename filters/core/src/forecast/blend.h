@@ -13,6 +13,9 @@ typedef struct dmd_evidence {
 // `floor` is a mean square that every miss has beside its coordinates.
 dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor);
 
+// Adds a mean square to the ways that return to the mean.
+void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square);
+
 double dmd_mean_square(const dmd_evidence* evidence, const double* shares);
 
 // The best mix of the ways that need no eigenvalue.

@@ -2,6 +2,7 @@
 // one before (Prais and Winsten's regression).
 #include "forecast/cycle.h"
 
+#include "model/expansion.h"
 #include "support/decompose.h"
 
 #include <math.h>
@@ -37,6 +38,21 @@ dmd_matrix dmd_cycle_at(dmd_scope* scope, const dmd_cycle* cycle, const double* 
                      terms_at(scope, cycle->frequency, cycle->weights.columns, times, count), 'N');
 }
 
+static double* times_of(dmd_scope* scope, const dmd_model* model, size_t first, size_t count) {
+  double* times = DMD_NEW(scope, double, count);
+  for (size_t j = 0; j < count; j++) {
+    times[j] = -dmd_model_steps_between(model, first + j, model->step_count - 1);
+  }
+  return times;
+}
+
+dmd_matrix dmd_cycle_mean(dmd_scope* scope, const dmd_cycle* cycle, const dmd_model* model, size_t first,
+                          size_t count) {
+  const dmd_matrix terms =
+      terms_at(scope, cycle->frequency, cycle->weights.columns, times_of(scope, model, first, count), count);
+  return dmd_product(scope, cycle->weights, 'N', dmd_time_mean(scope, terms), 'N');
+}
+
 static dmd_matrix whiten(const regression* self, dmd_matrix a) {
   for (size_t j = a.columns; j-- > 1;) {
     for (size_t i = 0; i < a.rows; i++) {
@@ -49,14 +65,13 @@ static dmd_matrix whiten(const regression* self, dmd_matrix a) {
 
 static regression pose(dmd_scope* scope, const dmd_model* model, dmd_matrix values) {
   const size_t steps = values.columns;
-  regression self = {DMD_NEW(scope, double, steps), DMD_NEW(scope, double, steps), dmd_copy(scope, values),
+  regression self = {times_of(scope, model, 0, steps), DMD_NEW(scope, double, steps), dmd_copy(scope, values),
                      dmd_model_steps_between(model, 0, steps - 1)};
   dmd_scale(self.values, 1 / model->singular_values[0]);
   const dmd_matrix changes = dmd_copy(scope, dmd_columns(self.values, 1, steps - 1));
   dmd_add(changes, -1, dmd_columns(self.values, 0, steps - 1));
   const double memory = fmax(1 - pow(dmd_norm(changes) / dmd_norm(self.values), 2) / 2, 0);
   for (size_t j = 0; j < steps; j++) {
-    self.times[j] = -dmd_model_steps_between(model, j, model->step_count - 1);
     self.kept[j] = j > 0 ? pow(memory, self.times[j] - self.times[j - 1]) : sqrt(1 - memory * memory);
   }
   whiten(&self, self.values);

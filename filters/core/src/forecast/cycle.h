@@ -14,4 +14,8 @@ dmd_cycle dmd_fit_cycle(dmd_scope* scope, const dmd_model* model, dmd_matrix val
 // A column for each of these times, in time steps after the last snapshot.
 dmd_matrix dmd_cycle_at(dmd_scope* scope, const dmd_cycle* cycle, const double* times, size_t count);
 
+// Its mean over some of the model's steps.
+dmd_matrix dmd_cycle_mean(dmd_scope* scope, const dmd_cycle* cycle, const dmd_model* model, size_t first,
+                          size_t count);
+
 #endif

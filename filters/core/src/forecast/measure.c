@@ -101,6 +101,7 @@ typedef struct hearing {
   witness fitted, held_out;
   size_t held_out_steps; // 0 = there is no such test
   double floor, misfit_level;
+  double mean_optimism;
   dmd_evidence unseen;               // at the last lead that the held-out steps reach
   double optimism;                   // there, their mean square over that of the fitted steps
   double missed, missed_by_the_mean; // sums over the leads of HeldOutError
@@ -130,6 +131,24 @@ static void add_cycles(dmd_scope* scope, hearing* self) {
           dmd_keep(scope, &model->arena, dmd_product(scope, frame->to_weights, 'N', cycle.weights, 'N'))};
     }
   }
+}
+
+// The fitted steps lie nearer to their own mean than new ones will, by twice that mean's variance (Akaike's
+// final prediction error). Anomalies that last make it large. It shows in how the means of the record's
+// quarters differ.
+static double optimism_of_mean(dmd_scope* scope, const dmd_backtest* test) {
+  const size_t steps = test->whole->step_count;
+  const size_t parts = dmd_min(HELD_OUT_SHARE, steps);
+  double sum = 0;
+  for (size_t part = 0; part < parts; part++) {
+    const size_t first = part * steps / parts;
+    const size_t count = (part + 1) * steps / parts - first;
+    const dmd_matrix offset = dmd_time_mean(scope, dmd_columns(test->snapshots, first, count));
+    dmd_add(offset, -1, test->mean);
+    dmd_add(offset, -1, dmd_cycle_mean(scope, &test->cycle, test->whole, first, count));
+    sum += pow(dmd_norm(offset) / test->whole->singular_values[0], 2);
+  }
+  return 2 * sum / (double)(parts * (parts - 1));
 }
 
 static void choose_shares(dmd_scope* scope, const hearing* self, const dmd_evidence* seen, bool tested,
@@ -162,7 +181,8 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
                                        ? dmd_backtest_misses(scope, &self->held_out.test, steps)
                                        : (dmd_misses){0};
   const bool tested = unseen_misses.lead > 0;
-  const dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
+  dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
+  dmd_add_error_of_mean(&seen, self->mean_optimism);
   self->unseen = tested ? dmd_weigh_misses(&unseen_misses, self->floor) : self->unseen;
 
   const dmd_evidence* stricter = self->unseen.has[DMD_WAY_MODES] ? &self->unseen : &seen;
@@ -183,16 +203,17 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
                                             dmd_blend_misses(scope, &seen_misses, lead->shares), self->floor);
   const dmd_errors outer = dmd_split_errors(
       scope, &self->held_out.frame, dmd_blend_misses(scope, &unseen_misses, lead->shares), self->floor);
-  const double inner_square = inner.inside + inner.outside;
+  const double inner_square = dmd_mean_square(&seen, lead->shares);
   const double outer_square = outer.inside + outer.outside;
   self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
-  // Forecasts within a lead of each other share their error. The fitted steps count as far as they were
-  // right.
-  const double held_out = (double)self->held_out_steps;
-  const double independent =
-      (held_out + ((double)self->model->step_count - held_out) / pow(self->optimism, 2)) / lead->steps;
-  const double mean_square = self->optimism * inner_square *
-                             student_factor(independent * dmd_degrees_of_freedom(scope, inner.values));
+  // Forecasts a lead apart do not share their error. The fitted steps count as far as they were right.
+  const double all = (double)self->model->step_count;
+  const double held_out = (double)self->held_out_steps / all;
+  const double independent = fmax(all / lead->steps, dmd_independent_errors(scope, inner.values)) *
+                             (held_out + (1 - held_out) / pow(self->optimism, 2));
+  // Few forecasts reach the longest leads, and they can be lucky.
+  const double mean_square =
+      fmax(lead[-1].mean_square * (steps > 1), self->optimism * inner_square * student_factor(independent));
   const dmd_errors* split = tested ? &outer : &inner;
   const double scale = mean_square / (split->inside + split->outside);
   dmd_describe_spread(scope, self->model, &self->fitted.frame, self->misfit_level,
@@ -225,6 +246,7 @@ static void measure(dmd_scope* scope, void* arguments) {
   }
   if (self.blends) {
     add_cycles(scope, &self);
+    self.mean_optimism = optimism_of_mean(scope, &self.fitted.test);
   }
   dmd_forecast_part* part = &model->forecast;
   dmd_model_add_part(model, DMD_PART_FORECAST);

@@ -1,5 +1,6 @@
 #include "forecast/spread.h"
 
+#include "model/expansion.h"
 #include "support/decompose.h"
 
 #include <math.h>
@@ -63,10 +64,17 @@ dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix
   return (dmd_errors){values, inside, fmax(all - inside, 0) + floor};
 }
 
-double dmd_degrees_of_freedom(dmd_scope* scope, dmd_matrix values) {
-  const dmd_matrix products = dmd_gram(scope, values, values.rows < values.columns ? 'N' : 'T');
-  const double ratio = pow(dmd_norm(values), 2) / dmd_norm(products);
-  return fmax(ratio * ratio, 1);
+// The mean of n independent errors has 1/n of their mean square.
+double dmd_independent_errors(dmd_scope* scope, dmd_matrix values) {
+  const size_t parts = dmd_min(4, values.columns);
+  double of_means = 0;
+  for (size_t part = 0; part < parts; part++) {
+    const size_t first = part * values.columns / parts;
+    const dmd_matrix some = dmd_columns(values, first, (part + 1) * values.columns / parts - first);
+    of_means += pow(dmd_norm(dmd_time_mean(scope, some)), 2) / (double)parts;
+  }
+  const double count = (double)values.columns;
+  return fmin((double)parts * pow(dmd_norm(values), 2) / count / of_means, count);
 }
 
 void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,

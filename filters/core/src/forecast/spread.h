@@ -25,8 +25,8 @@ typedef struct dmd_errors {
 // `floor` is a mean square that the coordinates lack.
 dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix values, double floor);
 
-// How many independent numbers one error of this sample amounts to.
-double dmd_degrees_of_freedom(dmd_scope* scope, dmd_matrix values);
+// How many independent errors a sample in the order of time amounts to.
+double dmd_independent_errors(dmd_scope* scope, dmd_matrix values);
 
 // Sets the lead's deviations to the mean squares `inside` and `outside`, in the pattern of both samples.
 void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,
