@@ -140,7 +140,7 @@ static void oscillators_are_forecast_from_new_starts_and_far_ones_are_flagged(vo
 
 static void lorenz_holds_five_lyapunov_times_and_stays_on_the_attractor(void** state) {
   (void)state;
-  enum { TRANSIENT = 500, LENGTH = 3000, AHEAD = 5000 };
+  enum { TRANSIENT = 500, LENGTH = 8000, AHEAD = 5000 };
   const double step = 0.02;
   const double exponent = 0.906;
   const runs all = integrate(random_starts(3, 1, TRANSIENT + LENGTH + AHEAD, 1, 9), lorenz, step);

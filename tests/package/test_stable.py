@@ -45,7 +45,8 @@ def test_noise_no_longer_makes_a_steady_wave_grow():
     sizes = []
     for seed in range(8):
         data = np.cos(PLACES - 0.3 * STEPS) + 0.3 * np.random.default_rng(seed).standard_normal((200, 24))
-        result = dynamicmodes.dmd(data, method="Optimized")
-        sizes.append([abs(result.update(stable=on).reconstruct(1e5)).max() for on in (False, True)])
+        result = dynamicmodes.dmd(data)
+        ends = [result.update(stable=on).reconstruct(1e5, coefficients="Free Run") for on in (False, True)]
+        sizes.append(abs(np.array(ends)).max(axis=1))
     free, held = np.max(sizes, axis=0)
     assert free > 10 and held == approx(1, abs=0.1)

@@ -135,6 +135,14 @@ void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_ou
   minimise(&self, shares);
 }
 
+void dmd_add_standard_error(dmd_evidence* held_out, double error) {
+  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
+    for (size_t b = 0; b < DMD_WAY_CYCLE; b++) {
+      held_out->products[a][b] *= 1 + error;
+    }
+  }
+}
+
 void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
                           const double* baseline, dmd_evidence* held_out) {
   dmd_misses differences = {0};

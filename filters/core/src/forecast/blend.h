@@ -21,6 +21,10 @@ double dmd_mean_square(const dmd_evidence* evidence, const double* shares);
 // The best mix of the ways that need no eigenvalue.
 void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares);
 
+// Counts the modes' mean square as one standard error more, lest luck choose them over the baseline
+// (Breiman's rule). The error is a share of it.
+void dmd_add_standard_error(dmd_evidence* held_out, double error);
+
 // The held-out steps judge an earlier fit, and say nothing of a mode that only the whole fit has. So what the
 // two fits' outlooks differ by counts as a further miss of the modes.
 void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,

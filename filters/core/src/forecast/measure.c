@@ -103,6 +103,7 @@ typedef struct hearing {
   double floor, misfit_level;
   double mean_optimism;
   dmd_evidence unseen;               // at the last lead that the held-out steps reach
+  double lasting;                    // there, the share of the modes' misses that lasts
   double optimism;                   // there, their mean square over that of the fitted steps
   double missed, missed_by_the_mean; // sums over the leads of HeldOutError
   bool blends;
@@ -156,6 +157,9 @@ static void choose_shares(dmd_scope* scope, const hearing* self, const dmd_evide
   double baseline[DMD_WAY_COUNT];
   dmd_choose_baseline(seen, tested ? &self->unseen : seen, baseline);
   dmd_evidence unseen = self->unseen;
+  // Only errors that last are open to luck: the others average out.
+  dmd_add_standard_error(&unseen,
+                         self->lasting * sqrt(2 / fmax((double)self->held_out_steps / lead->steps, 1)));
   if (unseen.has[DMD_WAY_MODES] && !dmd_is_fed_back(self->model)) {
     const dmd_misses whole = dmd_backtest_outlook(scope, &self->fitted.test, lead->steps);
     const dmd_misses earlier = dmd_backtest_outlook(scope, &self->held_out.test, lead->steps);
@@ -183,7 +187,10 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   const bool tested = unseen_misses.lead > 0;
   dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
   dmd_add_error_of_mean(&seen, self->mean_optimism);
-  self->unseen = tested ? dmd_weigh_misses(&unseen_misses, self->floor) : self->unseen;
+  if (tested) {
+    self->unseen = dmd_weigh_misses(&unseen_misses, self->floor);
+    self->lasting = dmd_lasting_share(scope, unseen_misses.of[DMD_WAY_MODES]);
+  }
 
   const dmd_evidence* stricter = self->unseen.has[DMD_WAY_MODES] ? &self->unseen : &seen;
   // In chaos the mean would win at last, but it is no state of the system.

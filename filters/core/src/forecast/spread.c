@@ -7,6 +7,7 @@
 
 // A deviation costs the square of this at every point.
 enum { MOST_FIELDS = 128 };
+enum { QUARTERS = 4 };
 
 // Fields may be stored in single precision, so their weights must not cancel by more than this.
 static const double WEAKEST_AXIS = 1e-4;
@@ -64,17 +65,20 @@ dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix
   return (dmd_errors){values, inside, fmax(all - inside, 0) + floor};
 }
 
-// The mean of n independent errors has 1/n of their mean square.
-double dmd_independent_errors(dmd_scope* scope, dmd_matrix values) {
-  const size_t parts = dmd_min(4, values.columns);
+double dmd_lasting_share(dmd_scope* scope, dmd_matrix values) {
+  const size_t parts = dmd_min(QUARTERS, values.columns);
   double of_means = 0;
   for (size_t part = 0; part < parts; part++) {
     const size_t first = part * values.columns / parts;
     const dmd_matrix some = dmd_columns(values, first, (part + 1) * values.columns / parts - first);
-    of_means += pow(dmd_norm(dmd_time_mean(scope, some)), 2) / (double)parts;
+    of_means += pow(dmd_norm(dmd_time_mean(scope, some)), 2) * (double)some.columns;
   }
-  const double count = (double)values.columns;
-  return fmin((double)parts * pow(dmd_norm(values), 2) / count / of_means, count);
+  return of_means > 0 ? of_means / pow(dmd_norm(values), 2) : 0;
+}
+
+// The mean of n independent errors has 1/n of their mean square.
+double dmd_independent_errors(dmd_scope* scope, dmd_matrix values) {
+  return fmin(QUARTERS / dmd_lasting_share(scope, values), (double)values.columns);
 }
 
 void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,

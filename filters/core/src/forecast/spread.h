@@ -25,7 +25,10 @@ typedef struct dmd_errors {
 // `floor` is a mean square that the coordinates lack.
 dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix values, double floor);
 
-// How many independent errors a sample in the order of time amounts to.
+// Of errors in the order of time: the share of their squares that the means of their four quarters hold.
+double dmd_lasting_share(dmd_scope* scope, dmd_matrix values);
+
+// How many independent errors they amount to.
 double dmd_independent_errors(dmd_scope* scope, dmd_matrix values);
 
 // Sets the lead's deviations to the mean squares `inside` and `outside`, in the pattern of both samples.

@@ -42,7 +42,9 @@ static void add_cycle(dmd_scope* scope, const dmd_model* model, double steps, do
 double dmd_growth_horizon(const dmd_reconstruction* self) {
   const dmd_forecast_part* part = &self->model->forecast;
   const dmd_lead* last = self->blends ? part->leads + part->lead_count - 1 : NULL;
-  return last != NULL && self->start == NULL && last->shares[DMD_WAY_MODES] < 1 ? last->steps : INFINITY;
+  const bool doubted = last != NULL && self->start == NULL &&
+                       last->shares[DMD_WAY_MODES] + last->shares[DMD_WAY_MODES_AND_ANOMALY] < 0.5;
+  return doubted ? last->steps : INFINITY;
 }
 
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights) {

@@ -115,17 +115,19 @@ static void fill_model_variances(dmd_scope* scope, const dmd_reconstruction* sel
   add_row_products(variances, block, dmd_product(scope, block, 'N', with->noise, 'N'));
 }
 
+// In multiples of the largest singular value, lest the squares of tiny data underflow.
 static void fill_variances(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
                            const double* const* fields, size_t first, size_t count, double* variances) {
   const dmd_lead* lead = with->spread.lead;
   const double* misfit = fields[self->model->fields.misfit] + first;
-  const double factor = with->spread.scale * lead->misfit_factor;
+  const double unit = self->model->singular_values[0];
+  const double factor = with->spread.scale * lead->misfit_factor / unit;
   for (size_t i = 0; i < count; i++) {
-    variances[i] = factor * misfit[i] * factor * misfit[i];
+    variances[i] = (factor * misfit[i]) * (factor * misfit[i]);
   }
   if (lead->root.columns > 0) {
     const dmd_matrix errors = dmd_zeros(scope, count, lead->root.columns);
-    dmd_gemm(with->spread.scale,
+    dmd_gemm(with->spread.scale / unit,
              gather_fields(scope, self->model, NULL, fields, first, count, lead->root.rows), 'N', lead->root,
              'N', 0, errors);
     add_row_products(variances, errors, errors);
@@ -133,6 +135,7 @@ static void fill_variances(dmd_scope* scope, const dmd_reconstruction* self, con
   if (with->offset.count > 0) {
     const dmd_matrix offsets = dmd_zeros(scope, count, 1);
     add_terms(offsets.data, count, &with->offset, fields, first, false);
+    dmd_scale(offsets, 1 / unit);
     add_row_products(variances, offsets, offsets);
   }
 }
@@ -154,11 +157,13 @@ static void fill_stretch(dmd_scope* scope, const frame_call* call, stretch part,
         continue;
       }
       double* deviations = call->outputs[output][part.piece] + offset + first;
-      (output == DMD_OUTPUT_STDDEV && self->best != NULL ? fill_variances : fill_model_variances)(
-          scope, self, with, piece->fields, first, count, deviations);
+      const bool measured = output == DMD_OUTPUT_STDDEV && self->best != NULL;
+      const double unit = measured ? self->model->singular_values[0] : 1;
+      (measured ? fill_variances : fill_model_variances)(scope, self, with, piece->fields, first, count,
+                                                         deviations);
       for (size_t i = 0; i < count; i++) {
-        deviations[i] =
-            sqrt(deviations[i] < 0 ? 0 : deviations[i]) * (self->model->logarithmic ? 1 + values[i] : 1);
+        deviations[i] = unit * sqrt(deviations[i] < 0 ? 0 : deviations[i]) *
+                        (self->model->logarithmic ? 1 + values[i] : 1);
       }
     }
     dmd_scratch_rewind(scope, mark);

@@ -76,7 +76,7 @@ dmd_matrix dmd_feed_back(dmd_scope* scope, const dmd_reconstruction* self, const
 // Turns the weights of the modes' own forecast into those of the blend.
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights);
 
-// Modes that needed a blend on the record are not trusted to grow past the longest lead that was tested.
+// Modes that the baseline outweighs at the longest lead that was tested are not trusted to grow past it.
 double dmd_growth_horizon(const dmd_reconstruction* self);
 
 // The deviation at a time is `scale` times that of a measured lead.

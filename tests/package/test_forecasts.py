@@ -1,0 +1,103 @@
+"""Forecasts of made-up records, against the rules that need no model."""
+import pickle
+
+import numpy as np
+import pytest
+from pytest import approx
+
+import dynamicmodes
+
+pytestmark = pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+PLACES = np.linspace(0, 2 * np.pi, 60, endpoint=False)
+
+
+def rms(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+def anomalies(random, steps, memory):
+    """Of unit variance, smooth in space, and red in time."""
+    shapes = np.array([np.cos(k * PLACES + random.uniform(0, 7)) / np.sqrt(k) for k in range(1, 25)])
+    states = random.standard_normal((steps, len(shapes)))
+    for step in range(1, steps):
+        states[step] = memory * states[step - 1] + np.sqrt(1 - memory**2) * states[step]
+    return states @ shapes / np.sqrt((shapes**2).sum(axis=0).mean())
+
+
+def seasons(times):
+    return 10 + 2 * np.exp(np.cos(2 * np.pi * times[:, None] / 12 - PLACES))
+
+
+@pytest.mark.parametrize(
+    "name, choice",
+    [("dmd", {}), ("bayesian_dmd", {}), ("dmd", {"method": "Exact"}), ("dmd", {"subtract_mean": True})],
+)
+def test_seasons_under_lasting_anomalies_are_forecast_as_well_as_by_any_simple_rule(name, choice):
+    times, known, leads = np.arange(96.0), 84, [[0], [4, 5, 6], [9, 10, 11]]
+    misses, held = [], []
+    for seed in range(48):
+        data = seasons(times) + anomalies(np.random.default_rng(seed), len(times), 0.8)
+        result = getattr(dynamicmodes, name)(data[:known], **choice)
+        climate = data[:known].reshape(-1, 12, len(PLACES)).mean(axis=0)
+        forecasts = [result.reconstruct(times[known:]), climate, climate + data[known - 1] - climate[-1]]
+        misses.append(forecasts - data[known:])
+        held.append(abs(misses[-1][0]) < 1.96 * result.reconstruct(times[known:], part="stddev"))
+    for lead in leads:
+        ours, *rules = (rms(np.array(misses)[:, way, lead]) for way in range(3))
+        assert ours < 1.05 * min(rules)
+        assert 0.90 < np.array(held)[:, lead].mean() < 0.98
+
+
+def burst_at_the_end(times):
+    """It looks like an instability in the last steps, and dies away after them."""
+    size = 3 * np.exp(-0.3 * abs(times - 99))
+    noise = 0.5 * anomalies(np.random.default_rng(0), len(times), 0.3)
+    return seasons(times) + size[:, None] * np.cos(7 * PLACES - 1.3 * times[:, None]) + noise
+
+
+def test_growth_that_only_the_last_steps_show_is_not_followed():
+    times = np.arange(400.0)
+    data = burst_at_the_end(times)
+    result = dynamicmodes.dmd(data[:100], method="Optimized", rank=9)
+    assert result.eigenvalues["GrowthRate"].max() > 0.2
+    assert rms(result.reconstruct(times[100:]) - data[100:]) < 1
+    assert rms(result.reconstruct(1e6) - data.mean()) < 3 * data.std()
+
+
+@pytest.mark.parametrize("noise", [0, 0.01, 0.1])
+def test_an_instability_is_followed(noise):
+    times = np.arange(200.0)[:, None]
+    wave = 0.05 * np.exp(0.04 * times) * np.cos(2 * PLACES - 0.7 * times)
+    data = wave + noise * np.random.default_rng(0).standard_normal(wave.shape)
+    result = dynamicmodes.dmd(data[:100])
+    blend, modes = (
+        rms(result.reconstruct(times[100:, 0], coefficients=each) - wave[100:]) / rms(wave[100:])
+        for each in ("Fitted", "Free Run")
+    )
+    assert modes < 1e-6 + 0.5 * noise and blend < 1e-6 + 2 * modes
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e100])
+def test_a_blend_depends_on_no_unit_and_is_saved(scale):
+    times = np.arange(96.0) + 0.05 * np.sin(np.arange(96.0) ** 2)
+    data = seasons(times) + anomalies(np.random.default_rng(0), len(times), 0.8)
+    plain = dynamicmodes.dmd(data[:84], times[:84])
+    scaled = pickle.loads(pickle.dumps(dynamicmodes.dmd(scale * data[:84], 5 + 30 * times[:84])))
+    assert rms(plain.reconstruct(times[84:]) - plain.reconstruct(times[84:], coefficients="Free Run")) > 0.05
+    for part in ("", "stddev"):
+        expected = plain.reconstruct(times[84:], part=part)
+        assert scaled.reconstruct(5 + 30 * times[84:], part=part) / scale == approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("runs", [1, 7])
+def test_a_long_record_has_the_held_out_error_of_its_system(runs):
+    """A driven oscillation keeps |λ|^2h of its variance over h steps, and the leads double up to 63."""
+    steps, eigenvalue, random = 14000, 0.97 * np.exp(0.4j), np.random.default_rng(0)
+    states = random.standard_normal(steps) + 1j * random.standard_normal(steps)
+    for step in range(1, steps):
+        states[step] += eigenvalue * states[step - 1]
+    table = {"x": states.real, "y": states.imag, "run": np.arange(steps) * runs // steps}
+    lost = [np.mean(1 - abs(eigenvalue) ** (2 * np.arange(2**k, 2 ** (k + 1)))) for k in range(6)]
+    for name in ("dmd", "bayesian_dmd"):
+        result = getattr(dynamicmodes, name)(table, run_column="run")
+        assert result.field_data["HeldOutError"] == approx(np.sqrt(np.mean(lost)), rel=0.12)
