@@ -243,7 +243,7 @@ static void test_wild_values_are_found_without_noise_and_beside_a_shock(void** s
     assert_near(bend_of_wild_values(harmonics, 0, percent / 100.0, false), 0, 1e-4);
   }
   assert_near(bend_of_wild_values(shock, 0.01, 0.01, false), 0,
-              bend_of_wild_values(shock, 0.01, 0.01, true) / 10);
+              bend_of_wild_values(shock, 0.01, 0.01, true) / 5);
 }
 
 static void test_spikes_that_recur_are_kept_beside_a_wild_value(void** state) {

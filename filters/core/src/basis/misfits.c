@@ -152,11 +152,17 @@ static double fluctuation_of(const row_fit* self, dmd_matrix row) {
   return sum / PAIRS;
 }
 
-// Whether the value stands out from the steps before and after it, as one on a front does not.
+// Whether the value stands out from the steps before and after it, as one on a front does not. Two wild
+// values may be side by side.
 static bool is_peak(const row_fit* self, dmd_matrix row, size_t j, double excess) {
-  return (j == self->expectation->first_snapshot ||
-          (DMD_AT(row, 0, j) - DMD_AT(row, 0, j - 1)) / excess > 0.25) &&
-         (j + 1 == self->columns || (DMD_AT(row, 0, j) - DMD_AT(row, 0, j + 1)) / excess > 0.25);
+  bool peak = true;
+  for (ptrdiff_t side = -1; side <= 1; side += 2) {
+    size_t beside = j + (size_t)side;
+    beside += beside < self->columns && self->excesses[beside] / excess > 0.5 ? (size_t)side : 0;
+    peak = peak && (beside < self->expectation->first_snapshot || beside >= self->columns ||
+                    (DMD_AT(row, 0, j) - DMD_AT(row, 0, beside)) / excess > 0.25);
+  }
+  return peak;
 }
 
 typedef struct misfit_list {
