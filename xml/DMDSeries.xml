@@ -205,8 +205,8 @@
           command="AddNumber" initial_string="FillValues" clean_command="ClearList" repeat_command="1"
           number_of_elements_per_command="1">
         <Documentation>
-          Values that mean "no data", beside NaN and markers that stand apart from the data. Add yours if it is something
-          like -999.
+          Values that mean "no data", beside NaN and markers that stand apart from the data. Add yours if
+          it lies among the real values.
         </Documentation>
       </DoubleVectorProperty>
 

@@ -4,7 +4,7 @@
         class="vtkKernelDMD" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
       <Documentation short_help="Finds modes and eigenfunctions of nonlinear dynamics.">
         Dynamic mode decomposition of nonlinear functions of the snapshots, which a kernel defines. It can
-        follow dynamics that no linear map does, such as growth that saturates. Whatever is left at 0 is chosen
+        learn a step that no linear map takes, best from many runs. Whatever is left at 0 is chosen
         by the error of forecasts on held-out steps, and recorded in the field data of Modes. An eigenvalue is
         spurious if either FeatureResidual or FunctionResidual is large.
       </Documentation>

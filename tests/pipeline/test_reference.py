@@ -38,6 +38,9 @@ def test_the_xml(name):
     assert all(proxy.GetProperty(key).GetDocumentation().GetDescription().strip() for key in settable)
     ports = [proxy.SMProxy.GetOutputPortName(port) for port in range(proxy.SMProxy.GetNumberOfOutputPorts())]
     assert ports == filters()[name].ports or len(ports) == 1
+    groups = map(proxy.SMProxy.GetPropertyGroup, range(proxy.SMProxy.GetNumberOfPropertyGroups()))
+    groups = [[proxy.SMProxy.GetPropertyName(group.GetProperty(index))
+               for index in range(group.GetNumberOfProperties())] for group in groups]
     for key, row in rows.items():
         setting = proxy.SMProxy.GetProperty(key)
         kind = {REAL: "Double", TEXT: "String"}.get(row.type, "Int")
@@ -49,6 +52,8 @@ def test_the_xml(name):
             entries = setting.FindDomain("vtkSMEnumerationDomain")
             assert [(entries.GetEntryValue(index), entries.GetEntryText(index))
                     for index in range(entries.GetNumberOfEntries())] == list(enumerate(choices(row)))
+        # A list of numbers has no label but its group's.
+        assert row.count > 0 or row.type == TEXT or [key] in groups, key
         limits = setting.FindDomain(f"vtkSM{kind}RangeDomain")
         if limits is not None:
             assert not limits.GetMinimumExists(0) or limits.GetMinimum(0) >= min(row.least, row.initial), key
