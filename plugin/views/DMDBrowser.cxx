@@ -9,7 +9,6 @@
 #include <vtkPVRenderView.h>
 #include <vtkRenderer.h>
 #include <vtkSMProperty.h>
-#include <vtkSMProxyManager.h>
 #include <vtkSMSessionProxyManager.h>
 #include <vtkSMSourceProxy.h>
 #include <vtkSMTransferFunctionProxy.h>
@@ -102,11 +101,8 @@ void Browser::Start(vtkSMSourceProxy* filter, std::function<void()> leaveChart) 
 }
 
 void Browser::OnRegistration(vtkObject*, unsigned long, void* information) {
-  // Not newlyRegistered, because the views of a state file count too.
-  const auto* event = static_cast<vtkSMProxyManager::RegisteredProxyInformation*>(information);
-  if (event->Type == vtkSMProxyManager::RegisteredProxyInformation::PROXY &&
-      vtkSMViewProxy::SafeDownCast(event->Proxy)) {
-    this->Watch(vtkSMViewProxy::SafeDownCast(event->Proxy));
+  if (auto* view = vtkSMViewProxy::SafeDownCast(registered(information, "views"))) {
+    this->Watch(view);
   }
 }
 
@@ -118,7 +114,7 @@ void Browser::Watch(vtkSMViewProxy* view) {
 
 // The panel sets the unchecked value, and Apply would make it the checked one.
 void Browser::OnSlider() {
-  if (this->Filter != nullptr) {
+  if (this->Filter != nullptr && !isRestoring(this->Filter)) {
     this->Show(vtkSMUncheckedPropertyHelper(this->Filter, "ShownMode").GetAsInt());
   }
 }

@@ -57,6 +57,18 @@ void close(vtkSMViewProxy* view) {
   activate(wasActive ? nullptr : active);
 }
 
+// A chart or spreadsheet that shows this port and nothing else, or nullptr.
+vtkSMViewProxy* viewOfOnly(vtkSMProxy* filter, unsigned int port) {
+  for (vtkSMViewProxy* view : views(filter)) {
+    const std::vector<vtkSMProxy*> shown = shownIn(view);
+    if (!view->IsA("vtkSMRenderViewProxy") && shown.size() == 1 && inputOf(shown[0]) == filter &&
+        vtkSMPropertyHelper(shown[0], "Input").GetOutputPort() == port) {
+      return view;
+    }
+  }
+  return nullptr;
+}
+
 // Such as the one that ParaView starts with.
 void closeEmptyViewsBeside(vtkSMViewProxy* active) {
   vtkSMViewLayoutProxy* layout = vtkSMViewLayoutProxy::FindLayout(active);
@@ -100,6 +112,10 @@ vtkSmartPointer<vtkPVXMLElement> FirstViews::Prepare(vtkSMSourceProxy* filter) {
   this->AwaitsChart = !isShown(filter) && filter->GetNumberOfOutputPorts() > 1;
   filter->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this, &FirstViews::OnRegistration);
 
+  for (unsigned int index = 0; index < filter->GetNumberOfConsumers(); ++index) {
+    this->WatchEye(filter->GetConsumerProxy(index));
+  }
+
   // The first hint for a port counts.
   auto hints = vtkSmartPointer<vtkPVXMLElement>::New();
   hints->SetName("Hints");
@@ -120,7 +136,19 @@ vtkSmartPointer<vtkPVXMLElement> FirstViews::Prepare(vtkSMSourceProxy* filter) {
   return hints;
 }
 
+// Undo deletes a spreadsheet's widget when it takes the view out of its layout, and ParaView crashes if a
+// render is still due. Returning true keeps that render's events from the GUI.
+bool FirstViews::HasNoWidget(vtkObject* view, unsigned long, void*) {
+  return isRestoring(vtkSMProxy::SafeDownCast(view)) &&
+         vtkSMViewLayoutProxy::FindLayout(vtkSMViewProxy::SafeDownCast(view)) == nullptr;
+}
+
 void FirstViews::OnRegistration(vtkObject*, unsigned long, void* information) {
+  if (vtkSMProxy* any = registered(information, "views")) {
+    for (const auto event : {vtkCommand::StartEvent, vtkCommand::EndEvent}) {
+      any->AddObserver(event, this, &FirstViews::HasNoWidget, /*priority=*/1);
+    }
+  }
   auto* view = vtkSMViewProxy::SafeDownCast(newlyRegistered(information, "views"));
   if (view != nullptr && this->AwaitsChart && this->Filter != nullptr &&
       std::string(view->GetXMLName()) == "XYChartView") {
@@ -132,6 +160,7 @@ void FirstViews::OnRegistration(vtkObject*, unsigned long, void* information) {
       closeEmptyViewsBeside(this->Home);
     }
   }
+  this->WatchEye(registered(information, "representations"));
   vtkSMProxy* representation = newlyRegistered(information, "representations");
   if (representation == nullptr || inputOf(representation) != this->Filter) {
     return;
@@ -140,9 +169,7 @@ void FirstViews::OnRegistration(vtkObject*, unsigned long, void* information) {
   if (std::string(representation->GetXMLName()) == "DMDTableRepresentation") {
     hideRowIds(representation);
   } else if (std::string(representation->GetXMLName()) == eye) {
-    vtkSMProperty* visibility = representation->GetProperty("Visibility");
-    visibility->AddObserver(vtkCommand::ModifiedEvent, this, &FirstViews::OnEye);
-    this->OnEye(visibility, 0, nullptr);
+    this->OnEye(representation->GetProperty("Visibility"), 0, nullptr);
   }
 }
 
@@ -151,15 +178,27 @@ void FirstViews::OnFirstChart(vtkObject* view, unsigned long, void*) {
   activate(this->Home);
 }
 
+void FirstViews::WatchEye(vtkSMProxy* representation) {
+  if (representation != nullptr && inputOf(representation) == this->Filter &&
+      std::string(representation->GetXMLName()) == eye) {
+    representation->GetProperty("Visibility")
+        ->AddObserver(vtkCommand::ModifiedEvent, this, &FirstViews::OnEye);
+  }
+}
+
 void FirstViews::OnEye(vtkObject* visibility, unsigned long, void*) {
+  // Undo and a state file bring their own views.
+  if (this->Filter == nullptr || isRestoring(this->Filter)) {
+    return;
+  }
   vtkSMProxy* representation = vtkSMProperty::SafeDownCast(visibility)->GetParent();
   const unsigned int port = vtkSMPropertyHelper(representation, "Input").GetOutputPort();
-  vtkSMViewProxy* opened = this->Opened[port];
-  if (opened != nullptr && vtkSMViewLayoutProxy::FindLayout(opened) != nullptr) {
-    close(opened);
-  }
-  if (this->Filter != nullptr && vtkSMPropertyHelper(representation, "Visibility").GetAsInt() != 0) {
+  vtkSMViewProxy* opened = viewOfOnly(this->Filter, port);
+  const bool wanted = vtkSMPropertyHelper(representation, "Visibility").GetAsInt() != 0;
+  if (wanted && opened == nullptr) {
     this->Open(port);
+  } else if (!wanted && opened != nullptr) {
+    close(opened);
   }
 }
 
@@ -178,11 +217,10 @@ void FirstViews::Open(unsigned int port) {
   const auto view = vtk::TakeSmartPointer(
       vtkSMViewProxy::SafeDownCast(this->Filter->GetSessionProxyManager()->NewProxy("views", type)));
   this->AwaitsChart = false;
-  this->Opened[port] = view;
   controller->InitializeProxy(view);
   controller->RegisterViewProxy(view);
-  controller->Show(this->Filter, static_cast<int>(port), view);
   layout->AssignView(layout->SplitVertical(layout->GetViewLocation(above), 0.6) + 1, view);
+  controller->Show(this->Filter, static_cast<int>(port), view);
   view->StillRender();
   activate(active);
 }

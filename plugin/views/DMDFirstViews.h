@@ -5,9 +5,8 @@
 #include <vtkSmartPointer.h>
 #include <vtkWeakPointer.h>
 
-#include <map>
-
 class vtkPVXMLElement;
+class vtkSMProxy;
 class vtkSMSourceProxy;
 class vtkSMViewProxy;
 
@@ -30,8 +29,10 @@ public:
   vtkSMViewProxy* GetHome() const;
 
 private:
+  bool HasNoWidget(vtkObject* view, unsigned long, void*);
   void OnRegistration(vtkObject*, unsigned long, void* information);
   void OnFirstChart(vtkObject* view, unsigned long, void*);
+  void WatchEye(vtkSMProxy* representation);
   void OnEye(vtkObject* visibility, unsigned long, void*);
   void Open(unsigned int port);
 
@@ -40,7 +41,6 @@ private:
   vtkWeakPointer<vtkSMViewProxy> Chart;
   bool AwaitsChart = false;
   unsigned long ChartTag = 0;
-  std::map<unsigned int, vtkWeakPointer<vtkSMViewProxy>> Opened; // by port
 };
 
 } // namespace dmd

@@ -8,6 +8,8 @@
 #include <vtkSMProxyProperty.h>
 #include <vtkSMProxySelectionModel.h>
 #include <vtkSMSessionProxyManager.h>
+#include <vtkSMUndoStack.h>
+#include <vtkSMUndoStackBuilder.h>
 #include <vtkSMViewProxy.h>
 
 #include <algorithm>
@@ -64,13 +66,24 @@ void activate(vtkSMViewProxy* view) {
   }
 }
 
-vtkSMProxy* newlyRegistered(void* eventData, const char* group) {
+bool isRestoring(vtkSMProxy* proxy) {
+  vtkSMUndoStackBuilder* builder = vtkSMProxyManager::GetProxyManager()->GetUndoStackBuilder();
+  vtkSMUndoStack* stack = builder != nullptr ? builder->GetUndoStack() : nullptr;
+  return proxy->GetSessionProxyManager()->GetInLoadXMLState() ||
+         (stack != nullptr && (stack->GetInUndo() || stack->GetInRedo()));
+}
+
+vtkSMProxy* registered(void* eventData, const char* group) {
   const auto* event = static_cast<vtkSMProxyManager::RegisteredProxyInformation*>(eventData);
   return event->Type == vtkSMProxyManager::RegisteredProxyInformation::PROXY &&
-                 std::strcmp(event->GroupName, group) == 0 &&
-                 !event->Proxy->GetSessionProxyManager()->GetInLoadXMLState()
+                 std::strcmp(event->GroupName, group) == 0
              ? event->Proxy
              : nullptr;
+}
+
+vtkSMProxy* newlyRegistered(void* eventData, const char* group) {
+  vtkSMProxy* proxy = registered(eventData, group);
+  return proxy != nullptr && !isRestoring(proxy) ? proxy : nullptr;
 }
 
 } // namespace dmd

@@ -25,7 +25,11 @@ vtkSMProxy* inputOf(vtkSMProxy* proxy);
 vtkSMViewProxy* activeView(vtkSMProxy* proxy);
 void activate(vtkSMViewProxy* view);
 
-// The proxy of a RegisterEvent if it is new to the user, and not from a state file; else nullptr.
+// Whether a state file, Undo or Redo is putting the proxy's session back as it was.
+bool isRestoring(vtkSMProxy* proxy);
+
+// The proxy of a RegisterEvent if it is of this group, and for the second not being restored; else nullptr.
+vtkSMProxy* registered(void* eventData, const char* group);
 vtkSMProxy* newlyRegistered(void* eventData, const char* group);
 
 } // namespace dmd

@@ -41,6 +41,8 @@ def eye(port):
 
 APPLY = event(f"{PANEL}/Accept", "activate")
 REPORT = event(WINDOW, "pause", 300) + macro("Report")
+UNDO, REDO = (event(WINDOW, "pause", 300) + menu("menu_Edit", "", f"actionEdit{name}")
+              for name in ("Undo", "Redo"))
 ADVANCED = event(f"{PANEL}/SearchBox/AdvancedButton", "set_boolean", "true")
 CONTINUOUS_PLANE = event(f"{PROPERTIES}/Plane/ComboBox", "activated", "Continuous") + APPLY
 SCREENSHOT = macro("Screenshot") + event(WINDOW, "pause", 3000)

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from clicks import (ACTIVATE_MESH_VIEW, ADVANCED, APPLY, CONTINUOUS_PLANE, PROPERTIES, REPORT, ROOT,
-                    add_filter, event, eye, forecast, macro, menu, play, slide_to, viewport)
+from clicks import (ACTIVATE_MESH_VIEW, ADVANCED, APPLY, CONTINUOUS_PLANE, PANEL, PROPERTIES, REDO, REPORT,
+                    ROOT, UNDO, add_filter, event, eye, forecast, macro, menu, play, slide_to, viewport)
 
 compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
                                    reason="only the compiled plugin draws in charts and arranges views")
@@ -46,6 +46,18 @@ def test_a_click_in_the_chart_or_the_table_shows_a_mode(tmp_path):
     assert sheet["columns"][0] == "Mode" and shown_in(opened, "XYChartView")["port"] == 2
     assert says(tabled, "Mode 3: frequency 0.4895")
     assert closed["views"] == first["views"]
+
+
+@compiled_only
+def test_undo_and_redo_put_the_views_back(tmp_path):
+    # A report is itself a step that can be undone.
+    redone, undeleted, closed, undone = play(
+        tmp_path, add_filter("DynamicModeDecomposition"), eye(1), UNDO, REDO, REPORT,
+        event(f"{PANEL}/Delete", "activate"), UNDO, REPORT, ACTIVATE_MESH_VIEW, eye(1), REPORT,
+        eye(3), UNDO, REPORT)
+    assert undone["views"] == closed["views"] == ["RenderView", "XYChartView"]
+    for report in (redone, undeleted):
+        assert shown_in(report, "SpreadSheetView")["port"] == 1 and says(report, "Mode 1")
 
 
 def test_the_caption_and_the_film_follow_the_mode_through_a_slice(tmp_path):

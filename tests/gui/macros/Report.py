@@ -44,10 +44,10 @@ def captions():
             if each.GetClassName().endswith("TextActor") and each.GetVisibility()]
 
 
-active = simple.OutputPort(simple.GetActiveSource(), 0)
+active = simple.OutputPort(simple.GetActiveSource() or list(simple.GetSources().values())[0], 0)
 report = {
     "views": sorted(view.GetXMLName() for view in simple.GetViews()),
-    "active": simple.GetActiveView().GetXMLName(),
+    "active": simple.GetActiveView() and simple.GetActiveView().GetXMLName(),
     "animated": sorted(view.GetXMLName() for view in simple.GetAnimationScene().ViewModules),
     "captions": captions(),
     "sources": sorted(name for name, _ in simple.GetSources()),
