@@ -148,11 +148,15 @@ static dmd_symmetric_eigen leading_directions(dmd_scope* scope, dmd_matrix value
 static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, size_t most,
                                       dmd_record* record) {
   const dmd_autoregression colour = common_colour(scope, series, &record->clock, record->values);
+  const dmd_matrix white = dmd_copy(scope, record->values);
+  dmd_whiten_in_time(scope, &record->clock, colour, white);
+  if (white.columns * STEPS_PER_CHANNEL > white.rows) {
+    record->whole = white;
+    record->colour = colour;
+  }
   if (colour.columns == 0) {
     return;
   }
-  const dmd_matrix white = dmd_copy(scope, record->values);
-  dmd_whiten_in_time(scope, &record->clock, colour, white);
   const size_t count = dmd_min(most + SPARE_CHANNELS, white.columns);
   const dmd_symmetric_eigen leading = leading_directions(scope, white, count);
   const double after = pow(dmd_norm(white), 2) - pow(dmd_norm(dmd_matrix_view(leading.values, count, 1)), 2);
@@ -189,6 +193,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
       series->dropped_count > 0 ? dmd_min(dmd_max(dmd_max(record.standing, least), 1), rows) : rows;
   record.values = dmd_transpose(scope, dmd_rows(series->coordinates, 0, usable));
   dmd_scale(record.values, 1 / unit);
+
   if (usable > most) {
     if (series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
       choose_by_whitened_energy(scope, series, most, &record);

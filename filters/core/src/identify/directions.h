@@ -3,7 +3,7 @@
 #define DMD_IDENTIFY_DIRECTIONS_H
 
 #include "basis/series.h"
-#include "identify/clock.h"
+#include "identify/whitening.h"
 
 // A singular value below this is not worth a mode that nobody asked for.
 double dmd_negligible_level(const dmd_series* series);
@@ -21,6 +21,10 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance);
 typedef struct dmd_record {
   dmd_clock clock;
   dmd_matrix values;
+  // All directions, whitened by the colour that most share, if the channels were chosen among many that are
+  // not white noise. Otherwise no columns.
+  dmd_matrix whole;
+  dmd_autoregression colour;
   size_t standing; // leading channels that stand out from the background of all the others
   size_t unseen;   // directions that noise would have filled, and that hold nothing
   double floor;    // the norm of what is not data

@@ -62,7 +62,9 @@ static trend trend_of(const blocks* own, size_t steps) {
   double complex ramp = 0;
   for (size_t b = 0; b < own->count; b++) {
     const double share = before * (weight - before) / weight;
-    if (share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > best.explained) {
+    // A burst in the first or the last block is no change.
+    const bool is_inside = dmd_min(b, own->count - b) * FEWEST_BLOCKS >= own->count;
+    if (is_inside && share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > best.explained) {
       best = (trend){-excess / share,
                      dmd_squared_magnitude(excess) / share,
                      best.total,
@@ -91,7 +93,7 @@ static double drift_of(const trend* found, bool paired, double independent) {
 
 typedef struct survey {
   dmd_structure* structure;
-  dmd_matrix rest;
+  dmd_matrix data, rest;
   dmd_cmatrix overlaps; // of the shapes
   trend* trends;        // behind each mode's drift
 } survey;
@@ -103,17 +105,50 @@ static void note(survey* self, size_t index, const trend* found, double drift) {
   }
 }
 
+// The coefficients of one mode's shape in `values`, which `form` makes steps x coordinates.
+static dmd_cmatrix along_shape(dmd_scope* scope, const survey* self, size_t index, dmd_matrix values,
+                               dmd_form form) {
+  const dmd_found_mode* mode = &self->structure->modes[index];
+  const dmd_matrix parts = dmd_product(
+      scope, values, form, dmd_interleaved(dmd_cmatrix_view(mode->shape, 1, self->data.rows)), 'T');
+  const double scale = (1 + mode->exponent.paired) / (creal(DMD_AT(self->overlaps, index, index)) + DBL_MIN);
+  const dmd_cmatrix along = dmd_czeros(scope, parts.rows, 1);
+  for (size_t j = 0; j < parts.rows; j++) {
+    along.data[j] = scale * CMPLX(DMD_AT(parts, j, 0), -DMD_AT(parts, j, 1));
+  }
+  return along;
+}
+
+// The data in one mode's shape and near its frequency. A mean over one cycle cancels the harmonics, the
+// conjugate and the mean flow.
+static double complex* demodulated(dmd_scope* scope, const survey* self, size_t index) {
+  const dmd_clock* clock = &self->structure->clock;
+  const double frequency = cimag(self->structure->modes[index].exponent.rate);
+  const dmd_cmatrix along = along_shape(scope, self, index, self->data, 'T');
+  dmd_scale(dmd_interleaved(along), 1 / (dmd_cnorm(along) + DBL_MIN));
+  double complex* phases = DMD_NEW(scope, double complex, clock->steps);
+  double complex* sums = DMD_NEW(scope, double complex, clock->steps + 1);
+  dmd_fill_powers(clock, (dmd_exponent){CMPLX(0, frequency), true, false}, phases);
+  for (size_t j = 0; j < clock->steps; j++) {
+    sums[j + 1] = sums[j] + conj(phases[j]) * along.data[j];
+  }
+  for (size_t run = 0; run < clock->run_count; run++) {
+    const size_t length = dmd_run_length(clock, run);
+    const size_t cycle = (size_t)fmin(round(2 * M_PI / (frequency * clock->usual_lapse)), (double)length);
+    for (size_t k = 0, j = clock->run_starts[run]; k < length; k++, j++) {
+      const size_t first = clock->run_starts[run] + dmd_min(k - dmd_min(k, cycle / 2), length - cycle);
+      along.data[j] = phases[j] * (sums[first + cycle] - sums[first]);
+    }
+  }
+  return along.data;
+}
+
 static void try_alone(dmd_scope* scope, survey* self, size_t index) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* mode = &self->structure->modes[index];
   const dmd_cmatrix measured = dmd_ccopy(scope, dmd_cmatrix_view(mode->coefficients, clock->steps, 1));
   if (mode->is_line) {
-    const dmd_matrix along = dmd_product(
-        scope, self->rest, 'N', dmd_interleaved(dmd_cmatrix_view(mode->shape, 1, self->rest.columns)), 'T');
-    const double scale = (1 + mode->exponent.paired) / creal(DMD_AT(self->overlaps, index, index));
-    for (size_t j = 0; j < clock->steps; j++) {
-      measured.data[j] += scale * CMPLX(DMD_AT(along, j, 0), -DMD_AT(along, j, 1));
-    }
+    dmd_add(dmd_interleaved(measured), 1, dmd_interleaved(along_shape(scope, self, index, self->rest, 'N')));
   }
   const blocks own = score_blocks(scope, clock, mode->exponent, mode->coefficients, measured.data);
   const trend found = trend_of(&own, clock->steps);
@@ -169,16 +204,20 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
     for (size_t j = 0; j < clock->steps; j++) {
       sum[j] += share * mode->coefficients[j];
     }
-    slowest = mode->is_line ? slowest : fmin(slowest, fabs(creal(mode->exponent.rate)));
+    const bool counts = !mode->is_line && mode->energy > LEAST_SHARE * modes[family[0]].energy;
+    slowest = !counts ? slowest : fmin(slowest, fabs(creal(mode->exponent.rate)));
   }
   if (isinf(slowest) && (size < 3 || ring_down(self, family, size, sum))) {
     return;
   }
   const dmd_exponent steady = {CMPLX(0, cimag(modes[family[0]].exponent.rate)), .paired = true};
+  // Lines may cancel against those of other families, which spoils their own sum.
+  const bool has_cycles = cimag(steady.rate) * clock->span > 2 * M_PI * FEWEST_BLOCKS;
+  sum = isinf(slowest) && has_cycles ? demodulated(scope, self, family[0]) : sum;
   const blocks own = score_blocks(scope, clock, steady, sum, sum);
   const trend found = trend_of(&own, clock->steps);
   // Driven modes take turns to lead, each for about its lifetime.
-  const double independent = fmin(fmax(slowest * clock->span / 2, FEWEST_BLOCKS), (double)own.count);
+  const double independent = fmin(fmax(slowest * clock->span, MOST_BLOCKS / 2.0), (double)own.count);
   for (size_t k = 0; k < size; k++) {
     note(self, family[k], &found, drift_of(&found, true, independent));
   }
@@ -208,18 +247,18 @@ static void try_families(dmd_scope* scope, survey* self) {
   }
 }
 
-void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix rest) {
+void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix data, dmd_matrix rest) {
   if (structure->clock.steps < STEPS_PER_BLOCK * FEWEST_BLOCKS || structure->count == 0) {
     return;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_cmatrix shapes = dmd_czeros(scope, rest.columns, structure->count);
+  const dmd_cmatrix shapes = dmd_czeros(scope, data.rows, structure->count);
   double energy = 0;
   for (size_t i = 0; i < structure->count; i++) {
     dmd_cassign(dmd_ccolumns(shapes, i, 1), dmd_cmatrix_view(structure->modes[i].shape, shapes.rows, 1));
     energy += structure->modes[i].exponent.constant ? 0 : structure->modes[i].energy;
   }
-  survey self = {structure, rest, dmd_cproduct(scope, shapes, 'H', shapes, 'N'),
+  survey self = {structure, data, rest, dmd_cproduct(scope, shapes, 'H', shapes, 'N'),
                  DMD_NEW(scope, trend, structure->count)};
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t i = 0; i < structure->count; i++) {

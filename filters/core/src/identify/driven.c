@@ -126,10 +126,12 @@ static bool centre_moving(dmd_scope* scope, const dmd_clock* clock, dmd_matrix v
   const dmd_matrix size_of_intercept = dmd_product(
       scope, intercept, 'N', dmd_solve_damped(scope, noise, 0, dmd_transpose(scope, intercept)), 'N');
   // A mean that is far outside the spread needs no test, and would fail it by its leverage.
-  const bool has_mean =
-      leverage.data[0] * count > (double)size ||
-      dmd_surprise((dmd_squares){size_of_intercept.data[0] / (1 / count + leverage.data[0]), (double)size},
-                   (dmd_squares){1, count - 2 * (double)size}) > dmd_least_surprise(1);
+  const dmd_squares of_intercept = {size_of_intercept.data[0] / (1 / count + leverage.data[0]), (double)size};
+  // A regression's map forgets too soon, by about 1 / count for each cause, which inflates the intercept.
+  const double haste = 1 + (double)(size + 3) / count * sqrt((double)size) / fmax(dmd_norm(loss), 1 / count);
+  const bool has_mean = leverage.data[0] * count > (double)size ||
+                        dmd_surprise(of_intercept, (dmd_squares){haste * haste, count - 2 * (double)size}) >
+                            dmd_least_surprise(2);
   add_to_rows(values, has_mean ? -count : 1, has_mean ? dmd_transpose(scope, point) : means);
   return has_mean;
 }
@@ -144,7 +146,7 @@ static bool has_mean(dmd_scope* scope, const dmd_record* record, const component
   const bool in_moving =
       found->moving > 0 && centre_moving(scope, &record->clock, dmd_columns(found->values, 0, found->moving),
                                          dmd_columns(found->means, 0, found->moving));
-  return in_moving || dmd_surprise(means, (dmd_squares){1, steps - 1}) > dmd_least_surprise(1);
+  return in_moving || dmd_surprise(means, (dmd_squares){1, steps - 1}) > dmd_least_surprise(2);
 }
 
 typedef struct model {
@@ -168,6 +170,36 @@ static void refilter(dmd_scope* scope, model* self) {
   reweigh(scope, self);
 }
 
+// The sum of the modes' energies, over that of the channels.
+static double cancellation_of(const model* self) {
+  double sum = 0;
+  for (size_t s = 0; s < self->predictor.shapes.columns; s++) {
+    sum += pow(dmd_norm(dmd_columns(self->predictor.shapes, s, 1)) *
+                   dmd_norm(dmd_columns(self->filtered.states, s, 1)),
+               2);
+  }
+  return sum / pow(dmd_norm(self->values), 2);
+}
+
+// Smooth data that no linear system made can be predicted by any number of states, whose modes then cancel.
+// With more noise assumed, fewer remain.
+static void fit_broad_modes(dmd_scope* scope, model* self, size_t moving, dmd_driven_search search) {
+  const dmd_clock* clock = &self->record->clock;
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (int digits = 9; digits >= 3; digits -= 3) {
+    dmd_scratch_rewind(scope, mark);
+    if (moving > 0) {
+      self->subspace = dmd_find_states(scope, clock, dmd_columns(self->values, 0, moving), search.order,
+                                       search.lags, pow(10, -digits));
+    }
+    self->predictor = dmd_predictor_of(scope, clock, self->values, moving, &self->subspace);
+    refilter(scope, self);
+    if (self->subspace.features <= moving || cancellation_of(self) < 100) {
+      return;
+    }
+  }
+}
+
 // A mode that is weak in each step and narrow shows at no short lag, but as a bump in the innovations'
 // spectrum.
 static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* scanner) {
@@ -185,7 +217,9 @@ static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* sc
         dmd_strongest_bump(scope, scanner, dmd_columns(white, 0, count), M_PI / 8 / clock->usual_lapse);
     bump = other.surprise > bump.surprise ? other : bump;
   }
-  if (bump.surprise < dmd_least_surprise(1 + log2((double)white.columns) / 2)) {
+  // A bump that holds most of the innovations is no weak mode, but what the others miss of themselves.
+  const bool is_misfit = bump.share > 0.5 && self->predictor.gains.rows > 0;
+  if (is_misfit || bump.surprise < dmd_least_surprise(1 + log2((double)white.columns) / 2)) {
     return false;
   }
   dmd_exponent mode = {.rate = CMPLX(0, bump.frequency), .paired = bump.frequency > 0};
@@ -297,12 +331,7 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   }
   model self = {record, dmd_columns(found.values, 0, found.live),
                 .subspace.usable = dmd_unbroken_steps(scope, clock, 0, 1)};
-  if (found.moving > 0) {
-    self.subspace =
-        dmd_find_states(scope, clock, dmd_columns(self.values, 0, found.moving), search.order, search.lags);
-  }
-  self.predictor = dmd_predictor_of(scope, clock, self.values, found.moving, &self.subspace);
-  refilter(scope, &self);
+  fit_broad_modes(scope, &self, found.moving, search);
   const size_t known = self.predictor.exponents.count;
   const size_t observed = self.subspace.features == found.moving ? known : 0;
   dmd_matrix polished = {0};
@@ -312,13 +341,19 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   if (polished.data != NULL) {
     refilter(scope, &self);
   }
+  const model broad = self;
   for (int added = 0; search.order + search.lags == 0 && added < MOST_NARROW_MODES &&
                       add_narrow_mode(scope, &self, &scanner);) {
     added++;
   }
   if (self.predictor.exponents.count > known) {
-    polished = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
+    const dmd_matrix again = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
     refilter(scope, &self);
+    // Rounding spoils the joint filter if a new mode lies on an old one.
+    const bool is_better =
+        isfinite(dmd_norm(self.filtered.states)) && self.weights.log_volume < broad.weights.log_volume;
+    self = is_better ? self : broad;
+    polished = is_better ? again : polished;
   }
   const dmd_matrix kicks =
       dmd_product(scope, dmd_usable_rows(scope, self.filtered.innovations, self.subspace.usable, 1), 'N',

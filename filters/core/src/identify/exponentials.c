@@ -125,7 +125,7 @@ static void add_gains(dmd_scope* scope, dmd_matrix inverse, dmd_matrix amplitude
 
 static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix both, size_t run,
                         dmd_projection* projection) {
-  const size_t states = both.columns / 2;
+  const size_t states = projection->amplitudes.rows;
   const dmd_matrix misfit = dmd_run_rows(target->clock, projection->misfit, run);
   const dmd_matrix amplitudes = dmd_columns(projection->amplitudes, run * misfit.columns, misfit.columns);
   const dmd_matrix columns = dmd_columns(both, 0, states);
@@ -154,18 +154,21 @@ static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix b
   for (size_t s = 0; s < states; s++) {
     projection->cost += ridges[s] * pow(dmd_norm(dmd_rows(amplitudes, s, 1)), 2);
   }
-  const dmd_matrix inside = dmd_block(products, 0, states, states, states);
-  const dmd_matrix outside = dmd_block(products, states, states, states, states);
-  dmd_solve_upper(root, 'T', inside);
-  dmd_gemm(-1, inside, 'T', inside, 'N', 1, outside);
-  add_normal_equations(scope, outside, amplitudes,
-                       dmd_product(scope, dmd_columns(both, states, states), 'T', misfit, 'N'), projection);
+  if (both.columns > states) {
+    const dmd_matrix inside = dmd_block(products, 0, states, states, states);
+    const dmd_matrix outside = dmd_block(products, states, states, states, states);
+    dmd_solve_upper(root, 'T', inside);
+    dmd_gemm(-1, inside, 'T', inside, 'N', 1, outside);
+    add_normal_equations(scope, outside, amplitudes,
+                         dmd_product(scope, dmd_columns(both, states, states), 'T', misfit, 'N'), projection);
+  }
   const dmd_matrix inverse_root = dmd_identity(scope, states);
   dmd_solve_upper(root, 'N', inverse_root);
   add_gains(scope, dmd_gram(scope, inverse_root, 'N'), amplitudes, projection);
 }
 
-dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents) {
+static dmd_projection project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
+                              bool with_slopes) {
   const dmd_clock* clock = target->clock;
   const size_t states = dmd_state_count(exponents);
   dmd_projection projection = {.exponents = exponents,
@@ -176,8 +179,9 @@ dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_expon
                                .curvature = dmd_zeros(scope, states, states),
                                .descent = dmd_zeros(scope, states, 1)};
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix both = dmd_zeros(scope, clock->steps, 2 * states);
-  fill_exponentials(scope, clock, exponents, dmd_columns(both, 0, states), dmd_columns(both, states, states));
+  const dmd_matrix both = dmd_zeros(scope, clock->steps, (1 + with_slopes) * states);
+  fill_exponentials(scope, clock, exponents, dmd_columns(both, 0, states),
+                    with_slopes ? dmd_columns(both, states, states) : (dmd_matrix){0});
   dmd_whiten_in_time(scope, clock, target->colour, both);
   const dmd_mark filled = dmd_scratch_mark(scope);
   for (size_t run = 0; run < clock->run_count && states > 0; run++) {
@@ -187,6 +191,14 @@ dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_expon
   dmd_scratch_rewind(scope, mark);
   projection.cost += pow(dmd_norm(projection.misfit), 2);
   return projection;
+}
+
+dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents) {
+  return project(scope, target, exponents, true);
+}
+
+dmd_projection dmd_regress(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents) {
+  return project(scope, target, exponents, false);
 }
 
 // A pair stands for its conjugate too, and on a grid for its aliases.
@@ -214,7 +226,7 @@ static void assign_projection(dmd_projection* to, const dmd_projection* from) {
 // Levenberg and Marquardt's method.
 dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                           int most_steps) {
-  dmd_projection best = dmd_project(scope, target, dmd_copy_exponents(scope, exponents, 0));
+  dmd_projection best = project(scope, target, dmd_copy_exponents(scope, exponents, 0), most_steps > 0);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const double values = (double)(target->values.rows * target->values.columns);
   double damping = 1e-6;
@@ -222,8 +234,8 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
     dmd_progress(scope, DMD_SEARCHING);
     const dmd_matrix shifts = dmd_solve_damped(scope, best.curvature, damping, best.descent);
     const double promise = dmd_product(scope, shifts, 'T', best.descent, 'N').data[0];
-    // The step is within a tenth of a deviation.
-    if (!(promise > 0.01 * best.cost / values)) {
+    // The step is within a third of a deviation.
+    if (!(promise > 0.1 * (double)shifts.rows * best.cost / values)) {
       break;
     }
     const dmd_exponents moved =

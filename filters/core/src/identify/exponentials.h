@@ -34,7 +34,11 @@ void dmd_add_exponentials(dmd_scope* scope, const dmd_clock* clock, const dmd_pr
 
 dmd_projection dmd_project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents);
 
+// The same without the normal equations, which cost most.
+dmd_projection dmd_regress(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents);
+
 // Moves the exponents downhill, until the next step would be lost in the noise or `most_steps` were tried.
+// With none it is dmd_regress.
 dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                           int most_steps);
 

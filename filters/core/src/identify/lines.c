@@ -1,6 +1,7 @@
 #include "identify/lines.h"
 
 #include "bayes/random.h"
+#include "identify/contrast.h"
 #include "identify/exact.h"
 #include "identify/proposals.h"
 #include "identify/sighting.h"
@@ -21,11 +22,13 @@ enum {
   FULL_STEPS = 40
 };
 
+static const double SLOWEST = 0.01; // rate times span
+
 dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const dmd_lines* lines,
                                  dmd_matrix values) {
   const dmd_target target = {clock, lines->colour, dmd_copy(scope, values), .ridge = lines->ridge};
   dmd_whiten_in_time(scope, clock, lines->colour, target.values);
-  return dmd_project(scope, &target, lines->exponents);
+  return dmd_regress(scope, &target, lines->exponents);
 }
 
 // What lasts from round to round is in `lines`, which has room for the most. The rest is scratch.
@@ -171,7 +174,7 @@ static void try_unwhitened(dmd_scope* scope, search* self) {
   if (self->log_volume > log_volume) {
     self->is_smooth_for_good = true;
     keep_exponents(self, before);
-    settle(scope, self, 0);
+    settle(scope, self, 1);
   }
 }
 
@@ -272,8 +275,14 @@ static void confirm(dmd_scope* scope, search* self) {
       break;
     }
     log_volume = isnan(log_volume) ? least_log_volume(scope, self) : log_volume;
+    const double rest_norm = self->rest_norm;
     lines->at[weakest] = lines->at[--lines->count];
     settle(scope, self, 0);
+    // Without noise an autoregression predicts a line as well as the line does.
+    if (self->rest_norm > beyond_doubt * rest_norm &&
+        dmd_freedom_after(self->record, best) > (double)clock->steps / 2) {
+      break;
+    }
     const double without = least_log_volume(scope, self);
     excess += dmd_freedom_after(self->record, *lines) * (without - log_volume) + fitted -
               dmd_chance_gain(fitted, dmd_line_looks(clock));
@@ -360,10 +369,19 @@ static size_t count_cancelling(dmd_scope* scope, const search* self) {
   return count;
 }
 
+// The states at which one fit takes about 1e8 multiplications. Long records of real things hold ever more
+// faint lines, and past these the search for driven modes gets them.
+static size_t affordable_states(const search* self) {
+  const double linear = (double)(self->rest.columns + self->target.colour.columns + 16);
+  const double states = (sqrt(linear * linear + 1e8 / (double)self->rest.rows) - linear) / 2;
+  return dmd_max((size_t)states, FEW_STATES);
+}
+
 static void grow(dmd_scope* scope, search* self, size_t most_states) {
   const dmd_clock* clock = &self->record->clock;
   dmd_exponents* lines = &self->lines.exponents;
   size_t most_lines = lines->count;
+  bool is_fruitful = true;
   for (int round = 0;
        round < MOST_ROUNDS && self->idle_rounds < MOST_IDLE_ROUNDS && self->rest_norm > self->record->floor;
        round++) {
@@ -371,12 +389,12 @@ static void grow(dmd_scope* scope, search* self, size_t most_states) {
     const double log_volume = self->log_volume;
     dmd_exponent before[MOST_STATES];
     memcpy(before, lines->at, known * sizeof *before);
-    propose(scope, self, most_states);
+    propose(scope, self, is_fruitful ? most_states : dmd_min(most_states, affordable_states(self)));
     if (lines->count == known) {
       return;
     }
     settle(scope, self, QUICK_STEPS);
-    settle(scope, self, QUICK_STEPS);
+    settle(scope, self, QUICK_STEPS / 2);
     try_unwhitened(scope, self);
     while (prune(scope, self, 1)) {
     }
@@ -397,7 +415,10 @@ static void grow(dmd_scope* scope, search* self, size_t most_states) {
         gain < dmd_least_surprise(dmd_line_looks(clock)) + (double)self->rest.columns) {
       return;
     }
-    self->idle_rounds += lines->count <= most_lines;
+    // The round has taken a sixth off the background's variance.
+    is_fruitful = log_volume - self->log_volume > 0.18 * (double)self->rest.columns;
+    self->idle_rounds +=
+        lines->count <= most_lines || (!is_fruitful && 2 * dmd_state_count(*lines) > affordable_states(self));
     most_lines = dmd_max(most_lines, lines->count);
   }
 }
@@ -456,14 +477,13 @@ static void estimate_covariance(dmd_scope* scope, search* self, const dmd_sighti
     const double noise =
         sighting->total * (double)((1 + lines->exponents.at[i].paired) * self->target.clock->run_count);
     const double signal = fmax(1 - noise / self->fit.gains[i], 0.25);
-    // Student's distribution has this much more variance than the level's estimate gives.
-    const double doubt = sighting->freedom / fmax(sighting->freedom - 2, 1);
+    // With a level that is itself an estimate, 95% of the errors lie within this much more variance.
+    const double freedom = fmax(sighting->freedom, 2);
+    const double doubt = freedom / 6 * expm1(6 / freedom);
+    // A wander that just escapes notice has a few times the background's power at the slowest frequencies.
+    const double wander = sighting->may_wander ? 6 : 1;
     dmd_scale_deviations(lines->covariance, lines->exponents, i,
-                         sqrt(sighting->level * doubt) / (signal * self->target.mixing_loss));
-    for (size_t s = dmd_states_before(lines->exponents, i); s < dmd_states_before(lines->exponents, i + 1);
-         s++) {
-      DMD_AT(lines->covariance, s, s) += sighting->doubt;
-    }
+                         sqrt(sighting->level * doubt * wander) / (signal * self->target.mixing_loss));
   }
 }
 
@@ -477,7 +497,7 @@ dmd_lines dmd_refit_lines(dmd_scope* scope, const dmd_record* record, dmd_expone
   for (size_t i = 0; i < exponents.count; i++) {
     sightings[i] = dmd_sight_line(scope, &self.target, &self.fit, i);
     // What was left out is no noise, and does not average out.
-    sightings[i].doubt = self.fit.cost / self.fit.gains[i] / pow(record->clock.span, 2);
+    sightings[i].level = fmax(sightings[i].level, self.fit.cost / 2);
   }
   estimate_covariance(scope, &self, sightings);
   return self.lines;
@@ -508,9 +528,14 @@ dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponen
   dmd_exponents* lines = &self.lines.exponents;
   lines->at = DMD_NEW(scope, dmd_exponent, 3 * most_states + 16);
   lines->at[lines->count++] = (dmd_exponent){.constant = true};
+  size_t still = 0;
   for (size_t i = 0;
        i < seeds.count && dmd_state_count(seeds) <= dmd_min(most_states, clock->usual_length * 3 / 4); i++) {
-    lines->at[lines->count++] = seeds.at[i];
+    // A seed of rate 0 is the mean. A second one is a trend, which a slow exponential beside the mean draws.
+    const bool is_still = cabs(seeds.at[i].rate) * clock->span < SLOWEST;
+    still += is_still * (1 + seeds.at[i].paired);
+    lines->at[lines->count] = is_still ? (dmd_exponent){.rate = SLOWEST / clock->span} : seeds.at[i];
+    lines->count += !is_still || still == 2;
   }
   self.lines.colour = dmd_block(dmd_zeros(scope, MOST_LAGS + 1, MOST_LAGS + 1), 0, 0, 0, 0);
   keep_colour(&self.lines, dmd_fit_autoregression(scope, clock, record->values, 1, 0));
@@ -538,6 +563,10 @@ dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponen
   }
   if (dmd_fit_exactly(scope, record, *lines, &self.lines)) {
     return self.lines;
+  }
+  if (lines->count > 1 && record->whole.columns > 0) {
+    keep_exponents(&self, dmd_contrasting_lines(scope, record, *lines));
+    settle(scope, &self, QUICK_STEPS);
   }
   if (lines->count > 1) {
     simplify(scope, &self, true);

@@ -105,7 +105,8 @@ dmd_bump dmd_strongest_bump(dmd_scope* scope, const dmd_scanner* scanner, dmd_ma
         log(2 * (double)count / (double)width * log2((double)count));
     if (surprise > best.surprise) {
       const double middle = first == 0 ? 0 : (double)first + (double)(width - 1) / 2;
-      best = (dmd_bump){middle * scanner->resolution, (double)width * scanner->resolution, surprise};
+      best = (dmd_bump){middle * scanner->resolution, (double)width * scanner->resolution,
+                        inside / sums[count], surprise};
     }
   }
   dmd_scratch_rewind(scope, mark);

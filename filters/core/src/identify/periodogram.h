@@ -24,6 +24,7 @@ double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix
 // The band of any width that stands out most from the rest of a periodogram that should be flat.
 typedef struct dmd_bump {
   double frequency, width;
+  double share;    // of all power
   double surprise; // less what the search accounts for
 } dmd_bump;
 

@@ -10,6 +10,7 @@ enum {
 };
 
 // A driven mode leaves more of its energy outside any one free run, unless the record is a tenth of its life.
+// Outside k of them it leaves more than this over k^2.
 static const double LEAST_UNHELD = 0.02;
 
 // The share of a tone at this distance from the band's middle that a block keeps.
@@ -192,14 +193,7 @@ static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatr
   model.lags = model.skipped;
   const dmd_wander driven = dmd_wander_in(scope, &self->band, model, decay);
   dmd_scratch_rewind(scope, mark);
-  const double odds = dmd_freedom_share(&self->band, misfit) * (driven.logarithm - free);
-  if (odds > 0) {
-    const double complex rate = self->fit->exponents.at[self->index].rate;
-    const double reach = fmin(cabs(driven.rate - rate), 2 / self->target->clock->span);
-    double* doubt = &self->sightings[self->index].doubt;
-    *doubt = fmax(*doubt, reach * reach / 2);
-  }
-  return odds;
+  return dmd_freedom_share(&self->band, misfit) * (driven.logarithm - free);
 }
 
 static void judge_line(dmd_scope* scope, hearing* self) {
@@ -242,10 +236,11 @@ static void judge_line(dmd_scope* scope, hearing* self) {
     }
     if (taken == next || taken == count) {
       next += 1 + next / 2;
-      const double unheld = pow(dmd_cnorm(misfit), 2) + pow(dmd_cnorm(skirt), 2);
+      const double unheld = pow((double)(taken + 1) * dmd_cnorm(misfit), 2);
       const double odds = unheld > LEAST_UNHELD * pow(dmd_cnorm(own), 2)
                               ? odds_of_wandering(scope, self, misfit, own, skirt, saved)
                               : -INFINITY;
+      sighting->may_wander = sighting->may_wander || odds > 0;
       if (odds > best_odds) {
         best_odds = odds;
         best_count = taken;

@@ -87,21 +87,35 @@ static bool add_lines(dmd_scope* scope, builder* self, const dmd_lines* lines) {
   return false;
 }
 
-// The share of a coefficient's energy that the best free run in each run leaves.
+// Of the energy that a mode was given, the share that came in kicks and not with the start of a run. A start
+// counts as no less than the run's mean, since a mode that grows makes much of little.
 static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_cmatrix powers = dmd_czeros(scope, clock->steps, 1);
-  const dmd_cmatrix coefficients = dmd_cmatrix_view(mode->coefficients, clock->steps, 1);
-  dmd_fill_powers(clock, mode->exponent, powers.data);
-  double held = 0;
+  double complex* factors = DMD_NEW(scope, double complex, clock->steps);
+  dmd_fill_factors(clock, mode->exponent, factors);
+  const double complex* values = mode->coefficients;
+  double kicks = 0;
+  double starts = DBL_MIN;
   for (size_t run = 0; run < clock->run_count; run++) {
-    const dmd_cmatrix own = dmd_crows(powers, clock->run_starts[run], dmd_run_length(clock, run));
-    const dmd_cmatrix along =
-        dmd_cproduct(scope, own, 'H', dmd_crows(coefficients, clock->run_starts[run], own.rows), 'N');
-    held += pow(dmd_cnorm(along) / dmd_cnorm(own), 2);
+    const size_t first = clock->run_starts[run];
+    double sum = 0;
+    for (size_t j = first + 1; j < clock->run_starts[run + 1]; j++) {
+      kicks += dmd_squared_magnitude(values[j] - factors[j] * values[j - 1]);
+      sum += dmd_squared_magnitude(values[j]);
+    }
+    starts += fmax(dmd_squared_magnitude(values[first]), sum / (double)dmd_run_length(clock, run));
   }
   dmd_scratch_rewind(scope, mark);
-  return fmax(1 - held / fmax(pow(dmd_cnorm(coefficients), 2), DBL_MIN), 0);
+  return kicks / (kicks + starts);
+}
+
+// Noise cannot hold a growing mode down, so it grows no faster than its coefficient does over a run.
+static double steepest_growth(const dmd_clock* clock, const dmd_found_mode* mode) {
+  double halves[] = {DBL_MIN, DBL_MIN};
+  for (size_t j = 0; j < clock->steps; j++) {
+    halves[2 * clock->times[j] > clock->span] += dmd_squared_magnitude(mode->coefficients[j]);
+  }
+  return (fmax(log(halves[1]) - log(halves[0]), 0) + 1) / clock->span;
 }
 
 // A state has taken in its own step's noise, so regressing that step on it overstates the shape. Regressing
@@ -150,6 +164,10 @@ static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven
       mode->error_variance += driven->error_variances[s];
       mode->process_variance += driven->kick_variances[s] -
                                 driven->error_variances[s] * expm1(2 * fmin(creal(mode->exponent.rate), 0));
+    }
+    if (creal(mode->exponent.rate) > 0) {
+      mode->exponent.rate = CMPLX(fmin(creal(mode->exponent.rate), steepest_growth(&self->rest.clock, mode)),
+                                  cimag(mode->exponent.rate));
     }
     mode->driven = is_mean ? 0 : driven_share(scope, &self->rest.clock, mode);
   }
@@ -246,7 +264,7 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   dmd_assign(dmd_block(found->covariance, first, order, first, order), driven.covariance);
   sort_by_energy(found, rows);
   if (!is_complete) {
-    dmd_measure_drift(scope, found, self.all);
+    dmd_measure_drift(scope, found, series->coordinates, self.all);
   }
   keep_strongest(found, (size_t)settings->rank);
   bound_covariance(found);

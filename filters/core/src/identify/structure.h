@@ -11,7 +11,7 @@ typedef struct dmd_found_mode {
   double complex* shape;        // r coordinates
   double complex* coefficients; // m
   bool is_line;
-  double driven;           // the share of the coefficients' energy that no free run holds
+  double driven;           // the share of its energy that noise gave it
   double drift;            // how far the rate moves between parts of the record, in its own deviations
   double process_variance; // what noise adds to the coefficient in one step
   double error_variance;   // of a coefficient, apart from what the rate's error adds

@@ -91,6 +91,14 @@ static dmd_matrix root_of(dmd_scope* scope, dmd_matrix gram) {
   return gram;
 }
 
+static dmd_matrix noisy_gram(dmd_scope* scope, dmd_matrix features, double noise) {
+  const dmd_matrix gram = dmd_gram(scope, features, 'T');
+  for (size_t i = 0; i < gram.rows; i++) {
+    DMD_AT(gram, i, i) *= 1 + noise;
+  }
+  return gram;
+}
+
 static double log_determinant(dmd_scope* scope, dmd_matrix gram) {
   const dmd_matrix root = root_of(scope, dmd_copy(scope, gram));
   double sum = 0;
@@ -112,18 +120,19 @@ static dmd_matrix narrowed(dmd_scope* scope, dmd_matrix gram, size_t kept, size_
 }
 
 // The part of the widest bank that predicts the next step best, by Akaike's criterion with the correction of
-// Hurvich and Tsai (1993). It has at least `least_lags`.
+// Hurvich and Tsai (1993), and two deviations of what chance gains. It has at least `least_lags`.
 static filter_bank choose_bank(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
-                               filter_bank widest, size_t least_lags) {
+                               filter_bank widest, size_t least_lags, double least_noise) {
   const size_t channels = values.columns;
   const dmd_mark mark = dmd_scratch_mark(scope);
   const bool* usable = dmd_unbroken_steps(scope, clock, widest.lags - 1, 1);
   const dmd_matrix past = dmd_usable_rows(scope, features_of(scope, clock, values, widest, false), usable, 0);
   const dmd_matrix next = dmd_usable_rows(scope, values, usable, 1);
   const dmd_matrix gram = dmd_zeros(scope, past.columns + channels, past.columns + channels);
-  dmd_assign(dmd_block(gram, 0, past.columns, 0, past.columns), dmd_gram(scope, past, 'T'));
+  dmd_assign(dmd_block(gram, 0, past.columns, 0, past.columns), noisy_gram(scope, past, least_noise));
   dmd_gemm(1, past, 'T', next, 'N', 0, dmd_block(gram, 0, past.columns, past.columns, channels));
-  dmd_assign(dmd_block(gram, past.columns, channels, past.columns, channels), dmd_gram(scope, next, 'T'));
+  dmd_assign(dmd_block(gram, past.columns, channels, past.columns, channels),
+             noisy_gram(scope, next, least_noise));
   const double count = (double)past.rows;
   filter_bank best = {least_lags, 0, widest.ratio};
   double least = INFINITY;
@@ -134,8 +143,10 @@ static filter_bank choose_bank(dmd_scope* scope, const dmd_clock* clock, dmd_mat
       const size_t used = (lags + averages) * channels;
       const dmd_matrix errors = dmd_block(root, used, root.rows - used, root.columns - channels, channels);
       const double spare = count - (double)(used + channels + 1);
-      const double criterion = log_determinant(scope, dmd_gram(scope, errors, 'T')) +
-                               (double)(channels * (2 * used + channels + 1)) / spare;
+      const double coefficients = (double)(channels * used);
+      const double price =
+          2 * coefficients + (double)(channels * (channels + 1)) + 2 * sqrt(2 * coefficients);
+      const double criterion = log_determinant(scope, dmd_gram(scope, errors, 'T')) + price / spare;
       if (spare > 0 && criterion < least) {
         least = criterion;
         best = (filter_bank){lags, averages, widest.ratio};
@@ -146,14 +157,15 @@ static filter_bank choose_bank(dmd_scope* scope, const dmd_clock* clock, dmd_mat
   return best;
 }
 
-static filter_bank bank_for(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t least_lags) {
+static filter_bank bank_for(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t least_lags,
+                            double least_noise) {
   const size_t filters =
       dmd_min(dmd_max(MOST_FEATURES / values.columns, 2), clock->steps / STEPS_PER_FEATURE / values.columns);
   const double slowest = (double)clock->usual_length / STEPS_PER_MEMORY;
   filter_bank widest = {.averages = dmd_min((size_t)fmax(log2(slowest), 0), filters * 2 / 5)};
   widest.ratio = pow(slowest, 1 / (double)(widest.averages + (widest.averages < 3)));
   widest.lags = dmd_min(dmd_min(filters - widest.averages, MOST_LAGS), clock->usual_length / 3);
-  return widest.lags > least_lags ? choose_bank(scope, clock, values, widest, least_lags)
+  return widest.lags > least_lags ? choose_bank(scope, clock, values, widest, least_lags, least_noise)
                                   : (filter_bank){least_lags, 0, 1};
 }
 
@@ -225,11 +237,11 @@ static dmd_matrix error_weights_of(dmd_scope* scope, dmd_matrix errors, filter_b
 }
 
 dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t order,
-                             size_t lags) {
+                             size_t lags, double least_noise) {
   const size_t channels = values.columns;
   const filter_bank bank =
       lags > 0 ? (filter_bank){lags, 0, 1}
-               : bank_for(scope, clock, values, dmd_max((order + channels - 1) / channels, 1));
+               : bank_for(scope, clock, values, dmd_max((order + channels - 1) / channels, 1), least_noise);
   dmd_subspace found = {.usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, 1), .lags = bank.lags};
   const dmd_matrix features = features_of(scope, clock, values, bank, false);
   const bool* usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, bank.lags);
@@ -239,13 +251,10 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   if (past.rows == 0) {
     return found;
   }
-  const dmd_matrix past_root = root_of(scope, dmd_gram(scope, past, 'T'));
+  const dmd_matrix past_root = root_of(scope, noisy_gram(scope, past, least_noise));
   const dmd_matrix predicted = dmd_product(scope, past, 'T', future, 'N');
   dmd_solve_upper(past_root, 'T', predicted);
-  const dmd_matrix errors = dmd_gram(scope, future, 'T');
-  for (size_t i = 0; i < errors.rows; i++) {
-    DMD_AT(errors, i, i) *= 1 + 1e-12;
-  }
+  const dmd_matrix errors = noisy_gram(scope, future, least_noise);
   dmd_gemm(-1, predicted, 'T', predicted, 'N', 1, errors);
   analysis self = {clock, past, future, past_root, .error_weights = error_weights_of(scope, errors, bank)};
   self.svd = dmd_singular_decomposition(scope, dmd_product(scope, self.error_weights, 'T', predicted, 'T'));

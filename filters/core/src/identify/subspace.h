@@ -13,9 +13,10 @@ typedef struct dmd_subspace {
   bool is_sparse;  // the states are orthonormal, and each holds few modes
 } dmd_subspace;
 
-// For channels about a mean of 0. An `order` or `lags` of 0 is chosen.
+// For channels about a mean of 0. An `order` or `lags` of 0 is chosen. Each channel counts as having
+// at least the share `least_noise` of white noise.
 dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t order,
-                             size_t lags);
+                             size_t lags, double least_noise);
 
 // Which steps have `before` earlier ones and `after` later ones, with no long gap among them.
 bool* dmd_unbroken_steps(dmd_scope* scope, const dmd_clock* clock, size_t before, size_t after);

@@ -9,14 +9,18 @@
 #include <string.h>
 
 enum {
-  MOST_VALUES = 1 << 17, // that an autoregression is fitted to: far more than its few numbers need
+  MOST_VALUES = 1 << 16, // that an autoregression is fitted to: far more than its few numbers need
   MOST_MIXED = 64,       // channels whose covariance is used
   STEPS_PER_CHANNEL = 8, // at which estimating it costs an eighth of the efficiency that it wins
 };
 
+// The share of the variance that is left at least. A filter that could cancel all of a smooth misfit would
+// cancel the lines too.
+static const double LEAST_VARIANCE = 1e-6;
+
 // Burg's reflection coefficient. The forward error at step j + order lies beside the backward one at step j.
 static double reflect(const dmd_clock* clock, dmd_matrix forward, dmd_matrix backward, size_t order,
-                      double* count) {
+                      double largest, double* count) {
   double cross = 0;
   double squares = DBL_MIN;
   double reflection = 0;
@@ -40,7 +44,7 @@ static double reflect(const dmd_clock* clock, dmd_matrix forward, dmd_matrix bac
         }
       }
     }
-    reflection = 2 * cross / squares * (1 - 1e-12);
+    reflection = fmax(fmin(2 * cross / squares, largest), -largest);
   }
   return reflection;
 }
@@ -60,7 +64,8 @@ dmd_autoregression dmd_fit_autoregression(dmd_scope* scope, const dmd_clock* clo
   variances[0] = 1;
   for (size_t order = 1; order <= most_lags && order <= 2 * best + 4; order++) {
     double count = 0;
-    const double reflection = reflect(clock, forward, backward, order, &count);
+    const double largest = sqrt(fmax(1 - LEAST_VARIANCE / variances[order - 1], 0));
+    const double reflection = reflect(clock, forward, backward, order, largest, &count);
     for (size_t lag = 0; lag <= order; lag++) {
       DMD_AT(filter, lag, order) =
           DMD_AT(filter, lag, order - 1) - reflection * DMD_AT(filter, order - lag, order - 1);

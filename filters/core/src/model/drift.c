@@ -24,7 +24,7 @@ size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* seri
                                           .coefficients = row.data,
                                           .energy = mode->energy};
   }
-  dmd_measure_drift(scope, &structure, (dmd_matrix){.columns = model->singular_count});
+  dmd_measure_drift(scope, &structure, series->coordinates, (dmd_matrix){0});
   const dmd_named_columns* columns = &model->dynamics.columns;
   for (size_t k = 0; k < columns->values.columns; k++) {
     for (size_t i = 0; i < count && strcmp(columns->names[k], "Drift") == 0; i++) {
