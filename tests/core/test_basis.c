@@ -1,5 +1,5 @@
-#include "basis/series.h"
-#include "stream.h"
+#include "basis/basis.h"
+#include "dirty.h"
 
 #include <stdlib.h>
 
@@ -26,7 +26,7 @@ static void check_snapshots_come_back(dmd_scope* scope, void* arguments) {
   dmd_basis_lift(
       scope, self->basis,
       &(dmd_lift){kinds, 4, state, .regressors = dmd_rows(series->coordinates, 0, 0), .fields = pointers});
-  for (size_t i = 0; i < fields.rows; i += 7) {
+  for (size_t i = 0; i < fields.rows; i += 7 + fields.rows / 200) {
     double mean = 0;
     double variance = 0;
     for (size_t j = 0; j < self->steps; j++) {
@@ -54,6 +54,43 @@ static void test_coordinates_lift_back_to_snapshots(void** state) {
     run_in_scope(check_snapshots_come_back, &check);
     dmd_basis_destroy(check.basis);
   }
+}
+
+// Large meshes take other routes: single precision for noisy floats, and a few shapes for clean data.
+static void test_large_meshes_lift_back_to_snapshots(void** state) {
+  (void)state;
+  for (size_t k = 0; k < 3; k++) {
+    const stream source = {.points = 40000,
+                           .pairs = 3,
+                           .offset = 5,
+                           .noise = k == 0 ? 0.05 : 0,
+                           .type = k < 2 ? DMD_FLOAT32 : DMD_FLOAT64};
+    lifted check = {&source, stream_basis(&source, (dmd_basis_settings){0}, 80), 80, k < 2 ? 1e-5 : 1e-9};
+    run_in_scope(check_snapshots_come_back, &check);
+    const dmd_solve* solve = &check.basis->sketches[0].solve;
+    assert_int_equal(solve->single, k == 0);
+    assert_int_equal(solve->reduced.shapes != NULL, k > 0);
+    dmd_basis_destroy(check.basis);
+  }
+}
+
+// Errors of single precision must not lift a direction above the edge of the noise.
+static void test_single_precision_keeps_the_spectrum_of_the_noise(void** state) {
+  (void)state;
+  dmd_basis* bases[2];
+  const dmd_series* series[2];
+  for (size_t k = 0; k < 2; k++) {
+    const stream source = {
+        .points = 100000, .pairs = 2, .noise = 0.01, .type = k ? DMD_FLOAT64 : DMD_FLOAT32};
+    bases[k] = stream_basis(&source, (dmd_basis_settings){0}, 200);
+    series[k] = series_of(bases[k], (dmd_settings){0});
+  }
+  assert_true(bases[0]->sketches[0].solve.single);
+  for (size_t i = 0; i < 200; i++) {
+    assert_near(series[0]->singular_values[i] / series[1]->singular_values[i], 1, 1e-3);
+  }
+  dmd_basis_destroy(bases[0]);
+  dmd_basis_destroy(bases[1]);
 }
 
 static void test_modes_nine_decades_down_under_an_offset(void** state) {
@@ -176,6 +213,8 @@ static void test_units_and_constant_arrays_change_nothing(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_coordinates_lift_back_to_snapshots),
+      cmocka_unit_test(test_large_meshes_lift_back_to_snapshots),
+      cmocka_unit_test(test_single_precision_keeps_the_spectrum_of_the_noise),
       cmocka_unit_test(test_modes_nine_decades_down_under_an_offset),
       cmocka_unit_test(test_thread_count_changes_no_bit),
       cmocka_unit_test(test_a_refused_snapshot_loses_nothing),

@@ -11,8 +11,8 @@
 #include <math.h>
 
 // The least share of a column's energy that the others must leave unexplained. In single precision the sums
-// of a tile are then off by less than a sixth of what the noise adds to them.
-static const double LEAST_PIVOT_IN_SINGLE = 2e-5;
+// of a tile are then off by a small part of what the noise adds to them.
+static const double LEAST_PIVOT_IN_SINGLE = 1e-5;
 static const double LEAST_PIVOT_IN_DOUBLE = 1e-10;
 // The weakest direction that a Gram matrix in double shows.
 static const double GRAM_FLOOR = 1e-7;
@@ -39,6 +39,8 @@ static void scale_both_sides(dmd_matrix gram, const double* scales) {
 typedef struct cholesky {
   dmd_matrix factor; // one row for each pivot above the least
   bool complete;     // those are all but the columns of zeros
+  // All pivots but one suit single precision. That one is the mean's, whose noise is averaged away.
+  bool noisy;
 } cholesky;
 
 static cholesky pivoted_cholesky(dmd_scope* scope, dmd_matrix gram, double least_pivot) {
@@ -66,8 +68,11 @@ static cholesky pivoted_cholesky(dmd_scope* scope, dmd_matrix gram, double least
       DMD_AT(factor, i, column) = DMD_AT(work, i, j) * norm;
     }
   }
+  const bool noisy = nonzero > 1 && (size_t)rank + 1 >= nonzero &&
+                     pow(DMD_AT(work, nonzero - 2, nonzero - 2), 2) > LEAST_PIVOT_IN_SINGLE;
   dmd_scratch_rewind(scope, mark);
-  return (cholesky){dmd_rows(factor, 0, dmd_max((size_t)rank, 1)), (size_t)rank == nonzero};
+  return (cholesky){dmd_rows(factor, 0, dmd_max((size_t)rank, 1)), (size_t)rank == nonzero,
+                    !dmd_ranks_any(scope, !noisy)};
 }
 
 // Products of floats must neither overflow nor lose digits to underflow.
@@ -87,10 +92,12 @@ void dmd_factor_choose_route(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_route route = DMD_ROUTE_DOUBLE;
   if (sketch->weighted_rows >= LEAST_ROWS_FOR_A_CHOICE) {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    const dmd_matrix gram = dmd_gram_of(scope, sketch, stride_for(sketch, SAMPLE_ROWS / 2), (dmd_matrix){0});
-    if (suits_single(sketch, gram) && pivoted_cholesky(scope, gram, LEAST_PIVOT_IN_SINGLE).complete) {
+    const dmd_matrix gram =
+        dmd_gram_of(scope, sketch, stride_for(sketch, SAMPLE_ROWS / 2), (dmd_matrix){0}, NULL);
+    const cholesky sampled = pivoted_cholesky(scope, gram, 100 * GRAM_FLOOR * GRAM_FLOOR);
+    if (suits_single(sketch, gram) && sampled.noisy) {
       route = DMD_ROUTE_SINGLE;
-    } else if (2 * pivoted_cholesky(scope, gram, 100 * GRAM_FLOOR * GRAM_FLOOR).factor.rows < gram.rows) {
+    } else if (2 * sampled.factor.rows < gram.rows) {
       route = DMD_ROUTE_SAMPLE;
     }
     dmd_scratch_rewind(scope, mark);
@@ -140,13 +147,17 @@ static dmd_matrix leading_rows(dmd_scope* scope, const spectrum* self, size_t co
   return rows;
 }
 
-static dmd_matrix factor_above(dmd_scope* scope, const spectrum* self, double floor) {
-  const size_t count = dmd_count_above(self->values, self->vt.rows, floor * self->values[0]);
-  const dmd_matrix rows = leading_rows(scope, self, dmd_max(count, 1));
+static dmd_matrix unscaled_rows(dmd_scope* scope, const spectrum* self, size_t count) {
+  const dmd_matrix rows = leading_rows(scope, self, count);
   for (size_t j = 0; j < rows.columns; j++) {
     dmd_scale(dmd_columns(rows, j, 1), 1 / self->scales[j]);
   }
   return rows;
+}
+
+static dmd_matrix factor_above(dmd_scope* scope, const spectrum* self, double floor) {
+  return unscaled_rows(scope, self,
+                       dmd_max(dmd_count_above(self->values, self->vt.rows, floor * self->values[0]), 1));
 }
 
 typedef struct refinement {
@@ -157,7 +168,7 @@ typedef struct refinement {
 // A = B diag(s) V^T with B nearly orthonormal, and B = Q R by its own Gram matrix. That is as accurate as a
 // thin SVD.
 static refinement refine(dmd_scope* scope, const dmd_sketch* sketch, const spectrum* coarse, size_t count,
-                         double floor, size_t tile_stride) {
+                         double floor, size_t tile_stride, const dmd_reduced* reduced) {
   const size_t columns = coarse->vt.columns;
   const size_t probes = count < columns ? PROBES : 0;
   const spectrum floored = {coarse->scales, DMD_NEW(scope, double, count), dmd_rows(coarse->vt, 0, count)};
@@ -174,7 +185,10 @@ static refinement refine(dmd_scope* scope, const dmd_sketch* sketch, const spect
       DMD_AT(whitening, j, k) = coarse->scales[j] * entry;
     }
   }
-  const dmd_matrix gram = dmd_gram_of(scope, sketch, tile_stride, whitening);
+  if (reduced != NULL) {
+    dmd_assign(reduced->functions, unscaled_rows(scope, &floored, count));
+  }
+  const dmd_matrix gram = dmd_gram_of(scope, sketch, tile_stride, whitening, reduced);
   double rest = 0;
   for (size_t k = count; k < gram.rows; k++) {
     rest += DMD_AT(gram, k, k) / PROBES;
@@ -193,19 +207,41 @@ static double norm_from(const spectrum* self, size_t first) {
   return dmd_norm(dmd_matrix_view(self->values + first, self->vt.rows - first, 1));
 }
 
+static void forget_reduced(dmd_solve* solve) {
+  dmd_arena_free(&solve->memory, solve->reduced.shapes);
+  dmd_arena_free(&solve->memory, solve->reduced.functions.data);
+  solve->reduced = (dmd_reduced){0};
+}
+
+// NULL unless memory allows it, and the fit sees every row.
+static const dmd_reduced* reserve_reduced(dmd_scope* scope, dmd_sketch* sketch, size_t count) {
+  const dmd_store* store = &sketch->store;
+  dmd_solve* solve = &sketch->solve;
+  if (sketch->own_rows < store->rows ||
+      dmd_store_snapshot_slot(store, store->snapshots) + count > store->slot_limit) {
+    return NULL;
+  }
+  const size_t columns = dmd_store_columns(store);
+  solve->reduced.functions = dmd_matrix_view(
+      dmd_arena_reserve(scope, &solve->memory, count * columns, sizeof(double)), count, columns);
+  solve->reduced.shapes = dmd_arena_reserve(scope, &solve->memory, count * store->tile_count,
+                                            store->tile_rows * store->value_size);
+  return &solve->reduced;
+}
+
 // No data if that route does not lead there.
-static dmd_matrix factor_by_sample(dmd_scope* scope, const dmd_sketch* sketch) {
+static dmd_matrix factor_by_sample(dmd_scope* scope, dmd_sketch* sketch) {
   enum { SPARE = 2, ROUNDINGS = 8 };
   const size_t columns = dmd_store_columns(&sketch->store);
   const size_t tile_stride = stride_for(sketch, dmd_max(SAMPLE_ROWS, 4 * columns));
-  const dmd_matrix gram = dmd_gram_of(scope, sketch, tile_stride, (dmd_matrix){0});
+  const dmd_matrix gram = dmd_gram_of(scope, sketch, tile_stride, (dmd_matrix){0}, NULL);
   const double reference = sqrt(DMD_AT(gram, 0, 0));
   if (!(dmd_norm(gram) > 0 && dmd_norm(gram) < 1e300)) {
     return (dmd_matrix){0};
   }
   spectrum sampled = balanced_spectrum(scope, gram, 1 + sketch->store.directions);
   if (sketch->precision < GRAM_FLOOR / 4) {
-    sampled = refine(scope, sketch, &sampled, columns, GRAM_FLOOR, tile_stride).spectrum;
+    sampled = refine(scope, sketch, &sampled, columns, GRAM_FLOOR, tile_stride, NULL).spectrum;
   }
   // Rounding errors follow the size of the values, not of their differences.
   const double offset = reference * dmd_norm(dmd_matrix_view((double*)sampled.scales + 1, columns - 1, 1));
@@ -216,7 +252,8 @@ static dmd_matrix factor_by_sample(dmd_scope* scope, const dmd_sketch* sketch) {
   if (4 * count > columns + 4 * SPARE || norm_from(&sampled, count) > allowed * norm_from(&sampled, 0)) {
     return (dmd_matrix){0};
   }
-  const refinement whole = refine(scope, sketch, &sampled, count, DBL_EPSILON, 1);
+  const refinement whole =
+      refine(scope, sketch, &sampled, count, DBL_EPSILON, 1, reserve_reduced(scope, sketch, count));
   return whole.rest <= allowed * norm_from(&whole.spectrum, 0)
              ? factor_above(scope, &whole.spectrum, GRAM_FLOOR * GRAM_FLOOR)
              : (dmd_matrix){0};
@@ -241,7 +278,7 @@ static dmd_matrix factor_in_double(dmd_scope* scope, dmd_sketch* sketch) {
   if (sketch->precision > GRAM_FLOOR / 4) {
     return factor_above(scope, &coarse, GRAM_FLOOR / 4);
   }
-  const refinement fine = refine(scope, sketch, &coarse, gram.rows, GRAM_FLOOR, 1);
+  const refinement fine = refine(scope, sketch, &coarse, gram.rows, GRAM_FLOOR, 1, NULL);
   return factor_above(scope, &fine.spectrum, GRAM_FLOOR * GRAM_FLOOR);
 }
 
@@ -249,9 +286,10 @@ static dmd_matrix factor_of(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_factor_choose_route(scope, sketch);
   if (sketch->route == DMD_ROUTE_SINGLE) {
     const dmd_matrix gram = dmd_gram_complete(scope, sketch);
-    const cholesky direct =
-        suits_single(sketch, gram) ? pivoted_cholesky(scope, gram, LEAST_PIVOT_IN_SINGLE) : (cholesky){0};
-    if (direct.complete) {
+    const cholesky direct = suits_single(sketch, gram)
+                                ? pivoted_cholesky(scope, gram, LEAST_PIVOT_IN_SINGLE / (double)gram.rows)
+                                : (cholesky){0};
+    if (direct.noisy) {
       sketch->solve.single = true;
       return direct.factor;
     }
@@ -260,6 +298,7 @@ static dmd_matrix factor_of(dmd_scope* scope, dmd_sketch* sketch) {
     if (factor.data != NULL) {
       return factor;
     }
+    forget_reduced(&sketch->solve);
   }
   if (sketch->route != DMD_ROUTE_DOUBLE) {
     sketch->route = DMD_ROUTE_DOUBLE;
@@ -281,6 +320,7 @@ static void set_factor(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix factor, 
 void dmd_factor_compute(dmd_scope* scope, dmd_sketch* sketch) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   sketch->solve.single = false;
+  forget_reduced(&sketch->solve);
   set_factor(scope, sketch,
              dmd_factor_is_gathered(sketch) ? dmd_sketch_gather(scope, sketch) : factor_of(scope, sketch),
              false);
@@ -292,6 +332,7 @@ void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch) {
     dmd_factor_compute(scope, sketch);
     return;
   }
+  forget_reduced(&sketch->solve);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_store* store = &sketch->store;
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));

@@ -54,7 +54,9 @@ static void sum_in_single(dmd_scope* scope, size_t part, const dmd_gram_pass* se
     cblas_ssyrk(CblasColMajor, CblasUpper, CblasTrans, (int)sums.columns, (int)block.rows, 1, fresh,
                 (int)block.stride, 0, products + self->first, (int)sums.rows);
     for (size_t j = 0; j < sums.columns; j++) {
-      add_floats(&DMD_AT(sums, 0, j), products + j * sums.rows, self->first + j + 1);
+      // Every snapshot holds the reference, so errors in its products would add up to a false mean.
+      DMD_AT(sums, 0, j) += cblas_dsdot((int)block.rows, block.data, 1, fresh + j * block.stride, 1);
+      add_floats(&DMD_AT(sums, 1, j), products + j * sums.rows + 1, self->first + j);
     }
   }
 }
@@ -71,6 +73,10 @@ static void sum_in_double(dmd_scope* scope, size_t part, const dmd_gram_pass* se
     if (self->transform.rows > 0) {
       dmd_gemm(1, block, 'N', self->transform, 'N', 0, dmd_rows(transformed, 0, block.rows));
       block = dmd_rows(transformed, 0, block.rows);
+    }
+    for (size_t j = 0; self->reduced != NULL && j < self->reduced->functions.rows; j++) {
+      dmd_narrow(dmd_reduced_shape(store, self->reduced, tile, j), store->value_size, &DMD_AT(block, 0, j),
+                 block.rows);
     }
     const dmd_matrix fresh = dmd_columns(block, self->first, sums.columns);
     dmd_gemm(1, dmd_columns(block, 0, self->first), 'T', fresh, 'N', 1, dmd_rows(sums, 0, self->first));
@@ -116,9 +122,11 @@ dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_sketch* sketch) {
   return gram;
 }
 
-dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform) {
-  dmd_gram_pass pass = plan(scope, &scope->scratch, sketch,
-                            (dmd_gram_pass){.transform = transform, .tile_stride = tile_stride});
+dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform,
+                       const dmd_reduced* reduced) {
+  dmd_gram_pass pass =
+      plan(scope, &scope->scratch, sketch,
+           (dmd_gram_pass){.transform = transform, .reduced = reduced, .tile_stride = tile_stride});
   dmd_parallel_for(scope, pass.part_count, dmd_gram_sum_part, &pass);
   const dmd_matrix gram = dmd_zeros(scope, result_rows(&pass), result_rows(&pass));
   add_parts(gram, &pass);

@@ -6,10 +6,11 @@
 
 typedef struct dmd_gram_pass {
   const dmd_sketch* sketch;
-  size_t first, columns; // the products of columns [0, columns) with [first, columns)
-  dmd_matrix transform;  // if it has rows: the products of the columns of A transform instead
-  size_t tile_stride;    // above 1 for a sample of the tiles
-  bool single;           // each tile's products are taken in single precision
+  size_t first, columns;      // the products of columns [0, columns) with [first, columns)
+  dmd_matrix transform;       // if it has rows: the products of the columns of A transform instead
+  const dmd_reduced* reduced; // or NULL: takes the leading ones of those columns
+  size_t tile_stride;         // above 1 for a sample of the tiles
+  bool single;                // each tile's products are taken in single precision
   size_t part_count;
   dmd_matrix* parts;
 } dmd_gram_pass;
@@ -24,7 +25,8 @@ void dmd_gram_collect(dmd_scope* scope, dmd_sketch* sketch, const dmd_gram_pass*
 // Brings the sketch's Gram matrix up to date.
 dmd_matrix dmd_gram_complete(dmd_scope* scope, dmd_sketch* sketch);
 
-// In double precision, and leaves the sketch as it is. The transform may be empty.
-dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform);
+// In double precision, and leaves the sketch as it is. The transform may be empty, and `reduced` NULL.
+dmd_matrix dmd_gram_of(dmd_scope* scope, const dmd_sketch* sketch, size_t tile_stride, dmd_matrix transform,
+                       const dmd_reduced* reduced);
 
 #endif

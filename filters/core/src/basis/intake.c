@@ -77,6 +77,8 @@ static bool range_is_plain(const dmd_intake* intake) {
   return plain;
 }
 
+enum { TILES_AHEAD = 2 };
+
 // The values [first, first + count) of a piece, which go to `row` and on within one tile.
 static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values* values, size_t first,
                          size_t count, size_t row) {
@@ -87,6 +89,7 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
   char* slot = (char*)dmd_store_slot(store, tile, dmd_store_snapshot_slot(store, store->snapshots)) +
                row % store->tile_rows * size;
   const double* weights = store->root_weights + row;
+  dmd_store_prefetch(store, tile + TILES_AHEAD, dmd_store_snapshot_slot(store, store->snapshots));
   if (intake->has_data && !store->holes[tile] && values->valid == NULL && range_is_plain(intake) &&
       !settings->logarithmic && values->type == (size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64) &&
       copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range.lowest,

@@ -20,7 +20,7 @@ typedef struct lifting {
   const double* weight_factors;
   size_t* pieces; // of this array, in order
   size_t piece_count;
-  dmd_matrix weights;   // on the store's columns
+  dmd_matrix weights;   // on the store's columns, or on the solve's reduced shapes
   float* float_weights; // the same, if single precision will do
   size_t sums, regressors;
   double* counted;      // per column of the store: 1 if it is a step of the series
@@ -144,7 +144,9 @@ DMD_VECTORIZED static void add_float_squares(double* restrict sums, const float*
 // NULL.
 static void multiply(dmd_scope* scope, const lifting* self, size_t tile, dmd_matrix buffer,
                      dmd_matrix products, double* energies) {
-  const dmd_matrix block = dmd_sketch_load(scope, self->sketch, tile, false, buffer);
+  const dmd_matrix block = self->sketch->solve.reduced.shapes != NULL
+                               ? dmd_sketch_load_reduced(self->sketch, tile, buffer)
+                               : dmd_sketch_load(scope, self->sketch, tile, false, buffer);
   dmd_gemm(1, block, 'N', self->weights, 'N', 0, products);
   for (size_t j = 0; j < block.columns && energies != NULL; j++) {
     dmd_add_squares(energies, self->counted[j], dmd_columns(block, j, 1));
@@ -317,6 +319,23 @@ static dmd_matrix plan_energies(dmd_scope* scope, lifting* self) {
   return (dmd_matrix){0};
 }
 
+// From the store's columns to the reduced shapes. The counted columns become an orthogonal few, whose squares
+// add up to the same energies.
+static void reduce_weights(dmd_scope* scope, lifting* self, dmd_matrix functions) {
+  const dmd_matrix weights =
+      dmd_zeros(scope, functions.rows, self->weights.columns + (self->counted != NULL ? functions.rows : 0));
+  dmd_gemm(1, functions, 'N', self->weights, 'N', 0, dmd_columns(weights, 0, self->weights.columns));
+  if (self->counted != NULL) {
+    const dmd_matrix counted = dmd_transpose(scope, functions);
+    dmd_scale_rows(counted, self->counted);
+    const dmd_matrix triangle = dmd_zeros(scope, functions.rows, functions.rows);
+    dmd_absorb_rows(scope, triangle, counted);
+    dmd_assign(dmd_columns(weights, self->weights.columns, functions.rows), dmd_transpose(scope, triangle));
+  }
+  self->weights = weights;
+  self->counted = NULL;
+}
+
 static void plan_weights(dmd_scope* scope, lifting* self, dmd_matrix sums, dmd_matrix regressors) {
   const dmd_sketch* sketch = self->sketch;
   self->counted = NULL;
@@ -334,6 +353,9 @@ static void plan_weights(dmd_scope* scope, lifting* self, dmd_matrix sums, dmd_m
       DMD_AT(weights, 0, j) = sum_of(dmd_columns(sums, j, 1));
       dmd_scale(dmd_columns(weights, j, 1), factor_of(self->lift, f) * dmd_sketch_conversion(sketch, unit));
     }
+  }
+  if (sketch->solve.reduced.shapes != NULL) {
+    reduce_weights(scope, self, sketch->solve.reduced.functions);
   }
   self->float_weights = NULL;
   if (sketch->solve.single && dmd_norm(weights) < 1e30) {

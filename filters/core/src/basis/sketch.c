@@ -61,6 +61,20 @@ dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sket
   return buffer;
 }
 
+dmd_matrix dmd_sketch_load_reduced(const dmd_sketch* sketch, size_t tile, dmd_matrix buffer) {
+  const dmd_store* store = &sketch->store;
+  const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
+  double inverses[DMD_TILE_ROWS] = {0};
+  for (size_t i = 0; i < block.rows; i++) {
+    inverses[i] = 1 / store->root_weights[tile * store->tile_rows + i];
+  }
+  for (size_t j = 0; j < block.columns; j++) {
+    dmd_widen(&DMD_AT(block, 0, j), dmd_reduced_shape(store, &sketch->solve.reduced, tile, j),
+              store->value_size, block.rows, inverses);
+  }
+  return block;
+}
+
 // The rows that are chosen, from all ranks in turn.
 static dmd_matrix gather(dmd_scope* scope, const dmd_sketch* sketch, const bool* chosen, bool filled) {
   const dmd_store* store = &sketch->store;

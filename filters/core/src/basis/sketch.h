@@ -51,15 +51,22 @@ typedef struct dmd_survey {
   uint32_t* absences; // per row; NULL = none
 } dmd_survey;
 
+// The weighted columns of data of low rank, as  shapes functions.
+typedef struct dmd_reduced {
+  char* shapes; // tile by tile, in the store's precision; NULL = none
+  dmd_matrix functions;
+} dmd_reduced;
+
 // What a solve or a compression makes of the stored snapshots. It lasts until the next snapshot.
 typedef struct dmd_solve {
   dmd_arena memory;
   bool ready;
-  dmd_matrix factor;  // see factor.h
-  bool partial;       // it holds only a part, as for a verbatim sketch
-  double rest;        // the energy that it then lacks
-  bool single;        // the data is so noisy that products may be taken in single precision
-  dmd_matrix filling; // see fill.h
+  dmd_matrix factor;   // see factor.h
+  bool partial;        // it holds only a part, as for a verbatim sketch
+  double rest;         // the energy that it then lacks
+  bool single;         // the data is so noisy that products may be taken in single precision
+  dmd_reduced reduced; // spares a lift the store
+  dmd_matrix filling;  // see fill.h
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each
@@ -103,6 +110,14 @@ dmd_matrix dmd_sketch_load(dmd_scope* scope, const dmd_sketch* sketch, size_t ti
                            dmd_matrix buffer);
 dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sketch, size_t tile,
                                         bool weighted, dmd_float_matrix buffer);
+
+static inline void* dmd_reduced_shape(const dmd_store* store, const dmd_reduced* reduced, size_t tile,
+                                      size_t index) {
+  return reduced->shapes + (tile * reduced->functions.rows + index) * store->tile_rows * store->value_size;
+}
+
+// A tile of the solve's reduced shapes, without the weights.
+dmd_matrix dmd_sketch_load_reduced(const dmd_sketch* sketch, size_t tile, dmd_matrix buffer);
 
 // Collective. The weighted rows in the fit, from all ranks, with all their columns and the gaps filled.
 dmd_matrix dmd_sketch_gather(dmd_scope* scope, const dmd_sketch* sketch);

@@ -74,16 +74,21 @@ DMD_VECTORIZED static void widen(double* restrict to, const void* restrict from,
   }
 }
 
+void dmd_widen(double* to, const void* from, size_t size, size_t count, const double* scales) {
+  static const double no_offset[DMD_TILE_ROWS];
+  widen(to, from, size, count, no_offset, scales);
+}
+
 DMD_VECTORIZED static void zero_nans(double* values, size_t count) {
   for (size_t i = 0; i < count; i++) {
     values[i] = isnan(values[i]) ? 0 : values[i];
   }
 }
 
-// A tile's slots are too short for the processor to see the next one coming.
-static void prefetch(const char* slot, size_t bytes) {
-  for (size_t offset = 0; offset < bytes; offset += 64) {
-    __builtin_prefetch(slot + offset, 0, 2);
+void dmd_store_prefetch(const dmd_store* store, size_t tile, size_t slot) {
+  const char* values = tile < store->tile_count ? dmd_store_slot(store, tile, slot) : NULL;
+  for (size_t offset = 0; values != NULL && offset < slot_bytes(store); offset += 64) {
+    __builtin_prefetch(values + offset, 0, 2);
   }
 }
 
@@ -109,7 +114,7 @@ static const void* snapshot_slot(const dmd_store* store, size_t tile, size_t sna
   enum { AHEAD = 4 };
   const size_t slot = dmd_store_snapshot_slot(store, snapshot);
   if (snapshot + AHEAD < end) {
-    prefetch(dmd_store_slot(store, tile, slot + AHEAD), slot_bytes(store));
+    dmd_store_prefetch(store, tile, slot + AHEAD);
   }
   return dmd_store_slot(store, tile, slot);
 }
@@ -163,18 +168,17 @@ void dmd_store_blank(const dmd_store* store, size_t tile, size_t snapshot, doubl
 }
 
 void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block) {
-  static const double no_offset[DMD_TILE_ROWS];
   const size_t first = tile * store->tile_rows;
   const double* reference = store->reference + first;
   double scale[DMD_TILE_ROWS];
   for (size_t i = 0; i < block.rows; i++) {
     scale[i] = weighted ? store->gain * store->root_weights[first + i] : store->gain;
   }
-  widen(block.data, reference, sizeof(double), block.rows, no_offset, scale);
+  dmd_widen(block.data, reference, sizeof(double), block.rows, scale);
   zero_nans(block.data, block.rows);
   for (size_t j = 0; j < store->directions; j++) {
     const void* slot = direction_slot(store, tile, j);
-    widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, no_offset, scale);
+    dmd_widen(&DMD_AT(block, 0, 1 + j), slot, store->direction_size, block.rows, scale);
   }
   const size_t snapshots = block.columns - 1 - store->directions;
   for (size_t j = 0; j < snapshots; j++) {

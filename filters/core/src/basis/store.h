@@ -50,6 +50,9 @@ static inline size_t dmd_store_snapshot_slot(const dmd_store* store, size_t snap
 
 void* dmd_store_slot(const dmd_store* store, size_t tile, size_t slot);
 
+// A slot is too short for the processor to see the next one coming. Tiles past the last are ignored.
+void dmd_store_prefetch(const dmd_store* store, size_t tile, size_t slot);
+
 // Scratch memory for that many columns of any tile.
 dmd_matrix dmd_store_buffer(dmd_scope* scope, const dmd_store* store, size_t columns);
 
@@ -86,6 +89,9 @@ void dmd_store_put_directions(const dmd_store* store, size_t tile, dmd_matrix di
 void dmd_store_keep_last(dmd_store* store, size_t count);
 
 void dmd_store_clear_directions(const dmd_store* store, size_t row);
+
+// Up to a tile's values of the given size, times the scales.
+void dmd_widen(double* to, const void* from, size_t size, size_t count, const double* scales);
 
 // Writes doubles in the given precision.
 void dmd_narrow(void* to, size_t size, const double* from, size_t count);
