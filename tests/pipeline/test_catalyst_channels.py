@@ -29,8 +29,9 @@ def catalyst_finalize():
 # them, it may be run only while the simulation is in its call.
 SIMULATION = """
 import sys
+import paraview
 from paraview.modules.vtkPVInSitu import vtkInSituInitializationHelper as catalyst
-catalyst.Initialize(0)
+catalyst.Initialize(0, *[[]] if paraview.__version__ >= "6" else [])
 from paraview import servermanager
 from support import PARAVIEW, Pipeline, line, wave
 time, data = None, None
