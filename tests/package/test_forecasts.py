@@ -64,6 +64,15 @@ def test_growth_that_only_the_last_steps_show_is_not_followed():
     assert rms(result.reconstruct(1e6) - data.mean()) < 3 * data.std()
 
 
+def test_a_mode_that_overflows_in_a_few_steps_does_not_reach_the_forecast():
+    times = np.arange(200.0)
+    data = seasons(times) + 1e-3 * np.random.default_rng(0).standard_normal((len(times), len(PLACES)))
+    last = data[:100] + np.exp(8 * (times[:100, None] - 99)) * np.cos(9 * PLACES)
+    result = dynamicmodes.dmd(last, method="Optimized", rank=12, outliers="Keep")
+    assert result.eigenvalues["GrowthRate"].max() > 2
+    assert rms(result.reconstruct(np.append(times[100:], 1e4 * 12 + 3))[:-1] - data[100:]) < 0.5
+
+
 @pytest.mark.parametrize("noise", [0, 0.01, 0.1])
 def test_an_instability_is_followed(noise):
     times = np.arange(200.0)[:, None]

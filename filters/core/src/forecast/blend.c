@@ -143,6 +143,12 @@ void dmd_add_standard_error(dmd_evidence* held_out, double error) {
   }
 }
 
+static dmd_matrix departure(dmd_scope* scope, const dmd_misses* outlook, size_t way, const double* baseline) {
+  const dmd_matrix difference = dmd_blend_misses(scope, outlook, baseline);
+  dmd_add(difference, -1, outlook->of[way]);
+  return difference;
+}
+
 void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
                           const double* baseline, dmd_evidence* held_out) {
   dmd_misses differences = {0};
@@ -151,17 +157,27 @@ void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_m
     dmd_add(differences.of[way], -1, earlier->of[way]);
   }
   // Where both fits leave the baseline, as an instability does, its error grows by that much.
-  dmd_matrix departures[2];
-  for (size_t k = 0; k < 2; k++) {
-    departures[k] = dmd_blend_misses(scope, whole, baseline);
-    dmd_add(departures[k], -1, (k == 0 ? whole : earlier)->of[DMD_WAY_MODES]);
-  }
+  const double confirmed = mean_product(departure(scope, whole, DMD_WAY_MODES, baseline),
+                                        departure(scope, earlier, DMD_WAY_MODES, baseline));
   const double level = dmd_mean_square(held_out, baseline);
-  const double weight = level / (level + fmax(mean_product(departures[0], departures[1]), 0));
+  const double weight = level / (level + fmax(confirmed, 0));
   const dmd_evidence further = dmd_weigh_misses(&differences, 0);
   for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
     for (size_t b = 0; b < DMD_WAY_CYCLE; b++) {
       held_out->products[a][b] += weight * further.products[a][b];
+    }
+  }
+}
+
+void dmd_bound_by_departure(dmd_scope* scope, const dmd_misses* whole, const double* baseline,
+                            dmd_evidence* held_out) {
+  const double level = sqrt(dmd_mean_square(held_out, baseline));
+  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
+    const dmd_matrix away = departure(scope, whole, a, baseline);
+    const double factor = fmin((level + sqrt(mean_product(away, away))) / sqrt(held_out->products[a][a]), 1);
+    for (size_t b = 0; b < DMD_WAY_COUNT; b++) {
+      held_out->products[a][b] *= factor;
+      held_out->products[b][a] *= factor;
     }
   }
 }
@@ -176,6 +192,9 @@ void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out,
   minimise(&self, shares);
   if (!(cost(&self, pure) - cost(&self, shares) > CHANCE_GAIN)) {
     memcpy(shares, pure, sizeof *ALONE);
+  } else if (!(cost(&self, baseline) - cost(&self, shares) > CHANCE_GAIN / 10)) {
+    // Even a trace of modes can grow into all of the forecast.
+    memcpy(shares, baseline, sizeof *ALONE);
   }
 }
 

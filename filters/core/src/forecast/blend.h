@@ -30,6 +30,11 @@ void dmd_add_standard_error(dmd_evidence* held_out, double error);
 void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
                           const double* baseline, dmd_evidence* held_out);
 
+// However wild the earlier fit was, the whole one cannot miss by more than the baseline does plus its own
+// distance from that.
+void dmd_bound_by_departure(dmd_scope* scope, const dmd_misses* whole, const double* baseline,
+                            dmd_evidence* held_out);
+
 // The best mix of the baseline and the modes.
 void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, const double* baseline,
                        double* shares);

@@ -152,8 +152,9 @@ static double optimism_of_mean(dmd_scope* scope, const dmd_backtest* test) {
   return 2 * sum / (double)(parts * (parts - 1));
 }
 
-static void choose_shares(dmd_scope* scope, const hearing* self, const dmd_evidence* seen, bool tested,
-                          dmd_lead* lead) {
+// Returns the mean square that the doubted held-out test gives them.
+static double choose_shares(dmd_scope* scope, const hearing* self, const dmd_evidence* seen, bool tested,
+                            dmd_lead* lead) {
   double baseline[DMD_WAY_COUNT];
   dmd_choose_baseline(seen, tested ? &self->unseen : seen, baseline);
   dmd_evidence unseen = self->unseen;
@@ -164,8 +165,10 @@ static void choose_shares(dmd_scope* scope, const hearing* self, const dmd_evide
     const dmd_misses whole = dmd_backtest_outlook(scope, &self->fitted.test, lead->steps);
     const dmd_misses earlier = dmd_backtest_outlook(scope, &self->held_out.test, lead->steps);
     dmd_add_disagreement(scope, &whole, &earlier, baseline, &unseen);
+    dmd_bound_by_departure(scope, &whole, baseline, &unseen);
   }
   dmd_choose_shares(seen, &unseen, baseline, lead->shares);
+  return dmd_mean_square(&unseen, lead->shares);
 }
 
 // A variance from few independent errors is itself unsure. The 95% interval of Student's t allows for that.
@@ -200,9 +203,7 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   }
   dmd_lead* lead = &part->leads[part->lead_count++];
   *lead = (dmd_lead){.steps = seen_misses.lead, .shares[DMD_WAY_MODES] = 1};
-  if (self->blends) {
-    choose_shares(scope, self, &seen, tested, lead);
-  }
+  const double at_most = self->blends ? choose_shares(scope, self, &seen, tested, lead) : INFINITY;
   lead->unblended =
       fmax(stricter->products[DMD_WAY_MODES][DMD_WAY_MODES] / dmd_mean_square(stricter, lead->shares), 1);
 
@@ -212,7 +213,7 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
       scope, &self->held_out.frame, dmd_blend_misses(scope, &unseen_misses, lead->shares), self->floor);
   const double inner_square = dmd_mean_square(&seen, lead->shares);
   const double outer_square = outer.inside + outer.outside;
-  self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
+  self->optimism = tested ? fmax(fmin(outer_square, at_most) / inner_square, 1) : self->optimism;
   // Forecasts a lead apart do not share their error. The fitted steps count as far as they were right.
   const double all = (double)self->model->step_count;
   const double held_out = (double)self->held_out_steps / all;

@@ -39,12 +39,24 @@ static void add_cycle(dmd_scope* scope, const dmd_model* model, double steps, do
   }
 }
 
+static double share_of_modes(const dmd_lead* lead) {
+  return lead->shares[DMD_WAY_MODES] + lead->shares[DMD_WAY_MODES_AND_ANOMALY];
+}
+
 double dmd_growth_horizon(const dmd_reconstruction* self) {
+  if (!self->blends || self->start != NULL) {
+    return INFINITY;
+  }
   const dmd_forecast_part* part = &self->model->forecast;
-  const dmd_lead* last = self->blends ? part->leads + part->lead_count - 1 : NULL;
-  const bool doubted = last != NULL && self->start == NULL &&
-                       last->shares[DMD_WAY_MODES] + last->shares[DMD_WAY_MODES_AND_ANOMALY] < 0.5;
-  return doubted ? last->steps : INFINITY;
+  const dmd_lead* lead = part->leads + part->lead_count - 1;
+  if (share_of_modes(lead) >= 0.5) {
+    return INFINITY;
+  }
+  while (lead > part->leads && share_of_modes(lead) == 0) {
+    lead--;
+  }
+  // A lead's shares were tested up to twice its steps.
+  return 2 * lead->steps;
 }
 
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights) {

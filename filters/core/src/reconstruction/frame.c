@@ -254,7 +254,7 @@ static void reconstruct(dmd_scope* scope, void* arguments) {
   }
   call->anchor = model->fields.mean;
   for (size_t i = model->expansion.count; i-- > 0;) {
-    call->anchor = self->chosen[i] ? i * model->fields.per_mode : call->anchor;
+    call->anchor = self->chosen[i] || self->band_passed ? i * model->fields.per_mode : call->anchor;
   }
   call->fed_back = dmd_feed_back(scope, self, call->times, call->time_count);
   divide_work(scope, call);

@@ -34,7 +34,8 @@ static size_t find_run(dmd_scope* scope, const dmd_model* model, int number) {
            model->run_labels[0] + 1, model->run_labels[model->run_count - 1] + 1);
 }
 
-static void choose_modes(dmd_scope* scope, dmd_reconstruction* self,
+// Returns whether there is any.
+static bool choose_modes(dmd_scope* scope, dmd_reconstruction* self,
                          const dmd_reconstruction_settings* settings) {
   const dmd_model* model = self->model;
   const double low = settings->frequency_band[0];
@@ -63,10 +64,24 @@ static void choose_modes(dmd_scope* scope, dmd_reconstruction* self,
   // A subtracted mean counts as a mode of frequency 0 that has no number.
   self->with_mean = model->centered && settings->mode_count == 0 && low <= 0 && high >= 0;
   self->all_chosen = count == model->expansion.count && self->with_mean == model->centered;
-  DMD_REQUIRE(scope, count > 0 || self->with_mean, DMD_BAD_SETTING,
+  return count > 0 || self->with_mean;
+}
+
+// A band between the modes' frequencies still holds the flanks of those that noise drives.
+static void choose_content(dmd_scope* scope, dmd_reconstruction* self,
+                           const dmd_reconstruction_settings* settings) {
+  const bool listed = settings->mode_count > 0;
+  bool holds_any = choose_modes(scope, self, settings);
+  self->steps = dmd_run_coefficients(self->model, self->run);
+  if (self->coefficients == DMD_COEFFICIENTS_FITTED && !self->all_chosen && self->steps.rows > 0 &&
+      dmd_model_has(self->model, DMD_PART_DYNAMICS)) {
+    const double rounding = 1e-10;
+    holds_any |= dmd_filter_chosen_modes(scope, self, listed ? NULL : settings->frequency_band) > rounding;
+  }
+  DMD_REQUIRE(scope, holds_any, DMD_BAD_SETTING,
               "FrequencyBand [%g, %g] holds none of the %smodes. Widen it, or set it to [0, 0] for all "
               "frequencies.",
-              low, high, settings->mode_count > 0 ? "listed " : "");
+              settings->frequency_band[0], settings->frequency_band[1], listed ? "listed " : "");
 }
 
 // The cycle is that of the strongest chosen oscillation. Without a list of modes, that one is shown alone.
@@ -210,14 +225,9 @@ static void create(dmd_scope* scope, void* arguments) {
   self->warned_outside = dmd_arena_allocate(scope, &self->arena, 1, sizeof(bool));
   self->run = find_run(scope, self->model, settings->run);
   self->start_time = self->model->stamps[self->model->run_starts[self->run]];
-  choose_modes(scope, self, settings);
+  choose_content(scope, self, settings);
   if (self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     choose_cycle(scope, self, settings->mode_count > 0);
-  }
-  self->steps = dmd_run_coefficients(self->model, self->run);
-  if (self->coefficients == DMD_COEFFICIENTS_FITTED && !self->all_chosen && self->steps.rows > 0 &&
-      dmd_model_has(self->model, DMD_PART_DYNAMICS)) {
-    dmd_filter_chosen_modes(scope, self, settings->mode_count == 0 ? settings->frequency_band : NULL);
   }
   copy_pieces(scope, self, call->pieces, call->piece_count);
   dmd_prepare_forcing(scope, self);

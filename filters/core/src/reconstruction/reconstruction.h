@@ -58,8 +58,8 @@ struct dmd_reconstruction {
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field);
 
 // Keeps a sum of some of the modes within the signal, by changing `steps`. `band` is NULL for a list of
-// modes.
-void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
+// modes. Returns the sum's share of the variance of all.
+double dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
 
 // Runs a model that has a forcing under the recorded one.
 void dmd_prepare_forcing(dmd_scope* scope, dmd_reconstruction* self);
@@ -76,7 +76,8 @@ dmd_matrix dmd_feed_back(dmd_scope* scope, const dmd_reconstruction* self, const
 // Turns the weights of the modes' own forecast into those of the blend.
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights);
 
-// Modes that the baseline outweighs at the longest lead that was tested are not trusted to grow past it.
+// Modes that the baseline outweighs in the end are not trusted to grow past the last lead that they have a
+// share in.
 double dmd_growth_horizon(const dmd_reconstruction* self);
 
 // The deviation at a time is `scale` times that of a measured lead.

@@ -78,7 +78,20 @@ static void pass_band(dmd_scope* scope, const dmd_reconstruction* self, const do
   }
 }
 
-void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band) {
+// Zero for a mode that noise mostly drives: its free run is no line, and cancels against those of others.
+static dmd_cmatrix lasting_free_runs(dmd_scope* scope, const dmd_reconstruction* self) {
+  const dmd_cmatrix free_run = dmd_czeros(scope, self->steps.rows, self->steps.columns);
+  dmd_run_freely(self->model, self->run, self->model->run_starts[self->run], free_run);
+  const dmd_cmatrix rest = dmd_ccopy(scope, self->steps);
+  dmd_add(dmd_interleaved(rest), -1, dmd_interleaved(free_run));
+  for (size_t i = 0; i < rest.rows; i++) {
+    const dmd_cmatrix row = dmd_crows(free_run, i, 1);
+    dmd_scale(dmd_interleaved(row), dmd_cnorm(row) > dmd_cnorm(dmd_crows(rest, i, 1)));
+  }
+  return free_run;
+}
+
+double dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band) {
   const dmd_model* model = self->model;
   const dmd_cmatrix whole = self->steps;
   const dmd_matrix modes = dmd_mode_columns(scope, model);
@@ -88,14 +101,15 @@ void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const d
   const double signal = overlap(scope, in_space, whole, whole);
   const dmd_cmatrix plain = chosen_rows(scope, self, whole);
   const double plain_share = overlap(scope, in_space, plain, plain) / signal;
+  const double shown_share = overlap(scope, in_space, plain, whole) / signal;
 
-  const dmd_cmatrix free_run = dmd_czeros(scope, whole.rows, whole.columns);
-  dmd_run_freely(model, self->run, model->run_starts[self->run], free_run);
+  const dmd_cmatrix free_run = lasting_free_runs(scope, self);
   dmd_cmatrix rest = dmd_ccopy(scope, whole);
   dmd_add(dmd_interleaved(rest), -1, dmd_interleaved(free_run));
   const dmd_cmatrix result = chosen_rows(scope, self, free_run);
   // Modes that are not quite orthogonal over the record exceed it a little without cancelling.
   const double tolerated = 1.1;
+  const double most_cancelled = 0.25;
   if (band != NULL) {
     if (overlap(scope, in_space, result, result) > tolerated * signal) {
       dmd_cassign(rest, whole);
@@ -103,7 +117,7 @@ void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const d
     }
     pass_band(scope, self, band, rest);
     self->band_passed = true;
-  } else if (plain_share > tolerated) {
+  } else if (plain_share > tolerated || plain_share - shown_share > most_cancelled) {
     dmd_warn(scope,
              "The chosen modes cancel against others: alone they would have %.0f%% of the variance of all "
              "together. What noise adds to their free run is cut to the part that shows in the signal. "
@@ -113,9 +127,10 @@ void dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const d
     const double shown = overlap(scope, in_space, rest, whole) / overlap(scope, in_space, rest, rest);
     dmd_scale(dmd_interleaved(rest), fmin(fmax(shown, 0), 1));
   } else {
-    return;
+    return plain_share;
   }
   dmd_add(dmd_interleaved(result), 1, dmd_interleaved(rest));
   self->steps.data =
       dmd_arena_copy(scope, &self->arena, result.data, result.rows * result.columns, sizeof(double complex));
+  return overlap(scope, in_space, result, result) / signal;
 }
