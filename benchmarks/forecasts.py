@@ -25,6 +25,7 @@ sys.path.insert(0, str(BUILD / "lib" / "DynamicModes"))
 dynamicmodes = importlib.import_module("dynamicmodes")
 
 Values = NDArray[np.float64]
+Leads = tuple[range, range, range]
 FERRET, NCAR = Path("/usr/share/ferret-vis/data"), Path("/usr/share/ncarg/data/cdf")
 LONGEST_FIT = 4000
 RULES = ("climatology", "persistence", "anomaly")
@@ -35,14 +36,15 @@ class Record:
     values: Values  # steps x places or channels
     times: Values
     period: Optional[float]  # in steps, of the climatology
-    leads: tuple[range, range, range]
+    leads: Leads
     channels: bool = False
 
 
-def field(path: Path, name: str, period: int, leads: tuple[range, range, range], thin: int = 1) -> Record:
+def field(path: Path, name: str, period: Optional[int], leads: Leads, thin: int = 1) -> Record:
     with netCDF4.Dataset(path) as file:
         variable = file[name]
-        values = np.ma.filled(variable[:, ::thin, ::thin].astype(float), np.nan).reshape(len(variable), -1)
+        thinned = variable[(slice(None), *[slice(None, None, thin)] * (variable.ndim - 1))]
+        values = np.ma.filled(thinned.astype(float), np.nan).reshape(len(variable), -1)
         times = np.array(file[variable.dimensions[0]][:], float)
     # Land, and sea that never freezes, would count as perfect forecasts.
     return Record(values[:, np.std(values, axis=0) > 0], times, period, leads)
@@ -65,6 +67,9 @@ def records(data: Path) -> dict[str, Callable[[], Record]]:
         "navy-v": lambda: field(winds, "VWND", 12, months, thin=2),
         "sea-ice": lambda: field(NCAR / "fice.nc", "fice", 12, months),
         "storm-pressure": lambda: field(NCAR / "Pstorm.cdf", "p", 4, hours),
+        "storm-wind": lambda: field(NCAR / "U500storm.cdf", "u", 4, hours),
+        "air-temperature": lambda: field(NCAR / "meccatemp.cdf", "t", None, hours),
+        "velocity-potential": lambda: field(NCAR / "chi200_ud_smooth.nc", "CHI", None, months),
         "seattle-hourly": lambda: table(next((data / "seattle-hourly").glob("*.csv")), 24, 24, 168),
         "ETTh2": lambda: table(tables / "ETTh2.csv", 24, 24, 168),
         "co2": lambda: table(tables / "co2.csv", 365.25 / 7, 13, 52),

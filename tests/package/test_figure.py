@@ -147,3 +147,17 @@ def test_no_text_overprints_another_or_leaves_the_page(method, monkeypatch):
     assert len(texts) > 30
     assert [(a, b) for (a, one), (b, other) in itertools.combinations(texts, 2) if one.overlaps(other)] == []
     assert [text for text, box in texts if figure.bbox.count_contains(box.corners()) < 4] == []
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+def test_a_title_says_if_its_mode_is_driven_or_drifts():
+    steps, noise = np.arange(1000.0), np.random.default_rng(0).standard_normal((1000, 2)) @ [1, 1j]
+    states = {
+        "Mode 1:": np.exp(0.5j * steps) + 0.01 * noise,
+        "Mode 1, driven:": np.convolve(noise, (0.9 * np.exp(0.5j)) ** steps)[:1000],
+        "drifting:": np.exp(0.5j * steps + 1e-4j * steps**2) + 0.01 * noise,
+    }
+    for words, state in states.items():
+        figure = dynamicmodes.dmd({"x": state.real, "y": state.imag}).plot(modes=1)
+        texts = figure.findobj(lambda each: hasattr(each, "get_text"))
+        assert any(words in text.get_text() for text in texts)

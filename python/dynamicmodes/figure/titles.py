@@ -10,6 +10,8 @@ from dynamicmodes.figure.units import Unit
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Characters that fit across the page, times their size in points.
 PAGE_WIDTH = 1480
+# Without these words, its growth rate would be misread. Drift's limit is that of the warning.
+MARKS = {"Driven": (0.5, "driven"), "Drift": (4, "drifting")}
 
 
 def credible_level(facts: dict[str, list[Any]]) -> str:
@@ -43,7 +45,8 @@ def with_interval(row: dict[str, float], column: str, digits: int, unit: Unit, l
 
 def mode_title(eigenvalues: Table, mode: int, unit: Unit, level: str) -> str:
     row = {name: column[mode - 1] for name, column in eigenvalues.items()}
-    lines = [f"Mode {mode}: {100 * row['Energy']:.3g}% of the energy"]
+    marks = "".join(f", {word}" for column, (limit, word) in MARKS.items() if row.get(column, 0) > limit)
+    lines = [f"Mode {mode}{marks}: {100 * row['Energy']:.3g}% of the energy"]
     if unit.name:
         lines.append(f"period {unit.duration(1 / row['Frequency'])}" if row["Frequency"] > 0 else "no period")
     lines.append(f"frequency {with_interval(row, 'Frequency', 4, unit, level)}")

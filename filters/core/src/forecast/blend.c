@@ -16,10 +16,10 @@ static const double FITTED_FOR_MODES = 0.25;
 // What chance alone takes off that sum.
 static const double CHANCE_GAIN = 0.01;
 
-static const double ALONE[DMD_WAY_COUNT][DMD_WAY_COUNT] = {{1},          {0, 1},          {0, 0, 1},
-                                                           {0, 0, 0, 1}, {0, 0, 0, 0, 1}, {0, 0, 0, 0, 0, 1}};
+const double DMD_ALONE[DMD_WAY_COUNT][DMD_WAY_COUNT] = {{1},          {0, 1},          {0, 0, 1},
+                                                        {0, 0, 0, 1}, {0, 0, 0, 0, 1}, {0, 0, 0, 0, 0, 1}};
 
-static double mean_product(dmd_matrix a, dmd_matrix b) {
+double dmd_mean_product(dmd_matrix a, dmd_matrix b) {
   return cblas_ddot((int)(a.rows * b.columns), a.data, 1, b.data, 1) / (double)a.columns;
 }
 
@@ -29,7 +29,7 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
     const dmd_matrix first = misses->of[a];
     evidence.has[a] = first.columns > 0;
     for (size_t b = 0; b <= a && evidence.has[a]; b++) {
-      evidence.products[a][b] = evidence.products[b][a] = mean_product(first, misses->of[b]) + floor;
+      evidence.products[a][b] = evidence.products[b][a] = dmd_mean_product(first, misses->of[b]) + floor;
     }
   }
   return evidence;
@@ -42,7 +42,7 @@ void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square) {
   }
 }
 
-static double product(const dmd_evidence* evidence, const double* first, const double* second) {
+double dmd_mixed_product(const dmd_evidence* evidence, const double* first, const double* second) {
   double sum = 0;
   for (size_t a = 0; a < DMD_WAY_COUNT; a++) {
     for (size_t b = 0; b < DMD_WAY_COUNT; b++) {
@@ -53,7 +53,7 @@ static double product(const dmd_evidence* evidence, const double* first, const d
 }
 
 double dmd_mean_square(const dmd_evidence* evidence, const double* shares) {
-  return product(evidence, shares, shares);
+  return dmd_mixed_product(evidence, shares, shares);
 }
 
 // The best shares are sought among the mixes of some corners.
@@ -95,8 +95,8 @@ static void exchange(const search* self, size_t a, size_t b, double* amounts) {
   double curvature = 0;
   for (size_t k = 0; k < 2; k++) {
     const double weight = self->weights[k] / dmd_mean_square(self->tests[k], shares);
-    slope += weight * product(self->tests[k], direction, shares);
-    curvature += weight * product(self->tests[k], direction, direction);
+    slope += weight * dmd_mixed_product(self->tests[k], direction, shares);
+    curvature += weight * dmd_mixed_product(self->tests[k], direction, direction);
   }
   // Corners that differ by rounding alone are one.
   const double amount = curvature > 1e-9 ? fmin(fmax(-slope / curvature, -amounts[a]), amounts[b]) : 0;
@@ -106,7 +106,7 @@ static void exchange(const search* self, size_t a, size_t b, double* amounts) {
 
 // Logarithms can have a minimum near each corner.
 static void minimise(const search* self, double* shares) {
-  memcpy(shares, self->corners[0], sizeof *ALONE);
+  memcpy(shares, self->corners[0], sizeof *DMD_ALONE);
   for (size_t start = 0; start < self->count; start++) {
     double amounts[MOST_CORNERS] = {0};
     amounts[start] = 1;
@@ -129,72 +129,25 @@ void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_ou
   search self = search_by(fitted, held_out, FITTED_FOR_BASELINE);
   for (size_t way = DMD_WAY_COUNT; way-- > DMD_WAY_CYCLE;) {
     if (fitted->has[way]) {
-      self.corners[self.count++] = ALONE[way];
+      self.corners[self.count++] = DMD_ALONE[way];
     }
   }
   minimise(&self, shares);
-}
-
-void dmd_add_standard_error(dmd_evidence* held_out, double error) {
-  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
-    for (size_t b = 0; b < DMD_WAY_CYCLE; b++) {
-      held_out->products[a][b] *= 1 + error;
-    }
-  }
-}
-
-static dmd_matrix departure(dmd_scope* scope, const dmd_misses* outlook, size_t way, const double* baseline) {
-  const dmd_matrix difference = dmd_blend_misses(scope, outlook, baseline);
-  dmd_add(difference, -1, outlook->of[way]);
-  return difference;
-}
-
-void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
-                          const double* baseline, dmd_evidence* held_out) {
-  dmd_misses differences = {0};
-  for (size_t way = 0; way < DMD_WAY_CYCLE; way++) {
-    differences.of[way] = dmd_copy(scope, whole->of[way]);
-    dmd_add(differences.of[way], -1, earlier->of[way]);
-  }
-  // Where both fits leave the baseline, as an instability does, its error grows by that much.
-  const double confirmed = mean_product(departure(scope, whole, DMD_WAY_MODES, baseline),
-                                        departure(scope, earlier, DMD_WAY_MODES, baseline));
-  const double level = dmd_mean_square(held_out, baseline);
-  const double weight = level / (level + fmax(confirmed, 0));
-  const dmd_evidence further = dmd_weigh_misses(&differences, 0);
-  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
-    for (size_t b = 0; b < DMD_WAY_CYCLE; b++) {
-      held_out->products[a][b] += weight * further.products[a][b];
-    }
-  }
-}
-
-void dmd_bound_by_departure(dmd_scope* scope, const dmd_misses* whole, const double* baseline,
-                            dmd_evidence* held_out) {
-  const double level = sqrt(dmd_mean_square(held_out, baseline));
-  for (size_t a = 0; a < DMD_WAY_CYCLE; a++) {
-    const dmd_matrix away = departure(scope, whole, a, baseline);
-    const double factor = fmin((level + sqrt(mean_product(away, away))) / sqrt(held_out->products[a][a]), 1);
-    for (size_t b = 0; b < DMD_WAY_COUNT; b++) {
-      held_out->products[a][b] *= factor;
-      held_out->products[b][a] *= factor;
-    }
-  }
 }
 
 void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, const double* baseline,
                        double* shares) {
-  const double* pure = ALONE[DMD_WAY_MODES];
+  const double* pure = DMD_ALONE[DMD_WAY_MODES];
   search self = search_by(fitted, held_out, FITTED_FOR_MODES);
   self.corners[self.count++] = pure;
-  self.corners[self.count++] = ALONE[DMD_WAY_MODES_AND_ANOMALY];
+  self.corners[self.count++] = DMD_ALONE[DMD_WAY_MODES_AND_ANOMALY];
   self.corners[self.count++] = baseline;
   minimise(&self, shares);
   if (!(cost(&self, pure) - cost(&self, shares) > CHANCE_GAIN)) {
-    memcpy(shares, pure, sizeof *ALONE);
+    memcpy(shares, pure, sizeof *DMD_ALONE);
   } else if (!(cost(&self, baseline) - cost(&self, shares) > CHANCE_GAIN / 10)) {
     // Even a trace of modes can grow into all of the forecast.
-    memcpy(shares, baseline, sizeof *ALONE);
+    memcpy(shares, baseline, sizeof *DMD_ALONE);
   }
 }
 

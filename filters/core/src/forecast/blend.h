@@ -4,6 +4,12 @@
 
 #include "forecast/backtest.h"
 
+// The shares of each way by itself.
+extern const double DMD_ALONE[DMD_WAY_COUNT][DMD_WAY_COUNT];
+
+// Over the columns.
+double dmd_mean_product(dmd_matrix a, dmd_matrix b);
+
 // The mean inner products of the ways' misses. All zeros is no evidence.
 typedef struct dmd_evidence {
   double products[DMD_WAY_COUNT][DMD_WAY_COUNT];
@@ -16,24 +22,11 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor);
 // Adds a mean square to the ways that return to the mean.
 void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square);
 
+double dmd_mixed_product(const dmd_evidence* evidence, const double* first, const double* second);
 double dmd_mean_square(const dmd_evidence* evidence, const double* shares);
 
 // The best mix of the ways that need no eigenvalue.
 void dmd_choose_baseline(const dmd_evidence* fitted, const dmd_evidence* held_out, double* shares);
-
-// Counts the modes' mean square as one standard error more, lest luck choose them over the baseline
-// (Breiman's rule). The error is a share of it.
-void dmd_add_standard_error(dmd_evidence* held_out, double error);
-
-// The held-out steps judge an earlier fit, and say nothing of a mode that only the whole fit has. So what the
-// two fits' outlooks differ by counts as a further miss of the modes.
-void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_misses* earlier,
-                          const double* baseline, dmd_evidence* held_out);
-
-// However wild the earlier fit was, the whole one cannot miss by more than the baseline does plus its own
-// distance from that.
-void dmd_bound_by_departure(dmd_scope* scope, const dmd_misses* whole, const double* baseline,
-                            dmd_evidence* held_out);
 
 // The best mix of the baseline and the modes.
 void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out, const double* baseline,
