@@ -2,6 +2,7 @@
 import numpy as np
 import pytest
 from pytest import approx
+from scipy.signal import lfilter
 
 import dynamicmodes
 
@@ -45,7 +46,9 @@ def test_a_start_up_gives_its_linear_growth_and_its_final_frequency(growth, step
     assert shedding["Time"] == approx(result.windows["Time"])
     assert shedding["GrowthRate"][[0, -1]] == approx([growth, 0], abs=0.01 * growth)
     assert shedding["Frequency"][[0, -1]] == approx(np.array([1, 1.2]) / 2 / np.pi, rel=0.01)
-    assert shedding["Amplitude"] == approx(abs(stuart_landau(shedding["Time"], growth)), rel=0.05)
+    sizes = abs(stuart_landau(shedding["Time"], growth))
+    assert shedding["GrowthRate"] == approx(growth * (1 - sizes**2), abs=0.1 * growth)
+    assert shedding["Amplitude"] == approx(sizes, rel=0.05)
 
 
 @pytest.mark.parametrize("noise", [0, 0.05])
@@ -58,7 +61,7 @@ def test_it_follows_a_chirp(noise, places):
     assert found["Frequency"] == approx(frequency(found["Time"]), rel=0.02)
 
 
-@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("noise", [0, 0.02, 0.1])
 def test_crossing_frequencies_stay_apart(noise):
     rising, falling = chirp(0.04, 0.12), chirp(0.11, 0.05)
     result = dynamicmodes.windowed_dmd(noisy(np.cos(X - rising[0]) + 0.7 * np.cos(3 * X - falling[0]), noise))
@@ -77,6 +80,18 @@ def test_the_intervals_hold_the_rates(places):
         assert np.mean((found[f"{name}Low"] < truth) & (truth < found[f"{name}High"])) == approx(
             0.94, abs=0.04
         )
+
+
+@pytest.mark.parametrize("damping", [0.9, 0.98])
+def test_a_mode_that_noise_sustains_is_stable(damping):
+    """A free run through each window would grow as often as it decays."""
+    kicks = np.random.default_rng(1).normal(size=(6000, 2)) @ [1, 1j]
+    state = lfilter([1], [1, -damping * np.exp(0.6j)], kicks)[:, None]
+    found = track(dynamicmodes.windowed_dmd(noisy((state * np.exp(1j * X)).real, 0.2), window_length=100), 1)
+    truth = np.log(damping)
+    assert len(found["Time"]) > 110 and np.median(found["GrowthRate"]) == approx(truth, rel=0.25)
+    assert np.mean((found["GrowthRateLow"] < truth) & (truth < found["GrowthRateHigh"])) > 0.85
+    assert np.mean(found["GrowthRateLow"] > 0) < 0.03
 
 
 def test_the_modes_are_those_of_the_window_at_the_time():

@@ -5,6 +5,8 @@
 // Two modes are one if, as functions of place and time, the cosine between them is above this. For modes of
 // one shape that is a distance of about 0.8 cycles in the window.
 static const double LEAST_LIKENESS = 0.5;
+// In e-folds over the window. Past that, the weak end is lost in the errors of the strong one.
+static const double MOST_FLATTENED = 4;
 
 double* dmd_window_taper(dmd_scope* scope, const dmd_model* model) {
   const double length = dmd_model_steps_between(model, 0, model->step_count - 1) + 1;
@@ -37,35 +39,64 @@ static dmd_cmatrix overlaps(dmd_scope* scope, dmd_cmatrix shapes, dmd_cmatrix in
   return products;
 }
 
-// Labels each mode with the first of its group.
+// Each mode joins the most alike of those that are stronger, so a faint one cannot link two others. A group
+// is labelled with its strongest.
 static size_t* find_groups(dmd_scope* scope, dmd_cmatrix overlap) {
   size_t* groups = DMD_NEW(scope, size_t, overlap.rows);
   for (size_t b = 0; b < overlap.rows; b++) {
     groups[b] = b;
-    for (size_t a = 0; a < b; a++) {
-      const double sizes = sqrt(creal(DMD_AT(overlap, a, a))) * sqrt(creal(DMD_AT(overlap, b, b)));
-      const size_t kept = dmd_min(groups[a], groups[b]);
-      const size_t gone = dmd_max(groups[a], groups[b]);
-      for (size_t i = 0; i <= b && cabs(DMD_AT(overlap, a, b)) > LEAST_LIKENESS * sizes; i++) {
-        groups[i] = groups[i] == gone ? kept : groups[i];
+    const double own = creal(DMD_AT(overlap, b, b));
+    double most = LEAST_LIKENESS;
+    for (size_t a = 0; a < overlap.rows; a++) {
+      const double other = creal(DMD_AT(overlap, a, a));
+      const double likeness = cabs(DMD_AT(overlap, a, b)) / (sqrt(own) * sqrt(other));
+      if ((other > own || (other == own && a < b)) && likeness > most) {
+        most = likeness;
+        groups[b] = a;
       }
+    }
+  }
+  for (size_t b = 0; b < overlap.rows; b++) {
+    while (groups[groups[b]] != groups[b]) {
+      groups[b] = groups[groups[b]];
     }
   }
   return groups;
 }
 
-// <y, dy/dt> / <y, y> for the sum y of a group.
-static double complex rate_of_sum(const dmd_model* model, dmd_cmatrix overlap, const size_t* groups,
-                                  size_t group) {
-  double complex change = 0;
-  double size = 0;
-  for (size_t b = group; b < overlap.rows; b++) {
-    for (size_t a = group; a < overlap.rows && groups[b] == group; a++) {
-      change += groups[a] == group ? DMD_AT(overlap, a, b) * model->dynamics.modes[b].logarithm : 0;
-      size += groups[a] == group ? creal(DMD_AT(overlap, a, b)) : 0;
+// <y, dy/dt> / <y, y> for the sum y of a group's tapered runs. The mean growth is taken out of the weights,
+// or the strong end of the window would speak for all of it.
+static double complex rate_of_sum(dmd_scope* scope, const dmd_model* model, dmd_cmatrix runs,
+                                  const size_t* groups, size_t group) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_cmatrix members = dmd_czeros(scope, runs.rows, runs.columns);
+  for (size_t i = 0; i < runs.rows; i++) {
+    if (groups[i] == group) {
+      dmd_cassign(dmd_crows(members, i, 1), dmd_crows(runs, i, 1));
     }
   }
-  return size > 0 ? change / size : model->dynamics.modes[group].logarithm;
+  const dmd_cmatrix shapes = model->expansion.shapes;
+  const dmd_cmatrix along =
+      dmd_cproduct(scope, dmd_cproduct(scope, shapes, 'H', shapes, 'N'), 'N', members, 'N');
+  const double length = dmd_model_steps_between(model, 0, runs.columns - 1);
+  double complex rate = model->dynamics.modes[group].logarithm;
+  double growth = 0;
+  for (int pass = 0; pass < 2; pass++) {
+    double complex change = 0;
+    double size = 0;
+    for (size_t j = 0; j < runs.columns; j++) {
+      const double weight = exp(-2 * growth * (dmd_model_steps_between(model, 0, j) - length / 2));
+      for (size_t i = 0; i < runs.rows; i++) {
+        const double complex product = weight * conj(DMD_AT(along, i, j)) * DMD_AT(members, i, j);
+        change += product * model->dynamics.modes[i].logarithm;
+        size += creal(product);
+      }
+    }
+    rate = size > 0 ? change / size : rate;
+    growth = fmin(fmax(creal(rate), -MOST_FLATTENED / length), MOST_FLATTENED / length);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return rate;
 }
 
 dmd_fit dmd_merge_modes(dmd_scope* scope, const dmd_model* model) {
@@ -89,12 +120,9 @@ dmd_fit dmd_merge_modes(dmd_scope* scope, const dmd_model* model) {
     if (groups[group] != group) {
       continue;
     }
-    double complex logarithm = rate_of_sum(model, overlap, groups, group);
-    bool paired = true;
-    for (size_t i = group; i < count; i++) {
-      paired &= groups[i] != group || model->dynamics.modes[i].paired;
-    }
-    // With a real mode in it, the sum is no oscillation unless it alternates at every step.
+    double complex logarithm = rate_of_sum(scope, model, runs, groups, group);
+    // The sum is an oscillation if its strongest mode is. Otherwise it may still alternate at every step.
+    const bool paired = model->dynamics.modes[group].paired;
     logarithm = CMPLX(creal(logarithm), paired                        ? fabs(cimag(logarithm))
                                         : cimag(logarithm) > M_PI / 2 ? M_PI
                                                                       : 0);

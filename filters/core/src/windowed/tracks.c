@@ -49,6 +49,14 @@ static double expected_frequency(const track* self, const dmd_window* window) {
   return frequency_of(newest) + slope * (middle_of(window) - middle_of(newest.window));
 }
 
+// While two modes cross they are fitted as one, and slivers of what that misses. Those would lead a track
+// astray.
+static bool is_remnant(const dmd_window_mode* last, const dmd_window_mode* mode, double steps) {
+  const double fall = 0.4;
+  return mode->amplitude < fall * last->amplitude * exp(fmin(creal(last->logarithm), 0) * steps) &&
+         mode->energy < fall * fall * last->energy;
+}
+
 // Below 1 for a mode that may continue the track.
 static double cost_of(const track* self, sighting candidate) {
   const dmd_window* window = candidate.window;
@@ -59,7 +67,7 @@ static double cost_of(const track* self, sighting candidate) {
   const double resolution = 2 * M_PI / (double)window->count;
   const double reach = fmax(resolution, cimag(last->logarithm) / 4) * fmax(1, sqrt(lengths));
   const double jump = fabs(cimag(mode->logarithm) - expected_frequency(self, window)) / reach;
-  if (jump >= 1) {
+  if (jump >= 1 || is_remnant(last, mode, lengths * (double)window->count)) {
     return INFINITY;
   }
   double likeness = 0;
