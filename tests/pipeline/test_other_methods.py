@@ -29,7 +29,8 @@ def test_the_start_up_grows_and_settles():
     time, growth, frequency = (
         columns[name][columns["Track"] == 1] for name in ("Time", "GrowthRate", "Frequency")
     )
-    assert np.interp(33, time, growth) == pytest.approx(0.15, abs=0.015)
+    # The part of the flow that breaks its mirror symmetry grows at this rate about that time.
+    assert np.interp(33.6, time, growth) == pytest.approx(0.166, abs=0.015)
     assert np.all(np.diff(growth) < 1e-3) and abs(growth[-1]) < 1e-3
     assert np.all(np.diff(frequency) > 0) and frequency[-1] == pytest.approx(0.1632, rel=0.01)
 

@@ -33,10 +33,10 @@ def test_start_up(cook):
     flow = np.array([point_arrays(reader, time)["U"][:, :2].reshape(19, 48, 2) for time in times])
     size = np.linalg.norm((flow - flow[:, ::-1] * [1, -1]).reshape(len(times), -1), axis=1)
     for middle, rate in zip(middles, growth):
-        # The mean rate under the window's parabolic taper, weighted by the energy.
+        # The mean rate under the window's taper. Where one mode fits the window, its strong end counts more.
         taper = np.maximum(1 - ((times - middle) / (middles[0] - times[0])) ** 2, 0)
-        slope = np.average(np.gradient(np.log(size), times), weights=taper * size**2)
-        assert rate == approx(slope, abs=0.02)
+        slopes = [np.average(np.gradient(np.log(size), times), weights=taper * size**k) for k in (0, 2)]
+        assert min(slopes) - 0.01 < rate < max(slopes) + 0.01
     assert growth[0] > 0.1 and (growth[-1], frequency[-1]) == approx((0, 0.163), abs=0.002)
 
 

@@ -71,7 +71,8 @@ static dmd_fit fit_by_method(dmd_scope* scope, const dmd_series* series,
     return dmd_exact_forced_fit(scope, series, &settings->common);
   }
   if (settings->method == DMD_METHOD_OPTIMIZED) {
-    return dmd_optimized_fit(scope, series, &settings->common);
+    const dmd_structure structure = dmd_identify(scope, series, &settings->common);
+    return dmd_refine_structure(scope, series, &structure);
   }
   series = dmd_with_even_pairs(scope, series);
   const dmd_order order =

@@ -21,10 +21,9 @@ static dmd_exponents starts_of(dmd_scope* scope, const dmd_structure* structure)
   return starts;
 }
 
-dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
-  const dmd_structure structure = dmd_identify(scope, series, settings);
-  const dmd_clock* clock = &structure.clock;
-  const dmd_exponents starts = starts_of(scope, &structure);
+dmd_fit dmd_refine_structure(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure) {
+  const dmd_clock* clock = &structure->clock;
+  const dmd_exponents starts = starts_of(scope, structure);
   size_t longest = 0;
   for (size_t run = 0; run < clock->run_count; run++) {
     longest = dmd_max(longest, dmd_run_length(clock, run));
@@ -39,9 +38,9 @@ dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, const dmd_
                        .floor = series->rounding / unit};
   dmd_scale(target.values, 1 / unit);
   // An amplitude is expected within the norm of the data, and the noise is at most the structure's misfit.
-  target.ridge = pow(structure.misfit / unit, 2) / (double)target.values.columns;
+  target.ridge = pow(structure->misfit / unit, 2) / (double)target.values.columns;
   dmd_target leading = target;
-  leading.values.columns = dmd_min(dmd_max(structure.directions, MOST_ROWS), target.values.columns);
+  leading.values.columns = dmd_min(dmd_max(structure->directions, MOST_ROWS), target.values.columns);
   const dmd_exponents best = dmd_refine(scope, &leading, starts, starts.count > 0 ? MOST_STEPS : 0).exponents;
   const dmd_projection all = dmd_project(scope, &target, best);
   dmd_fit fit = dmd_fit_of_exponents(scope, series, best);
@@ -49,7 +48,7 @@ dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, const dmd_
     dmd_cassign(dmd_ccolumns(fit.modes, i, 1),
                 dmd_leading_direction(scope, dmd_amplitudes_of(scope, &all, i, clock->run_count)));
   }
-  fit.delays = structure.delays;
-  fit.directions_used = structure.directions;
+  fit.delays = structure->delays;
+  fit.directions_used = structure->directions;
   return fit;
 }

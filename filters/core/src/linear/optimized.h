@@ -2,8 +2,9 @@
 #ifndef DMD_LINEAR_OPTIMIZED_H
 #define DMD_LINEAR_OPTIMIZED_H
 
+#include "identify/structure.h"
 #include "model/fit.h"
 
-dmd_fit dmd_optimized_fit(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
+dmd_fit dmd_refine_structure(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure);
 
 #endif

@@ -107,8 +107,9 @@ double* dmd_settle_rates(dmd_scope* scope, dmd_model* model, const dmd_series* s
     dmd_mode stepped = *mode;
     if (white > 0 && level > RED * white) {
       const double deviation = step_eigenvalue(model, own, timeline->follows, taper, &stepped);
-      // Under a smooth drift the steps hold no news, and the free run's rate is the better centred.
-      *mode = deviation > deviations[i] ? stepped : *mode;
+      // Noise sustains only what would decay, and under a smooth drift the steps hold no news. Otherwise the
+      // free run's rate is the better.
+      *mode = deviation > deviations[i] && creal(stepped.logarithm) < 0 ? stepped : *mode;
       deviations[i] = fmax(deviations[i], deviation);
     }
     deviations[i] = fmin(deviations[i], M_PI);

@@ -40,12 +40,18 @@ static double frequency_of(sighting seen) {
   return cimag(seen.window->modes[seen.mode].logarithm);
 }
 
-// On the straight line from the oldest mode remembered to the newest.
+// How far two estimates of one frequency may be apart.
+static double scatter(sighting a, sighting b) {
+  return 3 * hypot(cimag(a.window->modes[a.mode].deviation), cimag(b.window->modes[b.mode].deviation));
+}
+
+// On the straight line from the oldest mode remembered to the newest, if they differ by more than scatter.
 static double expected_frequency(const track* self, const dmd_window* window) {
   const sighting newest = self->last[0];
   const sighting oldest = self->last[self->count - 1];
   const double span = middle_of(newest.window) - middle_of(oldest.window);
-  const double slope = span > 0 ? (frequency_of(newest) - frequency_of(oldest)) / span : 0;
+  const double change = frequency_of(newest) - frequency_of(oldest);
+  const double slope = fabs(change) > scatter(newest, oldest) ? change / span : 0;
   return frequency_of(newest) + slope * (middle_of(window) - middle_of(newest.window));
 }
 
@@ -65,7 +71,8 @@ static double cost_of(const track* self, sighting candidate) {
   // In one window length a frequency may move by a quarter of itself, or by what the window can resolve.
   const double lengths = (middle_of(window) - middle_of(self->last[0].window)) / (double)window->count;
   const double resolution = 2 * M_PI / (double)window->count;
-  const double reach = fmax(resolution, cimag(last->logarithm) / 4) * fmax(1, sqrt(lengths));
+  const double reach = fmax(resolution, cimag(last->logarithm) / 4) * fmax(1, sqrt(lengths)) +
+                       scatter(self->last[0], candidate);
   const double jump = fabs(cimag(mode->logarithm) - expected_frequency(self, window)) / reach;
   if (jump >= 1 || is_remnant(last, mode, lengths * (double)window->count)) {
     return INFINITY;

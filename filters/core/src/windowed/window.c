@@ -1,5 +1,6 @@
 #include "windowed/window.h"
 
+#include "linear/automatic.h"
 #include "linear/optimized.h"
 #include "support/threads.h"
 #include "windowed/merge.h"
@@ -37,11 +38,28 @@ static double middle_amplitude(const dmd_model* model, size_t mode, const double
   return weight > 0 ? exp(sum / weight) : 0;
 }
 
+// Free runs follow a drifting mode best. But one that noise renews many times in the window would drag them
+// anywhere.
+static dmd_fit fit_modes(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+  const double many_lives = 3;
+  const dmd_structure structure = dmd_identify(scope, series, settings);
+  const dmd_found_mode* strongest = structure.modes;
+  strongest += structure.count > 1 && strongest->exponent.constant;
+  if (structure.count == 0 || strongest->is_line ||
+      -creal(strongest->exponent.rate) * structure.clock.span < many_lives) {
+    return dmd_refine_structure(scope, series, &structure);
+  }
+  dmd_fit fit = dmd_fit_of_structure(scope, series, &structure);
+  fit.coefficients = (dmd_cmatrix){0};
+  fit.driven = fit.drift = NULL;
+  return fit;
+}
+
 static void fit_window(dmd_scope* scope, void* arguments) {
   fitting* self = arguments;
   dmd_window* window = self->window;
   const dmd_series series = dmd_series_cut(scope, self->record, window->first, window->count);
-  const dmd_fit fit = dmd_optimized_fit(scope, &series, self->settings);
+  const dmd_fit fit = fit_modes(scope, &series, self->settings);
   dmd_model* found = assemble(scope, &self->found, &series, &fit);
   dmd_fit merged = dmd_merge_modes(scope, found);
   merged.parallel_modes = fit.parallel_modes;
