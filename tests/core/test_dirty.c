@@ -263,6 +263,25 @@ static void test_spikes_that_recur_are_kept_beside_a_wild_value(void** state) {
   free(data.values);
 }
 
+// The third channel is the sum of the first two, and too rough to show the spike.
+static void test_a_spike_that_the_other_channels_bear_out_is_kept(void** state) {
+  (void)state;
+  record data = new_record(two_travelling_waves, 3, STEPS, 0, 0);
+  uint64_t random = 1;
+  for (size_t j = 0; j < STEPS; j++) {
+    const double rough = 3 * noise_normal(&random);
+    *value_at(&data, 0, j) += j == 77 ? 2 : 0;
+    *value_at(&data, 1, j) = rough;
+    *value_at(&data, 2, j) = rough + *value_at(&data, 0, j);
+  }
+  check_untouched(&data);
+  *value_at(&data, 0, 120) += 2;
+  dmd_basis* basis = basis_of_record(&data, DEFAULTS);
+  assert_true(series_of(basis, (dmd_settings){0})->has_gaps);
+  dmd_basis_destroy(basis);
+  free(data.values);
+}
+
 static void test_a_marker_is_one_rule_for_the_whole_array(void** state) {
   (void)state;
   const double markers[] = {-32767, -999 * 25.5, 1e20, 70000};
@@ -387,6 +406,7 @@ int main(void) {
       cmocka_unit_test(test_a_front_is_kept_whatever_the_order_of_the_points),
       cmocka_unit_test(test_wild_values_are_found_without_noise_and_beside_a_shock),
       cmocka_unit_test(test_spikes_that_recur_are_kept_beside_a_wild_value),
+      cmocka_unit_test(test_a_spike_that_the_other_channels_bear_out_is_kept),
       cmocka_unit_test(test_a_marker_is_one_rule_for_the_whole_array),
       cmocka_unit_test(test_exact_values_amid_the_data_are_data),
       cmocka_unit_test(test_random_dirt_costs_at_most_three_times_the_error),

@@ -1,6 +1,7 @@
 #include "basis/outliers.h"
 
 #include "basis/axes.h"
+#include "basis/consensus.h"
 #include "basis/outlier_rule.h"
 #include "basis/spikes.h"
 #include "basis/survey.h"
@@ -57,6 +58,29 @@ static double* spike_sizes(const dmd_spikes* spikes, double cases, double lastin
   return cases >= fmax(DMD_ENOUGH_CASES, lasting) ? spikes->lesser : spikes->gross;
 }
 
+// `sizes` has a row for each weighted one, and only this rank's are set.
+static void hide_unexplained(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix sizes) {
+  dmd_store* store = &sketch->store;
+  const dmd_matrix values = dmd_zeros(scope, sizes.rows, sizes.columns);
+  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
+    for (size_t j = 0; j < sizes.columns && store->root_weights[row] > 0 && !isnan(store->reference[row]);
+         j++) {
+      DMD_AT(values, i, j) = dmd_store_is_hidden(store, row, j) ? NAN : dmd_store_value(store, row, j);
+    }
+  }
+  dmd_ranks_sum(scope, values.data, values.rows * values.columns);
+  dmd_ranks_sum(scope, sizes.data, sizes.rows * sizes.columns);
+  dmd_acquit_by_other_channels(scope, values, sizes);
+  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
+    for (size_t j = 0; j < sizes.columns && store->root_weights[row] > 0; j++) {
+      if (DMD_AT(sizes, i, j) > 0) {
+        dmd_store_allow_hiding(scope, &sketch->solve.memory, store);
+        hide(sketch, row, j, DMD_AT(sizes, i, j), &sketch->solve.wild);
+      }
+    }
+  }
+}
+
 // For a sketch of few rows.
 static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
   dmd_store* store = &sketch->store;
@@ -93,15 +117,19 @@ static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps s
     }
   }
   dmd_ranks_sum(scope, events, count + 2);
-  for (size_t row = 0; row < store->rows; row++) {
+  if (*cases == 0) {
+    return false;
+  }
+  const dmd_matrix suspects = dmd_zeros(scope, sketch->weighted_rows, count);
+  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
     const double* sizes = spike_sizes(&found[row], *cases, *lasting);
     for (size_t j = 0; j < count && found[row].lesser_count > 0; j++) {
       if (is_wild_step(sizes, steps, j, count) && (events[j] < 2 || sizes[j] > DMD_BLATANT_SIZE)) {
-        dmd_store_allow_hiding(scope, &sketch->solve.memory, store);
-        hide(sketch, row, j, sizes[j], &sketch->solve.wild);
+        DMD_AT(suspects, i, j) = sizes[j];
       }
     }
   }
+  hide_unexplained(scope, sketch, suspects);
   return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
 }
 

@@ -154,6 +154,12 @@ void dmd_store_hide(const dmd_store* store, size_t row, size_t snapshot) {
   hidden_bits(store, row / store->tile_rows, snapshot)[within / 64] |= (uint64_t)1 << within % 64;
 }
 
+bool dmd_store_is_hidden(const dmd_store* store, size_t row, size_t snapshot) {
+  const size_t within = row % store->tile_rows;
+  return store->hidden != NULL &&
+         (hidden_bits(store, row / store->tile_rows, snapshot)[within / 64] >> within % 64 & 1);
+}
+
 void dmd_store_blank(const dmd_store* store, size_t tile, size_t snapshot, double* values) {
   if (store->left_out != NULL && store->left_out[snapshot]) {
     for (size_t i = 0; i < dmd_store_tile_rows(store, tile); i++) {

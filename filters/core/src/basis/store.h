@@ -68,6 +68,7 @@ void dmd_store_blank(const dmd_store* store, size_t tile, size_t snapshot, doubl
 // Hiding needs its bits first. Threads may hide values of different tiles at once.
 void dmd_store_allow_hiding(dmd_scope* scope, dmd_arena* arena, dmd_store* store);
 void dmd_store_hide(const dmd_store* store, size_t row, size_t snapshot);
+bool dmd_store_is_hidden(const dmd_store* store, size_t row, size_t snapshot);
 
 // Fills `block` with a tile's leading columns. A snapshot's missing values are NaN if kept, or else zero.
 void dmd_store_load(const dmd_store* store, size_t tile, bool weighted, bool keep_nans, dmd_matrix block);
