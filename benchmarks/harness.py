@@ -125,6 +125,38 @@ def series(
     return str(path)
 
 
+def hexahedra(edge: int, steps: int, compressed: bool) -> str:
+    """Cell vectors on a graded unstructured mesh."""
+    path = DATA / f"hexahedra-{edge}x{steps}-{compressed:d}" / "series.pvd"
+    if path.exists():
+        return str(path)
+    from vtkmodules.util.numpy_support import numpy_to_vtk
+    from vtkmodules.vtkCommonDataModel import vtkRectilinearGrid
+    from vtkmodules.vtkFiltersCore import vtkAppendFilter
+    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    grid = vtkRectilinearGrid()
+    grid.SetDimensions(edge + 1, edge + 1, edge + 1)
+    for set_coordinates in (grid.SetXCoordinates, grid.SetYCoordinates, grid.SetZCoordinates):
+        set_coordinates(numpy_to_vtk(np.linspace(1, 2, edge + 1) ** 3, deep=True))
+    unstructure = vtkAppendFilter()
+    unstructure.AddInputData(grid)
+    unstructure.Update()
+    writer = vtkXMLUnstructuredGridWriter()
+    writer.SetInputData(unstructure.GetOutput())
+    writer.SetCompressorType(writer.ZLIB if compressed else writer.NONE)
+    writer.EncodeAppendedDataOff()
+    for step, values in enumerate(ten_pairs(3 * edge**3, steps)):
+        array = numpy_to_vtk(values.reshape(-1, 3), deep=True)
+        array.SetName("U")
+        unstructure.GetOutput().GetCellData().AddArray(array)
+        writer.SetFileName(str(path.parent / f"{step}.vtu"))
+        writer.Write()
+    write_collection(path, [TIME_STEP * step for step in range(steps)], "vtu")
+    return str(path)
+
+
 def main_series() -> Iterator[tuple[str, str, int]]:
     """The title, file and bytes of each of the three that the headline figures are taken on."""
     rows: list[tuple[str, int, int, Kind]] = [

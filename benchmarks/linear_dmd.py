@@ -135,40 +135,8 @@ def small() -> None:
     )
 
 
-def hexahedra(edge: int, steps: int) -> str:
-    """Cell vectors on a graded unstructured mesh."""
-    path = harness.DATA / f"hexahedra-{edge}x{steps}" / "series.pvd"
-    if path.exists():
-        return str(path)
-    from vtkmodules.util.numpy_support import numpy_to_vtk
-    from vtkmodules.vtkCommonDataModel import vtkRectilinearGrid
-    from vtkmodules.vtkFiltersCore import vtkAppendFilter
-    from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridWriter
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    grid = vtkRectilinearGrid()
-    grid.SetDimensions(edge + 1, edge + 1, edge + 1)
-    for set_coordinates in (grid.SetXCoordinates, grid.SetYCoordinates, grid.SetZCoordinates):
-        set_coordinates(numpy_to_vtk(np.linspace(1, 2, edge + 1) ** 3, deep=True))
-    unstructure = vtkAppendFilter()
-    unstructure.AddInputData(grid)
-    unstructure.Update()
-    writer = vtkXMLUnstructuredGridWriter()
-    writer.SetInputData(unstructure.GetOutput())
-    writer.SetCompressorTypeToNone()
-    writer.EncodeAppendedDataOff()
-    for step, values in enumerate(harness.ten_pairs(3 * edge**3, steps)):
-        array = numpy_to_vtk(values.reshape(-1, 3), deep=True)
-        array.SetName("U")
-        unstructure.GetOutput().GetCellData().AddArray(array)
-        writer.SetFileName(str(path.parent / f"{step}.vtu"))
-        writer.Write()
-    harness.write_collection(path, [harness.TIME_STEP * step for step in range(steps)], "vtu")
-    return str(path)
-
-
 def unstructured() -> None:
-    path = hexahedra(50, 100)
+    path = harness.hexahedra(50, 100, False)
     compare(
         "Cell vectors on 125,000 hexahedra x 100",
         {"reading": ("reading", path), "Volume": ours(path), "Uniform": ours(path, Weighting="Uniform")},
