@@ -4,7 +4,7 @@
 #include "identify/whitening.h"
 #include "support/triangular.h"
 
-enum { MOST_LAGS = 16, MOST_REGRESSORS = 64, STEPS_PER_REGRESSOR = 8 };
+enum { MOST_LAGS = 16, MOST_REGRESSORS = 64, STEPS_PER_REGRESSOR = 8, MOST_LAGGED_COURSES = 256 };
 
 void dmd_tap_rows(const dmd_colour* colour, size_t tap, dmd_matrix values, dmd_matrix to) {
   for (size_t k = 0; k < colour->clock->stretch_count; k++) {
@@ -88,17 +88,20 @@ static size_t most_regressors(const dmd_clock* clock) {
   return dmd_min(MOST_REGRESSORS, clock->steps / STEPS_PER_REGRESSOR);
 }
 
-static size_t most_lags(const dmd_clock* clock, size_t width) {
-  return dmd_min(dmd_min(MOST_LAGS, most_regressors(clock) / width), clock->usual_length / 4);
+// A fit's cost grows with the square of its courses times the lags.
+static size_t most_lags(const dmd_forced_record* record, size_t states, size_t width) {
+  const size_t courses = dmd_max(states, 1) * (DMD_COURSE_BY_GAIN + record->schedule->values.rows);
+  return dmd_min(dmd_min(dmd_min(MOST_LAGS, dmd_max(MOST_LAGGED_COURSES / courses, 1)), most_regressors(record->clock) / width),
+                 record->clock->usual_length / 4);
 }
 
-static extent choose_extent(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit) {
+static extent choose_extent(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit, size_t states) {
   const dmd_clock* clock = record->clock;
   extent best = {0};
   double most = 0;
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t width = dmd_min(misfit.columns, most_regressors(clock)); width > 0; width = 2 * width / 3) {
-    const size_t deepest = most_lags(clock, width);
+    const size_t deepest = most_lags(record, states, width);
     const dmd_matrix root = lagged_root(scope, record, dmd_columns(misfit, 0, width), deepest);
     const double white = log_volume(scope, root, width, 0);
     for (size_t lags = 1; lags <= deepest; lags++) {
@@ -182,12 +185,12 @@ static dmd_colour colour_of(dmd_scope* scope, const dmd_forced_record* record, d
 
 dmd_colour dmd_fit_colour(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit,
                           size_t states) {
-  return colour_of(scope, record, misfit, states, choose_extent(scope, record, misfit));
+  return colour_of(scope, record, misfit, states, choose_extent(scope, record, misfit, states));
 }
 
 dmd_colour dmd_fit_deep_colour(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit,
                                size_t states) {
-  extent size = choose_extent(scope, record, misfit);
-  size.lags = size.lags > 0 ? dmd_min(2 * size.lags + 1, most_lags(record->clock, size.width)) : 0;
+  extent size = choose_extent(scope, record, misfit, states);
+  size.lags = size.lags > 0 ? dmd_min(2 * size.lags + 1, most_lags(record, states, size.width)) : 0;
   return colour_of(scope, record, misfit, states, size);
 }

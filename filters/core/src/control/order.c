@@ -6,7 +6,7 @@
 #include "identify/exponentials.h"
 #include "identify/significance.h"
 
-enum { MOST_ROUNDS = 8, MOST_GROWTHS = 12, LEAST_SAMPLES = 64, STRIDE_FACTOR = 4 };
+enum { MOST_ROUNDS = 8, MOST_GROWTHS = 8, MOST_LATER_STATES = 4, LEAST_SAMPLES = 64, STRIDE_FACTOR = 4 };
 
 // What a part of a mode must gain. A rate is the best of many that were looked at.
 static double price_of_gains(const dmd_system* system, const dmd_system_mode* mode) {
@@ -158,14 +158,15 @@ static void prune(dmd_scope* scope, const dmd_forced_record* record, dmd_forced_
 // Returns whether the fit got better.
 static bool grow(dmd_scope* scope, const dmd_forced_record* record, size_t stride, dmd_forced_fit* fit) {
   const dmd_system* system = &fit->system;
-  // Each state takes its numbers from the values, and half of those must be left over to judge it by.
+  // Each state takes its numbers from the values, and a third of those must be left over to judge it by.
   const size_t parameters =
       dmd_min(DMD_MOST_FORCED_PARAMETERS, record->values.rows * record->values.columns * 2 / 3);
   const size_t most = 1 + dmd_min(DMD_MOST_FORCED_STATES, parameters / system->width);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  dmd_forced_fit more = {dmd_propose_modes(scope, record, system, stride,
-                                           most - dmd_min(most, dmd_system_states(system, system->count))),
-                         fit->colour};
+  const size_t states = dmd_system_states(system, system->count);
+  // After the first proposals, what is left is seldom a few clear modes, and a few at a time are quicker to judge.
+  const size_t room = dmd_min(most - dmd_min(most, states), system->count > 1 ? MOST_LATER_STATES : most);
+  dmd_forced_fit more = {dmd_propose_modes(scope, record, system, stride, room), fit->colour};
   if (more.system.count > system->count) {
     // The colour so far is that of these very modes, and would hide them.
     more.colour = dmd_no_colour(scope, record, dmd_system_misfit(scope, record, system));
