@@ -1,6 +1,6 @@
 """Bayesian DMD under a known forcing, on random systems, beside PyDMD's DMDc.
 
-    /usr/bin/python3 benchmarks/control.py [--systems 40] [--seed 1] [KIND ...]
+    /usr/bin/python3 benchmarks/control.py [--systems 80] [--seed 1] [KIND ...]
 
 DMDc is PyDMD's if that can be imported, or else the same least squares in numpy. It is told
  the rank, and gets the delays that the rank needs.
@@ -174,7 +174,7 @@ def judge(record: Record, peer: Callable[[Record], Array]) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kinds", nargs="*", default=list(KINDS))
-    parser.add_argument("--systems", type=int, default=100)
+    parser.add_argument("--systems", type=int, default=80)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -91,11 +91,13 @@ static size_t most_regressors(const dmd_clock* clock) {
 // A fit's cost grows with the square of its courses times the lags.
 static size_t most_lags(const dmd_forced_record* record, size_t states, size_t width) {
   const size_t courses = dmd_max(states, 1) * (DMD_COURSE_BY_GAIN + record->schedule->values.rows);
-  return dmd_min(dmd_min(dmd_min(MOST_LAGS, dmd_max(MOST_LAGGED_COURSES / courses, 1)), most_regressors(record->clock) / width),
+  return dmd_min(dmd_min(dmd_min(MOST_LAGS, dmd_max(MOST_LAGGED_COURSES / courses, 1)),
+                         most_regressors(record->clock) / width),
                  record->clock->usual_length / 4);
 }
 
-static extent choose_extent(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit, size_t states) {
+static extent choose_extent(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix misfit,
+                            size_t states) {
   const dmd_clock* clock = record->clock;
   extent best = {0};
   double most = 0;

@@ -7,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MOST_ITERATIONS = 24 };
+enum { MOST_ITERATIONS = 24, MOST_SLOW_STEPS = 3 };
 
 size_t dmd_parameter_of(const dmd_system* system, size_t mode, size_t number) {
   return dmd_system_states(system, mode) * system->width + number * (1 + system->modes[mode].paired);
@@ -205,9 +205,12 @@ double dmd_descend(dmd_scope* scope, const dmd_forced_record* record, dmd_system
   const double values = (double)(record->values.rows * record->values.columns);
   double cost = dmd_system_cost(scope, record, system, colour);
   double damping = 1e-9;
+  int slow_steps = 0;
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_normal_equations equations = {0};
-  for (int iteration = 0; iteration < MOST_ITERATIONS && cost > enough && system->count > 0; iteration++) {
+  for (int iteration = 0;
+       iteration < MOST_ITERATIONS && slow_steps < MOST_SLOW_STEPS && cost > enough && system->count > 0;
+       iteration++) {
     dmd_progress(scope, DMD_SEARCHING);
     if (equations.descent.data == NULL) {
       dmd_anchor_system(scope, record, system);
@@ -224,6 +227,8 @@ double dmd_descend(dmd_scope* scope, const dmd_forced_record* record, dmd_system
     const double lower = dmd_system_cost(scope, record, &trial, colour);
     if (lower < cost) {
       damping *= cost - lower > promise / 4 ? 0.1 : 2;
+      // A mode that fits only noise creeps on for long, and gains nothing that counts.
+      slow_steps = cost - lower < cost / values ? slow_steps + 1 : 0;
       cost = lower;
       for (size_t i = 0; i < system->count; i++) {
         dmd_cassign(dmd_cmatrix_view(system->modes[i].numbers, system->width, 1),

@@ -150,7 +150,6 @@ static bool cut_weakest(dmd_scope* scope, const dmd_forced_record* record, dmd_f
 }
 
 static void prune(dmd_scope* scope, const dmd_forced_record* record, dmd_forced_fit* fit, bool final) {
-  settle(scope, record, fit);
   while (cut_weakest(scope, record, fit, final)) {
   }
 }
@@ -164,13 +163,19 @@ static bool grow(dmd_scope* scope, const dmd_forced_record* record, size_t strid
   const size_t most = 1 + dmd_min(DMD_MOST_FORCED_STATES, parameters / system->width);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t states = dmd_system_states(system, system->count);
-  // After the first proposals, what is left is seldom a few clear modes, and a few at a time are quicker to judge.
+  // After the first proposals, what is left is seldom a few clear modes, and a few at a time are quicker to
+  // judge.
   const size_t room = dmd_min(most - dmd_min(most, states), system->count > 1 ? MOST_LATER_STATES : most);
   dmd_forced_fit more = {dmd_propose_modes(scope, record, system, stride, room), fit->colour};
   if (more.system.count > system->count) {
     // The colour so far is that of these very modes, and would hide them.
     more.colour = dmd_no_colour(scope, record, dmd_system_misfit(scope, record, system));
-    prune(scope, record, &more, false);
+    settle(scope, record, &more);
+    // Cuts only lower the likelihood, so they are not worth making unless it has risen by one mode's price.
+    const dmd_system_mode cheapest = {0};
+    if (more.colour.deviance < fit->colour.deviance - price_of_mode(record, system, &cheapest)) {
+      prune(scope, record, &more, false);
+    }
   }
   if (!(score_of(record, &more) < score_of(record, fit) - 2)) {
     dmd_scratch_rewind(scope, mark);
