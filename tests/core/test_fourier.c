@@ -12,12 +12,11 @@ static void compare_with_the_definition(dmd_scope* scope, void* arguments) {
       const double real = noise_normal(&noise);
       signal.data[i] = CMPLX(real, noise_normal(&noise));
     }
-    const dmd_fourier_plan plan = dmd_plan_fourier(scope, length);
     const dmd_cmatrix spectrum = dmd_ccopy(scope, signal);
     if (signal.rows == 1) {
-      dmd_fourier_transform(scope, &plan, spectrum.data);
+      dmd_fourier_transform(scope, spectrum.data, length);
     } else {
-      dmd_fourier_transform_rows(scope, &plan, spectrum);
+      dmd_fourier_transform_rows(scope, spectrum);
     }
     const size_t row = signal.rows - 1;
     for (size_t k = 0; k < length; k++) {

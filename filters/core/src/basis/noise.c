@@ -24,22 +24,21 @@ size_t dmd_count_signal(const dmd_batch* batch) {
   return dmd_count_above(batch->norms, batch->rows.rows, fmax(ceiling, batch->rounding));
 }
 
-// Adds factor times the rows' periodograms, over the frequencies from 0 to half the plan's length.
-static void add_power(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_matrix rows, double factor,
-                      double* power) {
+// Adds factor times the rows' periodograms, over the frequencies from 0 to half the transform's length.
+static void add_power(dmd_scope* scope, size_t length, dmd_matrix rows, double factor, double* power) {
   enum { AT_ONCE = 16 };
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t first = 0; first < rows.rows; first += 2 * (size_t)AT_ONCE) {
     // Two real rows make a complex one, whose power at f and -f is theirs.
-    const dmd_cmatrix pairs = dmd_czeros(scope, AT_ONCE, plan->length);
+    const dmd_cmatrix pairs = dmd_czeros(scope, AT_ONCE, length);
     dmd_assign(dmd_interleaved(pairs),
                dmd_rows(rows, first, dmd_min(2 * (size_t)AT_ONCE, rows.rows - first)));
-    dmd_fourier_transform_rows(scope, plan, pairs);
-    for (size_t f = 0; 2 * f <= plan->length; f++) {
+    dmd_fourier_transform_rows(scope, pairs);
+    for (size_t f = 0; 2 * f <= length; f++) {
       for (size_t i = 0; i < AT_ONCE; i++) {
         power[f] += factor / (double)(2 * rows.columns) *
                     (dmd_squared_magnitude(DMD_AT(pairs, i, f)) +
-                     dmd_squared_magnitude(DMD_AT(pairs, i, (plan->length - f) % plan->length)));
+                     dmd_squared_magnitude(DMD_AT(pairs, i, (length - f) % length)));
       }
     }
     dmd_scratch_rewind(scope, mark);
@@ -61,11 +60,11 @@ bool dmd_is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
   dmd_scale(unit, sqrt(free_steps) / norm);
   const double energy = pow(dmd_norm(dmd_gram(scope, unit, rows.rows < rows.columns ? 'N' : 'T')), 2);
   const double deviation = sqrt(fmax(energy - free_steps, 0) / free_steps / (double)rows.columns);
-  const dmd_fourier_plan plan = dmd_plan_fourier(scope, dmd_fast_fourier_length(rows.columns));
-  const size_t count = plan.length / 2 + 1;
+  const size_t length = dmd_fast_fourier_length(rows.columns);
+  const size_t count = length / 2 + 1;
   double* power = DMD_NEW(scope, double, count);
-  add_power(scope, &plan, unit, 1, power);
-  add_power(scope, &plan, span, 1, power);
+  add_power(scope, length, unit, 1, power);
+  add_power(scope, length, span, 1, power);
   double peak = 0;
   double squares = 0;
   for (size_t f = 0; f < count; f++) {

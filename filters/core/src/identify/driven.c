@@ -323,7 +323,7 @@ static double* error_variances(dmd_scope* scope, const model* self) {
 
 dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search) {
   const dmd_clock* clock = &record->clock;
-  const dmd_scanner scanner = dmd_scanner_for(scope, clock, 0);
+  const dmd_scanner scanner = dmd_scanner_for(clock, 0);
   const components found = components_of(scope, record, &scanner, search);
   dmd_driven driven = {.has_mean = search.about_mean && has_mean(scope, record, &found)};
   if (found.live == 0) {

@@ -2,7 +2,7 @@
 
 #include "identify/significance.h"
 
-dmd_scanner dmd_scanner_for(dmd_scope* scope, const dmd_clock* clock, double growth) {
+dmd_scanner dmd_scanner_for(const dmd_clock* clock, double growth) {
   enum { LIFETIMES = 4, SPARSEST = 16 };
   dmd_scanner scanner = {
       .clock = clock, .growth = growth, .reach = fmin(clock->span, LIFETIMES / fabs(growth))};
@@ -10,7 +10,7 @@ dmd_scanner dmd_scanner_for(dmd_scope* scope, const dmd_clock* clock, double gro
   const double lapse = fmax(clock->usual_lapse, scanner.reach / (double)(SPARSEST * clock->steps));
   const size_t refinement = clock->on_grid && lapse == 1 ? 1 : 2;
   const size_t half = dmd_fast_fourier_length((size_t)(scanner.reach / lapse) + 2);
-  scanner.plan = dmd_plan_fourier(scope, 2 * half * refinement);
+  scanner.length = 2 * half * refinement;
   scanner.spacing = lapse / (double)refinement;
   scanner.count = half + 1;
   scanner.resolution = M_PI / lapse / (double)half;
@@ -18,7 +18,7 @@ dmd_scanner dmd_scanner_for(dmd_scope* scope, const dmd_clock* clock, double gro
 }
 
 static bool is_spread(const dmd_scanner* scanner) {
-  return scanner->plan.length > 2 * scanner->count;
+  return scanner->length > 2 * scanner->count;
 }
 
 // A cubic B-spline keeps the aliases of a step between the grid's nodes under 2e-4 of its power.
@@ -38,7 +38,7 @@ static void spread(const dmd_scanner* scanner, double place, double complex valu
 
 double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values) {
   const dmd_clock* clock = scanner->clock;
-  const size_t length = scanner->plan.length;
+  const size_t length = scanner->length;
   double* power = DMD_NEW(scope, double, scanner->count);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_cmatrix grid = dmd_czeros(scope, length, 1);
@@ -61,7 +61,7 @@ double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix
           squares += (1 + both) * weight * weight;
         }
       }
-      dmd_fourier_transform(scope, &scanner->plan, grid.data);
+      dmd_fourier_transform(scope, grid.data, length);
       for (size_t k = 0; k < scanner->count; k++) {
         power[k] +=
             dmd_squared_magnitude(grid.data[k]) + dmd_squared_magnitude(grid.data[k ? length - k : 0]);

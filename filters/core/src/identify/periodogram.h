@@ -8,7 +8,7 @@
 // The matched filters for exp((growth + i frequency) t), at twice as many frequencies as can be told apart.
 typedef struct dmd_scanner {
   const dmd_clock* clock;
-  dmd_fourier_plan plan;
+  size_t length; // of the transform
   double growth;
   double reach;      // in time, from the end of a run at which the filters are largest
   double spacing;    // of the grid that the steps are spread on
@@ -16,7 +16,7 @@ typedef struct dmd_scanner {
   double resolution; // between them, in radians
 } dmd_scanner;
 
-dmd_scanner dmd_scanner_for(dmd_scope* scope, const dmd_clock* clock, double growth);
+dmd_scanner dmd_scanner_for(const dmd_clock* clock, double growth);
 
 // The mean over channels and runs, which for white noise is its variance.
 double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values);

@@ -164,7 +164,7 @@ static bool is_in_skirt(const peak* weaker, const peak* stronger) {
 void dmd_propose_peaks(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, double freedom, bool bold,
                        size_t most, dmd_exponents* exponents) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_scanner steady = dmd_scanner_for(scope, clock, 0);
+  const dmd_scanner steady = dmd_scanner_for(clock, 0);
   const double* power = dmd_periodogram(scope, &steady, values);
   peak_search search = {.freedom = 2 * (double)(values.columns * clock->run_count),
                         .resolution = steady.resolution,
@@ -177,7 +177,7 @@ void dmd_propose_peaks(dmd_scope* scope, const dmd_clock* clock, dmd_matrix valu
   const int octaves = (int)fmin(log2(clock->span / clock->usual_lapse), 40);
   for (int octave = 2; octave <= octaves + 1; octave += 2) {
     for (int sign = -1; sign <= (octave <= 4 ? 1 : -1); sign += 2) {
-      const dmd_scanner scanner = dmd_scanner_for(scope, clock, sign * ldexp(1 / clock->span, octave));
+      const dmd_scanner scanner = dmd_scanner_for(clock, sign * ldexp(1 / clock->span, octave));
       if (search.count + scanner.count / 2 < 2 * steady.count + 128) {
         add_peaks(&search, &scanner, dmd_periodogram(scope, &scanner, values));
       }

@@ -16,8 +16,8 @@ enum { LONGEST_WHOLE = 256, LONGEST_WINDOW = 16384, WINDOWS_IN_RECORD = 4, TASK_
 typedef struct welch {
   const dmd_model* model;
   double spacing;
-  size_t window; // steps
-  dmd_fourier_plan plan;
+  size_t window;     // steps
+  size_t length;     // of the transform
   dmd_matrix values; // any x m
   double unit;
   dmd_matrix sums; // frequencies x tasks
@@ -34,7 +34,7 @@ static double* hann_window(dmd_scope* scope, size_t length) {
 // Two real rows go through one complex transform: their powers add up to its powers at k and -k.
 static void add_periodogram(dmd_scope* scope, const welch* self, dmd_matrix window, const double* taper,
                             double weight, double* sums) {
-  const size_t length = self->plan.length;
+  const size_t length = self->length;
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_cmatrix pairs = dmd_czeros(scope, (window.rows + 1) / 2, length);
   const dmd_matrix parts = dmd_interleaved(pairs);
@@ -43,7 +43,7 @@ static void add_periodogram(dmd_scope* scope, const welch* self, dmd_matrix wind
       DMD_AT(parts, i, j) = taper[j] * DMD_AT(window, i, j);
     }
   }
-  dmd_fourier_transform_rows(scope, &self->plan, pairs);
+  dmd_fourier_transform_rows(scope, pairs);
   for (size_t k = 0; k < length; k++) {
     double squares = 0;
     for (size_t i = 0; i < parts.rows; i++) {
@@ -109,8 +109,8 @@ void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series
   welch self = {.model = model, .spacing = dmd_grid_spacing(model), .unit = span.unit};
   self.window = choose_window(model, self.spacing);
   // An even length, so that the last row is the Nyquist frequency.
-  self.plan = dmd_plan_fourier(scope, 2 * dmd_fast_fourier_length((self.window + 1) / 2));
-  const size_t count = self.plan.length / 2 + 1;
+  self.length = 2 * dmd_fast_fourier_length((self.window + 1) / 2);
+  const size_t count = self.length / 2 + 1;
   dmd_sheet* sheet = dmd_model_add_table(scope, model, "Power Spectrum", count, 3);
   double* frequencies = dmd_sheet_add(scope, sheet, "Frequency");
   double* power = dmd_sheet_add(scope, sheet, "Power");
@@ -121,14 +121,14 @@ void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series
 
   // The windows weigh the steps unequally, so the level is set by Parseval's theorem. What the basis dropped
   // is white.
-  const double resolution = 1 / ((double)self.plan.length * self.spacing * model->time_step);
+  const double resolution = 1 / ((double)self.length * self.spacing * model->time_step);
   const double to_density = pow(span.unit * series->unit, 2) / (double)model->step_count / resolution;
   const double dropped = series->dropped_energy / span.unit / span.unit;
   const double scale = total > 0 ? (span.fluctuation - dropped) / total : 0;
   for (size_t k = 0; k < count; k++) {
     const double sides = k == 0 || k + 1 == count ? 1 : 2;
     frequencies[k] = resolution * (double)k;
-    power[k] = to_density * (scale * power[k] + dropped * sides / (double)self.plan.length);
+    power[k] = to_density * (scale * power[k] + dropped * sides / (double)self.length);
     model_power[k] *= to_density * scale;
   }
   dmd_scratch_rewind(scope, mark);

@@ -33,9 +33,8 @@ static dmd_cmatrix chosen_rows(dmd_scope* scope, const dmd_reconstruction* self,
 
 // One mode's coefficient on an even grid, filtered. It goes on by its eigenvalue past both ends, fading, so
 // that the filter meets no edge.
-static void filter_row(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_mode mode, double spacing,
-                       const double band[2], dmd_cmatrix row) {
-  const size_t length = plan->length;
+static void filter_row(dmd_scope* scope, size_t length, dmd_mode mode, double spacing, const double band[2],
+                       dmd_cmatrix row) {
   const size_t padding = length - row.columns;
   double complex* values = DMD_NEW(scope, double complex, length);
   dmd_cassign(dmd_cmatrix_view(values, 1, row.columns), row);
@@ -47,12 +46,12 @@ static void filter_row(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_mode 
     values[length - j] += values[0] * conj(power);
   }
   // The inverse transform is the conjugate of the conjugate's.
-  dmd_fourier_transform(scope, plan, values);
+  dmd_fourier_transform(scope, values, length);
   for (size_t k = 0; k < length; k++) {
     const double frequency = (double)dmd_min(k, length - k) / ((double)length * spacing);
     values[k] = frequency >= band[0] && frequency <= band[1] ? conj(values[k]) / (double)length : 0;
   }
-  dmd_fourier_transform(scope, plan, values);
+  dmd_fourier_transform(scope, values, length);
   for (size_t j = 0; j < row.columns; j++) {
     DMD_AT(row, 0, j) = mode.paired ? conj(values[j]) : creal(values[j]);
   }
@@ -65,13 +64,13 @@ static void pass_band(dmd_scope* scope, const dmd_reconstruction* self, const do
   const double per_step[2] = {band[0] * model->time_step, band[1] * model->time_step};
   const dmd_instants steps = dmd_run_instants(scope, model, self->run);
   const dmd_instants grid = dmd_even_instants(scope, steps, spacing);
-  const dmd_fourier_plan plan = dmd_plan_fourier(scope, dmd_fast_fourier_length(2 * grid.count));
+  const size_t length = dmd_fast_fourier_length(2 * grid.count);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t i = 0; i < coefficients.rows; i++) {
     dmd_progress(scope, (double)i / (double)coefficients.rows);
     const dmd_matrix row = dmd_interleaved(dmd_crows(coefficients, i, 1));
     const dmd_matrix even = dmd_resample(scope, row, steps, grid);
-    filter_row(scope, &plan, model->dynamics.modes[i], spacing, per_step,
+    filter_row(scope, length, model->dynamics.modes[i], spacing, per_step,
                dmd_cmatrix_view((double complex*)even.data, 1, grid.count));
     dmd_assign(row, dmd_resample(scope, even, grid, steps));
     dmd_scratch_rewind(scope, mark);

@@ -106,7 +106,6 @@ dmd_blocks dmd_plan_blocks(dmd_scope* scope, const dmd_timeline* timeline, size_
     self.window_squares += self.window[j] * self.window[j];
   }
   self.independent = count_independent(&self, hop);
-  self.plan = dmd_plan_fourier(scope, self.length);
   return self;
 }
 
@@ -159,7 +158,7 @@ void dmd_transform_blocks(dmd_scope* scope, const dmd_blocks* blocks, dmd_matrix
   const dmd_matrix parts = dmd_interleaved(packed);
   for (size_t block = 0; block < blocks->count; block++) {
     pack(blocks, block, rows, means.data, parts);
-    dmd_fourier_transform_rows(scope, &blocks->plan, packed);
+    dmd_fourier_transform_rows(scope, packed);
     for (size_t k = 0; k < blocks->frequency_count; k++) {
       unpack(&DMD_AT(parts, 0, k), &DMD_AT(parts, 0, (blocks->length - k) % blocks->length), rows.rows,
              (double*)&DMD_AT(transforms, 0, k * blocks->count + block));

@@ -23,7 +23,6 @@ typedef struct dmd_blocks {
   double* window;
   double window_squares;
   double independent; // how many blocks without overlap would give the same variance
-  dmd_fourier_plan plan;
 } dmd_blocks;
 
 // No block spans two runs or a long break. `length` 0 is automatic. In scratch memory.

@@ -16,16 +16,11 @@ size_t dmd_fast_fourier_length(size_t least) {
   return best;
 }
 
-dmd_fourier_plan dmd_plan_fourier(dmd_scope* scope, size_t length) {
-  (void)scope;
-  return (dmd_fourier_plan){length};
+void dmd_fourier_transform_rows(dmd_scope* scope, dmd_cmatrix values) {
+  DMD_REQUIRE(scope, dmd_eigen_fourier((double*)values.data, values.rows, values.columns), DMD_NO_MEMORY,
+              "There is no memory for a Fourier transform of %zu steps.", values.columns);
 }
 
-void dmd_fourier_transform_rows(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_cmatrix values) {
-  DMD_REQUIRE(scope, dmd_eigen_fourier((double*)values.data, values.rows, plan->length), DMD_NO_MEMORY,
-              "There is no memory for a Fourier transform of %zu steps.", plan->length);
-}
-
-void dmd_fourier_transform(dmd_scope* scope, const dmd_fourier_plan* plan, double complex* values) {
-  dmd_fourier_transform_rows(scope, plan, dmd_cmatrix_view(values, 1, plan->length));
+void dmd_fourier_transform(dmd_scope* scope, double complex* values, size_t length) {
+  dmd_fourier_transform_rows(scope, dmd_cmatrix_view(values, 1, length));
 }

@@ -4,21 +4,14 @@
 
 #include "support/matrix.h"
 
-// Read-only once made, so the tasks of a parallel loop may share one.
-typedef struct dmd_fourier_plan {
-  size_t length;
-} dmd_fourier_plan;
-
-// The least length at or above this one with no prime factor above 5.
+// The least length at or above this one with no prime factor above 5. Any other is right too, but a prime
+// factor p costs p products a value.
 size_t dmd_fast_fourier_length(size_t least);
 
-// Any length above 0 is right, but a prime factor p costs p products a value.
-dmd_fourier_plan dmd_plan_fourier(dmd_scope* scope, size_t length);
+// In place.
+void dmd_fourier_transform(dmd_scope* scope, double complex* values, size_t length);
 
-// Transforms plan->length values in place.
-void dmd_fourier_transform(dmd_scope* scope, const dmd_fourier_plan* plan, double complex* values);
-
-// Transforms each row of a contiguous matrix of plan->length columns in place. Faster than one at a time.
-void dmd_fourier_transform_rows(dmd_scope* scope, const dmd_fourier_plan* plan, dmd_cmatrix values);
+// Each row of a contiguous matrix, in place. Faster than one at a time.
+void dmd_fourier_transform_rows(dmd_scope* scope, dmd_cmatrix values);
 
 #endif

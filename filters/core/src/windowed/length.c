@@ -36,8 +36,7 @@ static double* periodogram(dmd_scope* scope, dmd_matrix rows, size_t size) {
           (DMD_AT(rows, i, j) - mean) / unit * sin(M_PI * ((double)j + 0.5) / (double)rows.columns);
     }
   }
-  const dmd_fourier_plan plan = dmd_plan_fourier(scope, size);
-  dmd_fourier_transform_rows(scope, &plan, values);
+  dmd_fourier_transform_rows(scope, values);
   double* power = DMD_NEW(scope, double, size / 2 + 1);
   for (size_t k = 0; k <= size / 2; k++) {
     power[k] = pow(dmd_cnorm(dmd_ccolumns(values, k, 1)), 2);
