@@ -64,7 +64,7 @@ class Outputs:
         values = np.asarray(array.values)
         if array.association != On.POINTS:
             return values
-        return values.reshape(*self.shape, *[array.components] * (array.components > 1))
+        return values.reshape((*self.shape, *[array.components] * (array.components > 1)))
 
     @property
     def fields(self) -> dict[str, NDArray[Any]]:

@@ -1,5 +1,5 @@
-#include "bayes/random.h"
 #include "support.h"
+#include "support/random.h"
 
 #include <stdlib.h>
 

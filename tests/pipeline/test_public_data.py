@@ -49,6 +49,35 @@ def test_hourly_weather_has_daily_cycles():
     assert frequencies[frequencies > 0.5][:3] == pytest.approx([1, 2, 3], abs=1e-3)
 
 
+@pytest.mark.parametrize("using", ["DynamicModeDecomposition", "BayesianDMD"])
+@pytest.mark.parametrize("name, unit, lines", [
+    ("ETTh2", "Day", [1, 2]), ("co2", "Year", [1, 2]), ("nino12", "Input", [1, 2]),
+    ("grid-power", "Second", [59.97, 5 * 59.97, 7 * 59.97]),
+])
+def test_long_tables_have_their_known_lines(name, unit, lines, using):
+    reader = simple.OpenDataFile(public_data("records", f"{name}.csv"))
+    frequencies = table(decompose(reader, using=using, TimeUnit=unit))["Frequency"]
+    nearest = [frequencies[np.argmin(abs(frequencies - line))] for line in lines]
+    assert nearest == pytest.approx(lines, rel=2e-3)
+
+
+def test_sunspots_are_driven_and_a_turbulent_probe_has_no_line():
+    sunspots = spectrum("records", "sunspots.csv")
+    assert 10 < sunspots["Period"][0] < 12 and sunspots["Driven"][0] > 0.5
+    probe = spectrum("records", "channel-probe.csv")
+    assert np.all(probe["Driven"][probe["Frequency"] > 0] > 0.5)
+
+
+@pytest.mark.parametrize("using", ["DynamicModeDecomposition", "BayesianDMD"])
+def test_sea_temperature_keeps_its_harmonic_and_no_growing_mode(using):
+    reader = simple.NetCDFReader(FileName=[public_data("sst-ostia", "ostia_monthly.nc")])
+    reader.Dimensions = "(latitude, longitude)"
+    columns = table(decompose(reader, using=using, TimeUnit="Year"))
+    assert min(abs(columns["Frequency"] - 2)) < 0.02
+    # A tenth in a year is the error of a steady cycle's own estimate in so short a record.
+    assert np.all(columns["GrowthRate"] < 0.1)
+
+
 def joint_angles(path):
     """The frames of an .amc file, one a row."""
     frames = []

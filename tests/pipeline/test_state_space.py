@@ -124,6 +124,20 @@ def test_the_noise_that_a_compression_keeps_gives_no_modes(using, steps, directi
     assert (field_data(result)["Rank"], field_data(result)["Delays"]) == (4, 1)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_sixty_runs_of_two_or_three_steps(seed):
+    rng = np.random.default_rng(seed)
+    truths = np.array([0.55 * np.exp(1j), 0.8, 1])
+    shapes = rng.normal(size=(3, 64, 2)) @ [1, 1j]
+    runs = []
+    for steps in rng.integers(2, 4, 60):
+        starts = [rng.normal() + 1j * rng.normal(), rng.normal(), 1]
+        runs.append(((starts * truths ** STEP[:steps]) @ shapes).real + 1e-3 * rng.normal(size=(steps, 64)))
+    result = bayesian(*runs)
+    assert np.sort_complex(eigenvalues(result)) == approx(truths, abs=2e-4)
+    assert np.sqrt(table(result)["VarReal"]).max() < 2e-4
+
+
 def test_white_noise_has_no_modes(messages):
     assert len(table(bayesian(noise((100, 64), 1)))["Mode"]) == 0
     assert "No dynamics" in messages.warnings[0]
@@ -165,15 +179,22 @@ def test_the_ellipses_belong_to_the_field(points, unit):
     assert ellipses(points, unit) == approx(ellipses(64, 1), rel=0.1)
 
 
-def test_one_channel_with_many_lost_steps(messages):
-    steps = np.flatnonzero(np.random.default_rng(2).random(120) > 0.15).astype(float)
+@pytest.mark.parametrize("every_fourth", [False, True])
+def test_one_channel_with_many_lost_steps(every_fourth, messages):
+    kept = np.arange(120) % 4 < 3 if every_fourth else np.random.default_rng(2).random(120) > 0.15
+    steps = np.flatnonzero(kept).astype(float)
     angles = np.array([0.3, 0.9, 1.5])
     source = static(
         make_table(time=steps, tones=np.cos(np.outer(steps, angles)).sum(1) + noise(len(steps), 0.01))
     )
     assert np.sort(table(bayesian(source))["Frequency"]) == approx(angles / (2 * np.pi), abs=1e-4)
+    paired = decompose(source, Method="Exact")
+    if every_fourth:
+        assert "Lost steps" in messages.take_error()
+    else:
+        assert np.sort(table(paired)["Frequency"]) == approx(angles / (2 * np.pi), abs=2e-3)
     decompose(source, using="KernelDMD")
-    assert "Lost steps" in messages.take_error()
+    assert not every_fourth or "Lost steps" in messages.take_error()
 
 
 def test_a_long_table_of_one_channel():
@@ -197,9 +218,21 @@ def test_a_few_data_sets_of_each_kind_are_calibrated():
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("path", [("cylinder-experiment", "wake.pvd"), ("piv-groynes", "groynes.pvd")])
-def test_the_halves_of_a_record_agree(path):
-    reader = simple.OpenDataFile(public_data(*path))
+def test_the_halves_of_a_filmed_wake_shed_at_their_own_frequencies():
+    reader = simple.OpenDataFile(public_data("cylinder-experiment", "wake.pvd"))
+    times = np.array(reader.TimestepValues)
+    frames = np.array([point_arrays(reader, time)["intensity"] for time in times], float)
+    # The phase of the leading pair of directions, which needs no model.
+    pair = np.linalg.svd(frames - frames.mean(0), full_matrices=False)[0][:, :2] @ [1, 1j]
+    phase = np.unwrap(np.angle(pair))
+    for half in slice(0, 50), slice(50, 100):
+        columns = table(bayesian(reader, TimeWindow=times[half][[0, -1]]))
+        frequency = abs(np.polyfit(times[half], phase[half], 1)[0]) / (2 * np.pi)
+        assert columns["Frequency"][0] == approx(frequency, rel=0.01)
+
+
+def test_the_halves_of_a_record_agree():
+    reader = simple.OpenDataFile(public_data("piv-groynes", "groynes.pvd"))
     times = list(reader.TimestepValues)
     centers, covariances = [], []
     for window in (times[0], times[49]), (times[50], times[-1]):

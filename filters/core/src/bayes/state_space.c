@@ -1,9 +1,9 @@
 #include "bayes/state_space.h"
 
 #include "bayes/diagnostics.h"
-#include "bayes/random.h"
 #include "control/control.h"
 #include "linear/automatic.h"
+#include "support/random.h"
 #include "support/sorting.h"
 #include "support/triangular.h"
 

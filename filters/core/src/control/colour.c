@@ -122,7 +122,8 @@ static extent choose_extent(dmd_scope* scope, const dmd_forced_record* record, d
 static dmd_matrix weigh(dmd_scope* scope, const dmd_forced_record* record, dmd_matrix background, double rows,
                         double used, dmd_colour* colour) {
   const double freedom = fmax(rows - used, 1);
-  const dmd_channel_weights weights = dmd_weigh_channels(scope, background, freedom, record->floor);
+  const dmd_channel_weights weights =
+      dmd_weigh_channels(scope, background, freedom, record->floor, background.columns);
   const double estimated = (double)weights.mixing.rows + used;
   colour->inflation = 1 + 2 * estimated / freedom;
   colour->deviance = weights.log_volume + (double)background.columns * log(freedom / rows);

@@ -1,5 +1,5 @@
-// A check on lines that the choice of channels cannot fool. Among more directions than a quarter of the
-// steps, the strongest ones of a coloured background are those that happen to look like waves.
+// A check on lines that the choice of channels cannot fool. Among many directions and few steps, the
+// strongest ones of a coloured background are those that happen to look like waves.
 #ifndef DMD_IDENTIFY_CONTRAST_H
 #define DMD_IDENTIFY_CONTRAST_H
 

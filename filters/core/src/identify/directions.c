@@ -11,6 +11,7 @@ enum {
   MOST_CLEAN_CHANNELS = 256,
   SPARE_CHANNELS = 8, // below the noise's edge, where a narrow mode can still show
   STEPS_PER_CHANNEL = 4,
+  FAIR_STEPS_PER_CHANNEL = 12, // from which the channels' covariance can be told, and weighed by
   COLOUR_LAGS = 8
 };
 
@@ -145,18 +146,9 @@ static dmd_symmetric_eigen leading_directions(dmd_scope* scope, dmd_matrix value
 // Among many directions of red noise, the strongest are those that happen to look like slow waves. Those that
 // are strongest once the noise is white have no such bias, and a wave that is faint in all but its own band
 // is among them.
-static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, size_t most,
-                                      dmd_record* record) {
-  const dmd_autoregression colour = common_colour(scope, series, &record->clock, record->values);
-  const dmd_matrix white = dmd_copy(scope, record->values);
-  dmd_whiten_in_time(scope, &record->clock, colour, white);
-  if (white.columns * STEPS_PER_CHANNEL > white.rows) {
-    record->whole = white;
-    record->colour = colour;
-  }
-  if (colour.columns == 0) {
-    return;
-  }
+static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, dmd_matrix white,
+                                      size_t most, dmd_record* record) {
+
   const size_t count = dmd_min(most + SPARE_CHANNELS, white.columns);
   const dmd_symmetric_eigen leading = leading_directions(scope, white, count);
   const double after = pow(dmd_norm(white), 2) - pow(dmd_norm(dmd_matrix_view(leading.values, count, 1)), 2);
@@ -194,10 +186,17 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
   record.values = dmd_transpose(scope, dmd_rows(series->coordinates, 0, usable));
   dmd_scale(record.values, 1 / unit);
 
-  if (usable > most) {
-    if (series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
-      choose_by_whitened_energy(scope, series, most, &record);
+  const bool is_many = usable * FAIR_STEPS_PER_CHANNEL > steps && usable > SPARE_CHANNELS;
+  if ((is_many || usable > most) && series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
+    record.colour = common_colour(scope, series, &record.clock, record.values);
+    const dmd_matrix white = dmd_copy(scope, record.values);
+    dmd_whiten_in_time(scope, &record.clock, record.colour, white);
+    record.whole = is_many ? white : record.whole;
+    if (usable > most && record.colour.columns > 0) {
+      choose_by_whitened_energy(scope, series, white, most, &record);
     }
+  }
+  if (usable > most) {
     record.values.columns = dmd_min(most, dmd_max(record.standing + SPARE_CHANNELS, least));
   }
   record.standing = dmd_min(record.standing, record.values.columns);

@@ -19,7 +19,7 @@ static const double LEAST_SHARE = 0.01;
 typedef struct trend {
   double complex shift;    // of the rate, from before the split to after it
   double explained, total; // weighted sums of squares
-  double weights[2];       // before and after
+
   size_t step;
 } trend;
 
@@ -31,15 +31,15 @@ typedef struct blocks {
 
 // The instrument comes from the step before, so that the noise of a measurement biases nothing.
 static blocks score_blocks(dmd_scope* scope, const dmd_clock* clock, dmd_exponent exponent,
-                           const double complex* model, const double complex* measured) {
+                           const double complex* values) {
   blocks found = {.count = dmd_min(MOST_BLOCKS, clock->steps / STEPS_PER_BLOCK)};
   double complex* factors = DMD_NEW(scope, double complex, clock->steps);
   dmd_fill_factors(clock, exponent, factors);
   for (size_t k = 0; k < clock->stretch_count; k++) {
     for (size_t j = clock->stretch_starts[k] + 2; j < clock->stretch_starts[k + 1]; j++) {
-      const double complex slope = clock->lapses[j] * factors[j] * factors[j - 1] * model[j - 2];
+      const double complex slope = clock->lapses[j] * factors[j] * factors[j - 1] * values[j - 2];
       const size_t block = j * found.count / clock->steps;
-      found.scores[block] += conj(slope) * (measured[j] - factors[j] * measured[j - 1]);
+      found.scores[block] += conj(slope) * (values[j] - factors[j] * values[j - 1]);
       found.weights[block] += dmd_squared_magnitude(slope);
     }
   }
@@ -65,10 +65,8 @@ static trend trend_of(const blocks* own, size_t steps) {
     // A burst in the first or the last block is no change.
     const bool is_inside = dmd_min(b, own->count - b) * FEWEST_BLOCKS >= own->count;
     if (is_inside && share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > best.explained) {
-      best = (trend){-excess / share,
-                     dmd_squared_magnitude(excess) / share,
-                     best.total,
-                     {before, weight - before},
+      best = (trend){-excess / share, dmd_squared_magnitude(excess) / share, best.total,
+
                      (b * steps + own->count - 1) / own->count};
     }
     const double complex offset = own->scores[b] - score / weight * own->weights[b];
@@ -97,6 +95,10 @@ typedef struct survey {
   dmd_cmatrix overlaps; // of the shapes
   trend* trends;        // behind each mode's drift
 } survey;
+
+static double complex* unsmoothed(const dmd_found_mode* mode) {
+  return mode->filtered != NULL ? mode->filtered : mode->coefficients;
+}
 
 static void note(survey* self, size_t index, const trend* found, double drift) {
   if (drift > self->structure->modes[index].drift) {
@@ -143,25 +145,55 @@ static double complex* demodulated(dmd_scope* scope, const survey* self, size_t 
   return along.data;
 }
 
-static void try_alone(dmd_scope* scope, survey* self, size_t index) {
+static void try_driven(dmd_scope* scope, survey* self, size_t index) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* mode = &self->structure->modes[index];
-  const dmd_cmatrix measured = dmd_ccopy(scope, dmd_cmatrix_view(mode->coefficients, clock->steps, 1));
-  if (mode->is_line) {
-    dmd_add(dmd_interleaved(measured), 1, dmd_interleaved(along_shape(scope, self, index, self->rest, 'N')));
-  }
-  const blocks own = score_blocks(scope, clock, mode->exponent, mode->coefficients, measured.data);
+  const blocks own = score_blocks(scope, clock, mode->exponent, unsmoothed(mode));
   const trend found = trend_of(&own, clock->steps);
-  double drift = drift_of(&found, mode->exponent.paired, (double)own.count);
-  if (mode->is_line && drift > 0) {
-    // A smooth background makes neighbouring blocks err alike. A line's variance allows for that, and in a
-    // part of the record rises as the cube of its share.
-    const double weight = found.weights[0] + found.weights[1];
-    const double variance = DMD_AT(self->structure->covariance, mode->state, mode->state) *
-                            (pow(weight / found.weights[0], 3) + pow(weight / found.weights[1], 3));
-    drift = fmin(drift, cabs(found.shift) / sqrt(variance + DBL_MIN));
+  note(self, index, &found, drift_of(&found, mode->exponent.paired, (double)own.count));
+}
+
+// How the misfit would move a line's rate in the steps [first, end), and the spread of its energy there in
+// time.
+static double complex shift_in(const dmd_clock* clock, const double complex* line,
+                               const double complex* misfit, size_t first, size_t end, double* spread) {
+  double energy = DBL_MIN;
+  double moment = 0;
+  for (size_t j = first; j < end; j++) {
+    energy += dmd_squared_magnitude(line[j]);
+    moment += dmd_squared_magnitude(line[j]) * clock->times[j];
   }
-  note(self, index, &found, drift);
+  double complex score = 0;
+  *spread = DBL_MIN;
+  for (size_t j = first; j < end; j++) {
+    const double complex slope = (clock->times[j] - moment / energy) * line[j];
+    score += conj(slope) * misfit[j];
+    *spread += dmd_squared_magnitude(slope);
+  }
+  return score / *spread;
+}
+
+// A line is far better known over many steps than from one to the next, so it is fitted to each half of its
+// energy.
+static void try_line(dmd_scope* scope, survey* self, size_t index) {
+  const dmd_clock* clock = &self->structure->clock;
+  const dmd_found_mode* mode = &self->structure->modes[index];
+  const dmd_cmatrix misfit = along_shape(scope, self, index, self->rest, 'N');
+  trend found = {0};
+  double left = pow(dmd_cnorm(dmd_cmatrix_view(mode->coefficients, clock->steps, 1)), 2) / 2;
+  while (left > 0 && found.step + 1 < clock->steps) {
+    left -= dmd_squared_magnitude(mode->coefficients[found.step++]);
+  }
+  double spreads[3];
+  shift_in(clock, mode->coefficients, misfit.data, 0, clock->steps, &spreads[0]);
+  found.shift = shift_in(clock, mode->coefficients, misfit.data, found.step, clock->steps, &spreads[1]) -
+                shift_in(clock, mode->coefficients, misfit.data, 0, found.step, &spreads[2]);
+  // The variance is that of a weighted fit. This plain one errs at least as its own misfit says.
+  const double plain = pow(dmd_cnorm(misfit), 2) / (double)clock->steps;
+  const double level =
+      fmax(2 * DMD_AT(self->structure->covariance, mode->state, mode->state) * spreads[0], plain);
+  note(self, index, &found,
+       cabs(found.shift) / sqrt(level * (1 / spreads[1] + 1 / spreads[2]) / 2 + DBL_MIN));
 }
 
 // Whether the oscillation b could be part of one that has changed: in the shape of the family's first, and,
@@ -202,7 +234,7 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
     const double complex share =
         DMD_AT(self->overlaps, family[0], family[k]) / DMD_AT(self->overlaps, family[0], family[0]);
     for (size_t j = 0; j < clock->steps; j++) {
-      sum[j] += share * mode->coefficients[j];
+      sum[j] += share * unsmoothed(mode)[j];
     }
     const bool counts = !mode->is_line && mode->energy > LEAST_SHARE * modes[family[0]].energy;
     slowest = !counts ? slowest : fmin(slowest, fabs(creal(mode->exponent.rate)));
@@ -214,7 +246,7 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
   // Lines may cancel against those of other families, which spoils their own sum.
   const bool has_cycles = cimag(steady.rate) * clock->span > 2 * M_PI * FEWEST_BLOCKS;
   sum = isinf(slowest) && has_cycles ? demodulated(scope, self, family[0]) : sum;
-  const blocks own = score_blocks(scope, clock, steady, sum, sum);
+  const blocks own = score_blocks(scope, clock, steady, sum);
   const trend found = trend_of(&own, clock->steps);
   // Driven modes take turns to lead, each for about its lifetime.
   const double independent = fmin(fmax(slowest * clock->span, MOST_BLOCKS / 2.0), (double)own.count);
@@ -263,7 +295,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t i = 0; i < structure->count; i++) {
     if (!structure->modes[i].exponent.constant) {
-      try_alone(scope, &self, i);
+      (structure->modes[i].is_line ? try_line : try_driven)(scope, &self, i);
       dmd_scratch_rewind(scope, prepared);
     }
   }

@@ -1,168 +1,35 @@
 #include "identify/driven.h"
 
 #include "identify/band.h"
+#include "identify/components.h"
 #include "identify/exponentials.h"
-#include "identify/periodogram.h"
 #include "identify/polish.h"
 #include "identify/significance.h"
-#include "support/decompose.h"
-#include "support/sorting.h"
 #include "support/triangular.h"
 
 #include <float.h>
 
-enum { MOST_NARROW_MODES = 16, STEPS_PER_CHANNEL = 3, BAND_BLOCKS = 256 };
-
-static dmd_matrix take_means(dmd_scope* scope, dmd_matrix values) {
-  const dmd_matrix means = dmd_zeros(scope, 1, values.columns);
-  for (size_t c = 0; c < values.columns; c++) {
-    for (size_t j = 0; j < values.rows; j++) {
-      means.data[c] += DMD_AT(values, j, c) / (double)values.rows;
-    }
-    for (size_t j = 0; j < values.rows; j++) {
-      DMD_AT(values, j, c) -= means.data[c];
-    }
-  }
-  return means;
-}
-
-static void add_to_rows(dmd_matrix values, double factor, dmd_matrix row) {
-  for (size_t c = 0; c < values.columns; c++) {
-    for (size_t j = 0; j < values.rows; j++) {
-      DMD_AT(values, j, c) += factor * DMD_AT(row, 0, c);
-    }
-  }
-}
-
-// Principal components. Those with a spectrum that is not flat come first, and the negligible ones last.
-typedef struct components {
-  dmd_matrix values, means;
-  size_t moving, live;
-} components;
-
-// Benjamini and Hochberg's (1995) rule: as strict as Bonferroni's on noise, and more lenient once many pass.
-static double least_passing(dmd_scope* scope, const double* surprises, size_t count) {
-  double* sorted = dmd_arena_copy(scope, &scope->scratch, surprises, count, sizeof(double));
-  dmd_sort(sorted, count);
-  for (size_t k = 0; k < count; k++) {
-    if (sorted[k] > dmd_least_surprise((double)count / (double)(count - k))) {
-      return sorted[k];
-    }
-  }
-  return INFINITY;
-}
-
-static components components_of(dmd_scope* scope, const dmd_record* record, const dmd_scanner* scanner,
-                                dmd_driven_search search) {
-  const size_t channels = record->values.columns;
-  const dmd_matrix centred = dmd_copy(scope, record->values);
-  const dmd_matrix means = search.about_mean ? take_means(scope, centred) : dmd_zeros(scope, 1, channels);
-  // The channels are graded, so the Cholesky factor keeps the digits of the weak ones.
-  const dmd_matrix root = dmd_zeros(scope, channels, channels);
-  dmd_absorb_rows(scope, root, dmd_copy(scope, centred));
-  const dmd_svd svd = dmd_singular_decomposition(scope, root);
-  const dmd_matrix principal = dmd_product(scope, centred, 'N', svd.vt, 'T');
-  components found = {.live = dmd_count_above(svd.values, channels, search.negligible)};
-  double* surprises = DMD_NEW(scope, double, channels);
-  for (size_t c = 0; c < found.live; c++) {
-    surprises[c] = dmd_strongest_bump(scope, scanner, dmd_columns(principal, c, 1), M_PI).surprise;
-  }
-  const double least = least_passing(scope, surprises, found.live);
-  // A few steps cannot show a spectrum, but may still predict each other.
-  size_t taken = isinf(least) ? dmd_min(record->standing, record->clock.steps / 4) : 0;
-  // Stronger components come along, unless they would outnumber those that move.
-  for (size_t c = 0, passed = 0; c < found.live; c++) {
-    passed += surprises[c] >= least;
-    taken = surprises[c] >= least && c <= 2 * passed + 1 ? c + 1 : taken;
-  }
-  taken = dmd_max(taken, search.order);
-  const size_t most = dmd_max(search.order, dmd_max(record->clock.steps / STEPS_PER_CHANNEL, 1));
-  const dmd_matrix rotation = dmd_zeros(scope, channels, channels);
-  bool* moves = DMD_NEW(scope, bool, channels);
-  for (size_t c = 0; c < found.live && found.moving < most; c++) {
-    moves[c] = c < taken || surprises[c] >= least;
-    found.moving += moves[c];
-  }
-  for (size_t c = 0, first = 0, other = found.moving; c < channels; c++) {
-    dmd_assign(dmd_rows(rotation, moves[c] ? first++ : other++, 1), dmd_rows(svd.vt, c, 1));
-  }
-  found.values = dmd_product(scope, centred, 'N', rotation, 'T');
-  found.means = dmd_product(scope, means, 'N', rotation, 'T');
-  return found;
-}
-
-// Whether the point that the moving components tend to differs from 0, by the intercept of their regression
-// on the step before. They are moved to lie about that point, or about 0.
-static bool centre_moving(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, dmd_matrix means) {
-  const size_t size = values.columns;
-  const bool* usable = dmd_unbroken_steps(scope, clock, 0, 1);
-  const dmd_matrix before = dmd_usable_rows(scope, values, usable, 0);
-  const dmd_matrix after = dmd_usable_rows(scope, values, usable, 1);
-  const double count = (double)before.rows;
-  const dmd_matrix mean_before = take_means(scope, before);
-  const dmd_matrix intercept = take_means(scope, after);
-  const dmd_matrix spread = dmd_gram(scope, before, 'T');
-  const dmd_matrix map =
-      dmd_solve_damped(scope, spread, DBL_EPSILON, dmd_product(scope, before, 'T', after, 'N'));
-  dmd_gemm(-1, before, 'N', map, 'N', 1, after);
-  dmd_gemm(-1, mean_before, 'N', map, 'N', 1, intercept);
-  const dmd_matrix loss = dmd_identity(scope, size);
-  dmd_add(loss, -1, map);
-  const dmd_matrix noise = dmd_gram(scope, after, 'T');
-  dmd_add(noise, DBL_EPSILON, spread);
-  // The point x has x loss = intercept, and is expected within the components' own spread.
-  const dmd_matrix weighted =
-      dmd_transpose(scope, dmd_solve_damped(scope, noise, 0, dmd_transpose(scope, loss)));
-  const dmd_matrix normal = dmd_solve_damped(scope, spread, DBL_EPSILON, dmd_identity(scope, size));
-  dmd_gemm(count, weighted, 'N', loss, 'T', 1, normal);
-  const dmd_matrix point =
-      dmd_solve_damped(scope, normal, 0, dmd_product(scope, weighted, 'N', intercept, 'T'));
-
-  dmd_gemm(1, means, 'N', loss, 'N', 1, intercept);
-  dmd_add(mean_before, 1, means);
-  const dmd_matrix leverage =
-      dmd_product(scope, mean_before, 'N',
-                  dmd_solve_damped(scope, spread, DBL_EPSILON, dmd_transpose(scope, mean_before)), 'N');
-  const dmd_matrix size_of_intercept = dmd_product(
-      scope, intercept, 'N', dmd_solve_damped(scope, noise, 0, dmd_transpose(scope, intercept)), 'N');
-  // A mean that is far outside the spread needs no test, and would fail it by its leverage.
-  const dmd_squares of_intercept = {size_of_intercept.data[0] / (1 / count + leverage.data[0]), (double)size};
-  // A regression's map forgets too soon, by about 1 / count for each cause, which inflates the intercept.
-  const double haste = 1 + (double)(size + 3) / count * sqrt((double)size) / fmax(dmd_norm(loss), 1 / count);
-  const bool has_mean = leverage.data[0] * count > (double)size ||
-                        dmd_surprise(of_intercept, (dmd_squares){haste * haste, count - 2 * (double)size}) >
-                            dmd_least_surprise(2);
-  add_to_rows(values, has_mean ? -count : 1, has_mean ? dmd_transpose(scope, point) : means);
-  return has_mean;
-}
-
-static bool has_mean(dmd_scope* scope, const dmd_record* record, const components* found) {
-  const double steps = (double)record->clock.steps;
-  dmd_squares means = {0};
-  for (size_t c = found->moving; c < found->values.columns; c++) {
-    const double norm = hypot(dmd_norm(dmd_columns(found->values, c, 1)), record->floor);
-    means = (dmd_squares){means.sum + steps * pow(found->means.data[c] / norm, 2), means.freedom + 1};
-  }
-  const bool in_moving =
-      found->moving > 0 && centre_moving(scope, &record->clock, dmd_columns(found->values, 0, found->moving),
-                                         dmd_columns(found->means, 0, found->moving));
-  return in_moving || dmd_surprise(means, (dmd_squares){1, steps - 1}) > dmd_least_surprise(2);
-}
+enum { MOST_CANCELLATION = 100, MOST_NARROW_MODES = 16, BAND_BLOCKS = 256 };
 
 typedef struct model {
   const dmd_record* record;
   dmd_matrix values;
+  size_t moving; // leading columns of them
   dmd_subspace subspace;
   dmd_predictor predictor;
   dmd_filtered filtered;
   dmd_channel_weights weights;
-  double freedom; // of an innovation's variance
+  dmd_matrix polished; // the rates' covariance, if they were
+  double freedom;      // of an innovation's variance
 } model;
 
 static void reweigh(dmd_scope* scope, model* self) {
   const dmd_matrix innovations = dmd_usable_rows(scope, self->filtered.innovations, self->subspace.usable, 1);
   self->freedom = fmax((double)innovations.rows - (double)self->predictor.gains.rows, 1);
-  self->weights = dmd_weigh_channels(scope, innovations, self->freedom, self->record->floor);
+  // The other components are orthogonal to the moving ones by construction, and weighing by that biases the
+  // rates.
+  self->weights =
+      dmd_weigh_channels(scope, innovations, self->freedom, self->record->floor, dmd_max(self->moving, 1));
 }
 
 static void refilter(dmd_scope* scope, model* self) {
@@ -183,7 +50,8 @@ static double cancellation_of(const model* self) {
 
 // Smooth data that no linear system made can be predicted by any number of states, whose modes then cancel.
 // With more noise assumed, fewer remain.
-static void fit_broad_modes(dmd_scope* scope, model* self, size_t moving, dmd_driven_search search) {
+static void fit_broad_modes(dmd_scope* scope, model* self, dmd_driven_search search) {
+  const size_t moving = self->moving;
   const dmd_clock* clock = &self->record->clock;
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (int digits = 9; digits >= 3; digits -= 3) {
@@ -194,8 +62,45 @@ static void fit_broad_modes(dmd_scope* scope, model* self, size_t moving, dmd_dr
     }
     self->predictor = dmd_predictor_of(scope, clock, self->values, moving, &self->subspace);
     refilter(scope, self);
-    if (self->subspace.features <= moving || cancellation_of(self) < 100) {
+    const bool is_rough = dmd_norm(self->filtered.innovations) > dmd_norm(self->values) / 3;
+    if (self->subspace.features <= moving || is_rough || cancellation_of(self) < MOST_CANCELLATION) {
       return;
+    }
+  }
+}
+
+static void polish_broad_modes(dmd_scope* scope, model* self) {
+  const size_t moving = self->moving;
+  const size_t observed = self->subspace.features == moving ? self->predictor.exponents.count : 0;
+  // With a state for each of many channels, the regression is the likeliest map already.
+  if (observed > 0 && self->predictor.gains.rows == moving && moving > DMD_FEW_CAUSES) {
+    return;
+  }
+  self->polished =
+      dmd_polish(scope, &self->record->clock, &self->predictor, self->values, &self->weights, observed);
+  if (self->polished.data != NULL) {
+    refilter(scope, self);
+  }
+}
+
+// The correlations look in every combination of the past and the future, and so ask more of a state than the
+// likelihood does.
+static void try_spare_states(dmd_scope* scope, model* self) {
+  const size_t moving = self->moving;
+  const model fewest = *self;
+  for (size_t spare = 1; spare <= fewest.subspace.spare; spare++) {
+    model more = fewest;
+    more.subspace.states.columns += spare;
+    more.predictor = dmd_predictor_of(scope, &self->record->clock, more.values, moving, &more.subspace);
+    refilter(scope, &more);
+    polish_broad_modes(scope, &more);
+    const double freedoms = (double)more.values.columns * log(self->freedom / more.freedom);
+    const double gain = more.freedom * (self->weights.log_volume - more.weights.log_volume + freedoms);
+    const size_t added = more.predictor.gains.rows - self->predictor.gains.rows;
+    const double excess = gain - dmd_chance_gain((double)(2 * moving * added), 4);
+    if (excess > 0 && cancellation_of(&more) < MOST_CANCELLATION) {
+
+      *self = more;
     }
   }
 }
@@ -235,7 +140,9 @@ static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* sc
   dmd_band_model own = {.blocks = dmd_blocks_along(scope, dmd_blocks_of(scope, &band, white), direction)};
   own.amplitude = dmd_cnorm(own.blocks) / sqrt((double)band.count);
   const dmd_wander wander = dmd_wander_in(scope, &band, own, 0);
-  if (wander.logarithm <= dmd_evidence_for(scope, &band, &own).logarithm) {
+  // What forgets within two steps would have shown at short lags.
+  if (wander.memory * clock->usual_lapse > 0.5 ||
+      wander.logarithm <= dmd_evidence_for(scope, &band, &own).logarithm) {
     return false;
   }
   const double decay = fmin(fmax(-creal(wander.rate), 0), wander.memory / 2);
@@ -269,7 +176,7 @@ static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* sc
 
 // The covariance that the rates would have if the states were seen and their map were free. Polishing moves
 // each mode by itself, so it does not see how modes trade with each other; the larger of the two holds.
-static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix polished, dmd_matrix kicks) {
+static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix kicks) {
   const dmd_exponents modes = self->predictor.exponents;
   const size_t order = kicks.columns;
   const dmd_matrix noise = dmd_gram(scope, kicks, 'T');
@@ -277,7 +184,7 @@ static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix 
   const dmd_matrix causes = dmd_usable_rows(scope, self->filtered.states, self->subspace.usable, 0);
   const dmd_matrix inverse =
       dmd_solve_damped(scope, dmd_gram(scope, causes, 'T'), DBL_EPSILON, dmd_identity(scope, order));
-  const dmd_matrix covariance = polished.data != NULL ? polished : dmd_zeros(scope, order, order);
+  const dmd_matrix covariance = self->polished.data != NULL ? self->polished : dmd_zeros(scope, order, order);
   const double lapse = self->record->clock.usual_lapse;
   for (size_t i = 0, a = 0; i < modes.count; a += 1 + modes.at[i++].paired) {
     const size_t b = a + modes.at[i].paired;
@@ -305,64 +212,46 @@ static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix 
   return covariance;
 }
 
-// If the noise in the measurement has covariance R, then R = (1 - shapes gains) Σ, and a state's error has
-// covariance P with P shapes^T = gains R.
-static double* error_variances(dmd_scope* scope, const model* self) {
-  const dmd_predictor* filter = &self->predictor;
-  const dmd_matrix innovations = dmd_usable_rows(scope, self->filtered.innovations, self->subspace.usable, 1);
-  const dmd_matrix noise = dmd_gram(scope, innovations, 'T');
-  dmd_gemm(-1, filter->shapes, 'N', dmd_product(scope, filter->gains, 'N', noise, 'N'), 'N', 1, noise);
-  const dmd_matrix errors =
-      dmd_least_squares(scope, filter->shapes, dmd_product(scope, noise, 'T', filter->gains, 'T'), 1e-6);
-  double* variances = DMD_NEW(scope, double, errors.rows);
-  for (size_t s = 0; s < errors.rows; s++) {
-    variances[s] = fmax(DMD_AT(errors, s, s), 0) / self->freedom;
-  }
-  return variances;
-}
-
 dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search) {
   const dmd_clock* clock = &record->clock;
   const dmd_scanner scanner = dmd_scanner_for(clock, 0);
-  const components found = components_of(scope, record, &scanner, search);
-  dmd_driven driven = {.has_mean = search.about_mean && has_mean(scope, record, &found)};
+  const dmd_components found = dmd_components_of(scope, record, &scanner, search);
+  dmd_driven driven = {.has_mean = search.about_mean && dmd_centre_components(scope, record, &found)};
   if (found.live == 0) {
     return driven;
   }
-  model self = {record, dmd_columns(found.values, 0, found.live),
+  model self = {record, dmd_columns(found.values, 0, found.live), found.moving,
                 .subspace.usable = dmd_unbroken_steps(scope, clock, 0, 1)};
-  fit_broad_modes(scope, &self, found.moving, search);
-  const size_t known = self.predictor.exponents.count;
-  const size_t observed = self.subspace.features == found.moving ? known : 0;
-  dmd_matrix polished = {0};
+  fit_broad_modes(scope, &self, search);
   if (search.lags == 0) {
-    polished = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, observed);
+    polish_broad_modes(scope, &self);
+    try_spare_states(scope, &self);
   }
-  if (polished.data != NULL) {
-    refilter(scope, &self);
-  }
+  const size_t known = self.predictor.exponents.count;
   const model broad = self;
   for (int added = 0; search.order + search.lags == 0 && added < MOST_NARROW_MODES &&
                       add_narrow_mode(scope, &self, &scanner);) {
     added++;
   }
   if (self.predictor.exponents.count > known) {
-    const dmd_matrix again = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
+    self.polished = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
     refilter(scope, &self);
     // Rounding spoils the joint filter if a new mode lies on an old one.
     const bool is_better =
         isfinite(dmd_norm(self.filtered.states)) && self.weights.log_volume < broad.weights.log_volume;
     self = is_better ? self : broad;
-    polished = is_better ? again : polished;
   }
-  const dmd_matrix kicks =
-      dmd_product(scope, dmd_usable_rows(scope, self.filtered.innovations, self.subspace.usable, 1), 'N',
-                  self.predictor.gains, 'T');
+  const dmd_matrix innovations = dmd_usable_rows(scope, self.filtered.innovations, self.subspace.usable, 1);
+  const dmd_matrix kicks = dmd_product(scope, innovations, 'N', self.predictor.gains, 'T');
+  const dmd_matrix spread = dmd_gram(scope, innovations, 'T');
+  dmd_scale(spread, 1 / self.freedom);
   driven.exponents = self.predictor.exponents;
-  driven.filtered = self.filtered;
-  driven.usable = self.subspace.usable;
-  driven.covariance = covariance_of(scope, &self, polished, kicks);
-  driven.error_variances = error_variances(scope, &self);
+  driven.filtered = self.filtered.states;
+  driven.smoothed = dmd_smooth(scope, clock, &self.predictor, &self.filtered, spread);
+  driven.channels = self.values;
+  driven.shapes = self.predictor.shapes;
+  driven.covariance = covariance_of(scope, &self, kicks);
+
   driven.kick_variances = DMD_NEW(scope, double, kicks.columns);
   for (size_t s = 0; s < kicks.columns; s++) {
     driven.kick_variances[s] = pow(dmd_norm(dmd_columns(kicks, s, 1)), 2) / self.freedom;

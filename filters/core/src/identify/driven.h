@@ -3,7 +3,7 @@
 #define DMD_IDENTIFY_DRIVEN_H
 
 #include "identify/directions.h"
-#include "identify/predictor.h"
+#include "identify/smoother.h"
 
 typedef struct dmd_driven_search {
   size_t order, lags; // 0 = chosen
@@ -13,12 +13,14 @@ typedef struct dmd_driven_search {
 
 typedef struct dmd_driven {
   dmd_exponents exponents;
-  dmd_filtered filtered;
-  dmd_matrix covariance; // of the rates, in the order of dmd_shift_exponents
-  bool* usable;          // the next step's prediction has its whole past
+  dmd_matrix filtered; // states
+  dmd_smoothed smoothed;
+  dmd_matrix channels, shapes; // the former are about states shapes^T
+  dmd_matrix covariance;       // of the rates, in the order of dmd_shift_exponents
+
   bool has_mean;
-  double* kick_variances;  // of each state: what a step's innovation adds to it
-  double* error_variances; // of each state: how far the true one is from it
+  double* kick_variances; // of each state: what a step's innovation adds to it
+
 } dmd_driven;
 
 dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search);

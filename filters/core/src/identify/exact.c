@@ -1,5 +1,6 @@
 #include "identify/exact.h"
 
+#include <float.h>
 #include <math.h>
 
 enum { STEPS = 5 }; // of refinement, in which an exact fit gains several digits
@@ -64,10 +65,11 @@ bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents s
       adopt_if_exact(scope, &target, steady, &fit);
     }
   }
+  // Rounding errors are not independent, and average out less than noise.
+  const double rounding = fmin(10 * (sqrt(fit.cost) + DBL_EPSILON), target.floor);
   *lines = (dmd_lines){fit.exponents, dmd_inverse_curvature(scope, &fit), .exact = true};
   for (size_t i = 0; i < fit.exponents.count; i++) {
-    dmd_scale_deviations(lines->covariance, fit.exponents, i,
-                         target.floor / sqrt((double)record->clock.steps));
+    dmd_scale_deviations(lines->covariance, fit.exponents, i, rounding / sqrt((double)record->clock.steps));
   }
   return true;
 }

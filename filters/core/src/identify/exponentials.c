@@ -59,6 +59,11 @@ dmd_matrix dmd_solve_damped(dmd_scope* scope, dmd_matrix curvature, double dampi
   return solution;
 }
 
+dmd_matrix dmd_regression(dmd_scope* scope, dmd_matrix causes, dmd_matrix effects) {
+  return dmd_solve_damped(scope, dmd_gram(scope, causes, 'T'), 16 * DBL_EPSILON,
+                          dmd_product(scope, causes, 'T', effects, 'N'));
+}
+
 dmd_matrix dmd_inverse_curvature(dmd_scope* scope, const dmd_projection* fit) {
   return dmd_solve_damped(scope, fit->curvature, 0, dmd_identity(scope, fit->curvature.rows));
 }

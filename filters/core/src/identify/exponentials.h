@@ -45,6 +45,9 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
 // The solution of (curvature + damping diag(curvature)) x = sides.
 dmd_matrix dmd_solve_damped(dmd_scope* scope, dmd_matrix curvature, double damping, dmd_matrix sides);
 
+// The x for which causes x is nearest to effects, by the normal equations.
+dmd_matrix dmd_regression(dmd_scope* scope, dmd_matrix causes, dmd_matrix effects);
+
 dmd_matrix dmd_inverse_curvature(dmd_scope* scope, const dmd_projection* fit);
 
 // Scales the rows and columns of one exponent's states.

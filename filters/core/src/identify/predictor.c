@@ -23,16 +23,11 @@ void dmd_turn_columns(dmd_matrix columns, double complex factor) {
   }
 }
 
-static dmd_matrix regress(dmd_scope* scope, dmd_matrix causes, dmd_matrix effects) {
-  return dmd_solve_damped(scope, dmd_gram(scope, causes, 'T'), 16 * DBL_EPSILON,
-                          dmd_product(scope, causes, 'T', effects, 'N'));
-}
-
 // The states in the real eigenvectors of their one-step map, each mode with unit variance.
 static dmd_matrix modal_states(dmd_scope* scope, const dmd_clock* clock, const dmd_subspace* subspace,
                                dmd_matrix states, dmd_matrix after, dmd_exponents* exponents) {
   const size_t order = states.columns;
-  const dmd_matrix map = regress(scope, dmd_usable_rows(scope, states, subspace->usable, 0), after);
+  const dmd_matrix map = dmd_regression(scope, dmd_usable_rows(scope, states, subspace->usable, 0), after);
   if (subspace->is_sparse && states.data == subspace->states.data) {
     dmd_drop_chance_entries(map, after);
   }
@@ -183,12 +178,13 @@ dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_mat
   const dmd_matrix states = separate_modes(scope, clock, subspace, &predictor.exponents, predicted);
   const dmd_matrix causes = dmd_usable_rows(scope, predicted, subspace->usable, 1);
   const dmd_matrix innovations = dmd_usable_rows(scope, dmd_columns(values, 0, moving), subspace->usable, 1);
-  const dmd_matrix shapes = regress(scope, causes, innovations);
+  const dmd_matrix shapes = dmd_regression(scope, causes, innovations);
   dmd_gemm(-1, causes, 'N', shapes, 'N', 1, innovations);
   dmd_matrix gains = {0};
   if (subspace->features == moving) {
     // The state is a function of its own step alone, even if no noise shows that.
-    gains = regress(scope, dmd_columns(values, 0, moving), states);
+    gains = dmd_regression(scope, dmd_columns(values, 0, moving), states);
+    dmd_assign(shapes, dmd_regression(scope, states, dmd_columns(values, 0, moving)));
   } else {
     const dmd_matrix kicks = dmd_usable_rows(scope, states, subspace->usable, 1);
     dmd_add(kicks, -1, causes);

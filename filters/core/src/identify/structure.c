@@ -93,7 +93,7 @@ static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_f
   const dmd_mark mark = dmd_scratch_mark(scope);
   double complex* factors = DMD_NEW(scope, double complex, clock->steps);
   dmd_fill_factors(clock, mode->exponent, factors);
-  const double complex* values = mode->coefficients;
+  const double complex* values = mode->filtered;
   double kicks = 0;
   double starts = DBL_MIN;
   for (size_t run = 0; run < clock->run_count; run++) {
@@ -118,28 +118,31 @@ static double steepest_growth(const dmd_clock* clock, const dmd_found_mode* mode
   return (fmax(log(halves[1]) - log(halves[0]), 0) + 1) / clock->span;
 }
 
-// A state has taken in its own step's noise, so regressing that step on it overstates the shape. Regressing
-// on its prediction does not, but tells nothing of a mode that is gone in a step. Hence both, the first with
-// little weight.
-static dmd_matrix driven_shapes(dmd_scope* scope, const builder* self, const dmd_driven* driven) {
-  const double weight = 0.1;
-  const size_t order = driven->filtered.states.columns;
-  const size_t size = order + driven->has_mean;
-  const dmd_matrix now = dmd_zeros(scope, self->all.rows, size);
-  const dmd_matrix ahead = dmd_zeros(scope, self->all.rows, size);
-  for (size_t j = 0; j < now.rows; j++) {
-    for (size_t s = 0; s < size; s++) {
-      const bool usable = order > 0 && j > 0 && driven->usable[j - 1];
-      DMD_AT(now, j, s) = s < order ? DMD_AT(driven->filtered.states, j, s) : 1;
-      DMD_AT(ahead, j, s) = !usable ? 0 : s < order ? DMD_AT(driven->filtered.predicted, j, s) : 1;
-    }
+static dmd_matrix beside_ones(dmd_scope* scope, dmd_matrix values, size_t steps, bool has_ones) {
+  const dmd_matrix both = dmd_zeros(scope, steps, values.columns + has_ones);
+  dmd_assign(dmd_columns(both, 0, values.columns), values);
+  for (size_t j = 0; j < steps && has_ones; j++) {
+    DMD_AT(both, j, values.columns) = 1;
   }
-  const dmd_matrix normal = dmd_gram(scope, ahead, 'T');
-  dmd_add(normal, weight, dmd_gram(scope, now, 'T'));
-  dmd_add(ahead, weight, now);
-  const dmd_matrix shapes =
-      dmd_solve_damped(scope, normal, DBL_EPSILON, dmd_product(scope, ahead, 'T', self->all, 'N'));
-  dmd_gemm(-1, now, 'N', shapes, 'N', 1, self->all);
+  return both;
+}
+
+// A state has taken in its own step's noise, so regressing that step on it overstates the shape. What the
+// model takes for noise in its channels is taken out first.
+static dmd_matrix driven_shapes(dmd_scope* scope, const builder* self, const dmd_driven* driven) {
+  const size_t steps = self->all.rows;
+  const dmd_matrix states = beside_ones(scope, driven->smoothed.states, steps, driven->has_mean);
+  const dmd_matrix shapes = dmd_regression(scope, states, self->all);
+  if (driven->exponents.count > 0) {
+    const dmd_matrix noise = dmd_copy(scope, driven->channels);
+    dmd_gemm(-1, driven->smoothed.states, 'N', driven->shapes, 'T', 1, noise);
+    const dmd_matrix to_all =
+        dmd_regression(scope, beside_ones(scope, driven->channels, steps, true), self->all);
+    const dmd_matrix excess = dmd_regression(scope, states, noise);
+    dmd_gemm(-1, dmd_rows(excess, 0, driven->shapes.columns), 'N', dmd_rows(to_all, 0, noise.columns), 'N', 1,
+             dmd_rows(shapes, 0, driven->shapes.columns));
+  }
+  dmd_gemm(-1, states, 'N', shapes, 'N', 1, self->all);
   return shapes;
 }
 
@@ -157,13 +160,16 @@ static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven
     for (size_t c = 0; c < shapes.columns; c++) {
       mode->shape[c] = CMPLX(DMD_AT(shapes, s, c), paired ? -DMD_AT(shapes, s + 1, c) : 0);
     }
+    mode->filtered = DMD_NEW(scope, double complex, self->all.rows);
     for (size_t j = 0; j < self->all.rows; j++) {
-      mode->coefficients[j] = is_mean ? 1 : dmd_coefficient(driven->filtered.states, j, s, paired);
+      mode->coefficients[j] = is_mean ? 1 : dmd_coefficient(driven->smoothed.states, j, s, paired);
+      mode->filtered[j] = is_mean ? 1 : dmd_coefficient(driven->filtered, j, s, paired);
     }
     for (size_t part = 0; part <= paired && !is_mean; part++, s++) {
-      mode->error_variance += driven->error_variances[s];
-      mode->process_variance += driven->kick_variances[s] -
-                                driven->error_variances[s] * expm1(2 * fmin(creal(mode->exponent.rate), 0));
+      mode->error_variance += driven->smoothed.variances[s];
+      mode->process_variance +=
+          driven->kick_variances[s] -
+          driven->smoothed.filter_variances[s] * expm1(2 * fmin(creal(mode->exponent.rate), 0));
     }
     if (creal(mode->exponent.rate) > 0) {
       mode->exponent.rate = CMPLX(fmin(creal(mode->exponent.rate), steepest_growth(&self->rest.clock, mode)),
@@ -275,6 +281,16 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
     noise = fmax(noise, dmd_norm(dmd_columns(self.all, c, 1)));
   }
   found->misfit = hypot(unit * dmd_norm(self.all), sqrt(series->dropped_energy)) / root_steps;
+  // Even a state that one step shows in full has that step's noise along its shape, less what the steps
+  // on either side tell.
+  const double level =
+      pow(found->misfit / unit, 2) / fmax((double)series->value_count - (double)found->rank, 1);
+  for (size_t i = 0; i < found->count; i++) {
+    const double size = dmd_cnorm(dmd_cmatrix_view(modes[i].shape, rows, 1)) / (1 + modes[i].exponent.paired);
+    const bool is_seen = modes[i].driven > 0 && series->value_count > found->rank;
+    const double told = size * size / (level + DBL_MIN) + 2 / (modes[i].process_variance + DBL_MIN);
+    modes[i].error_variance = fmax(modes[i].error_variance, is_seen ? 1 / told : 0);
+  }
   found->directions = dmd_min(dmd_max(record->standing, found->rank), rows);
   const dmd_delays delays =
       found->count > 0 ? dmd_delays_for(scope, found, rows, noise / root_steps, record->floor / root_steps)

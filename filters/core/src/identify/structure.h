@@ -10,6 +10,7 @@ typedef struct dmd_found_mode {
   size_t state;                 // where its rate is in the covariance
   double complex* shape;        // r coordinates
   double complex* coefficients; // m
+  double complex* filtered; // m, or NULL: the same from each step's past alone, whose kicks are independent
   bool is_line;
   double driven;           // the share of its energy that noise gave it
   double drift;            // how far the rate moves between parts of the record, in its own deviations

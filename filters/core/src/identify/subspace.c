@@ -24,17 +24,21 @@ bool* dmd_unbroken_steps(dmd_scope* scope, const dmd_clock* clock, size_t before
   return unbroken;
 }
 
-void dmd_drop_chance_entries(dmd_matrix coefficients, dmd_matrix effects) {
-
+double dmd_drop_chance_entries(dmd_matrix coefficients, dmd_matrix effects) {
   const double threshold = 4 * log((double)coefficients.rows / DMD_FEW_CAUSES);
+  size_t dropped = 0;
   for (size_t c = 0; c < coefficients.columns; c++) {
     const dmd_matrix own = dmd_columns(coefficients, c, 1);
     const double left = pow(dmd_norm(dmd_columns(effects, c, 1)), 2) - pow(dmd_norm(own), 2);
-    const double least = threshold * left / fmax((double)effects.rows - (double)own.rows, 1);
+    const double chance = fmax(left, DBL_MIN) / fmax((double)effects.rows - (double)own.rows, 1);
     for (size_t i = 0; i < own.rows; i++) {
-      own.data[i] = i == c || own.data[i] * own.data[i] > least ? own.data[i] : 0;
+      if (i != c && own.data[i] * own.data[i] <= threshold * chance) {
+        dropped++;
+        own.data[i] = 0;
+      }
     }
   }
+  return (double)dropped / (double)(coefficients.rows * coefficients.columns);
 }
 
 dmd_matrix dmd_usable_rows(dmd_scope* scope, dmd_matrix values, const bool* usable, size_t shift) {
@@ -178,9 +182,9 @@ typedef struct analysis {
   dmd_svd svd;
 } analysis;
 
-// Whether a correlation, of so many times the usual variance, stands above the edge of what noise gives in
-// the rows and columns left.
-static bool stands_out(const analysis* self, size_t index, double inflation) {
+// Of a correlation with so many times the usual variance, against the edge of what noise gives in the rows
+// and columns left.
+static double surprise_of(const analysis* self, size_t index, double inflation) {
   const double taken = self->clock->taken;
   const double futures = (double)(self->svd.u.rows - index);
   const double pasts = (double)(self->svd.vt.columns - index);
@@ -188,7 +192,7 @@ static bool stands_out(const analysis* self, size_t index, double inflation) {
                                  dmd_noise_edge(futures, pasts)};
   const dmd_squares rest = {1,
                             (double)self->past.rows * (1 - taken) - (double)self->past.columns - futures + 1};
-  return dmd_surprise(explained, rest) > dmd_least_surprise(1);
+  return dmd_surprise(explained, rest);
 }
 
 // Futures overlap, and noise may come in bursts. So the products of one pair of variates vary more than
@@ -213,11 +217,12 @@ static double inflation_of(dmd_scope* scope, const analysis* self, size_t index,
 
 static size_t count_correlations(dmd_scope* scope, const analysis* self, size_t lags) {
   size_t order = 0;
-  while (order < self->svd.count && stands_out(self, order, 1)) {
+  while (order < self->svd.count && surprise_of(self, order, 1) > dmd_least_surprise(1)) {
     order++;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  while (order > 0 && !stands_out(self, order - 1, inflation_of(scope, self, order - 1, 2 * lags - 1))) {
+  while (order > 0 && surprise_of(self, order - 1, inflation_of(scope, self, order - 1, 2 * lags - 1)) <
+                          dmd_least_surprise(1)) {
     dmd_scratch_rewind(scope, mark);
     order--;
   }
@@ -261,13 +266,25 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   const bool is_chosen = order == 0;
   order = is_chosen ? count_correlations(scope, &self, bank.lags)
                     : dmd_min(dmd_min(order, self.svd.count), past.rows);
-  found.is_sparse = is_chosen && found.features == channels;
+  // Where most of many channels are states, the others are too weak to show it, and leaving them out bends
+  // the rest.
+  if (is_chosen && found.features == channels && order > DMD_FEW_CAUSES && 2 * order > channels) {
+    order = self.svd.count;
+  }
+  // The principal components are near the modes if each is predicted by itself and one partner.
+  const double zeroed =
+      is_chosen && found.features == channels ? dmd_drop_chance_entries(predicted, future) : 0;
+  found.is_sparse = (1 - zeroed) * (double)channels < fmin(3, (double)channels / 2);
   if (found.is_sparse) {
-    dmd_drop_chance_entries(predicted, future);
     self.svd = dmd_singular_decomposition(scope, dmd_product(scope, self.error_weights, 'T', predicted, 'T'));
   }
-  const dmd_matrix combinations = dmd_transpose(scope, dmd_rows(self.svd.vt, 0, order));
+  // The next correlation is above the mean of what noise gives.
+  if (is_chosen && !found.is_sparse && order < dmd_min(self.svd.count, DMD_FEW_CAUSES) &&
+      surprise_of(&self, order, 1) > 1) {
+    found.spare = dmd_min(self.svd.count - order, 2);
+  }
+  const dmd_matrix combinations = dmd_transpose(scope, dmd_rows(self.svd.vt, 0, order + found.spare));
   dmd_solve_upper(past_root, 'N', combinations);
-  found.states = dmd_product(scope, features, 'N', combinations, 'N');
+  found.states = dmd_columns(dmd_product(scope, features, 'N', combinations, 'N'), 0, order);
   return found;
 }

@@ -7,6 +7,7 @@
 
 typedef struct dmd_subspace {
   dmd_matrix states; // steps x order, each from its own step and those before
+  size_t spare;      // columns after those: states that are not shown, but may be there
   bool* usable;      // the step's state has its whole past, and the next step follows it
   size_t lags;
   size_t features; // functions of the past that the states were chosen from
@@ -25,8 +26,8 @@ enum { DMD_FEW_CAUSES = 8 };
 
 // Zeroes those coefficients on orthonormal causes that chance would give. Among many causes their noise adds
 // up, and would mix weak modes into strong ones. The threshold is the universal one of Donoho and Johnstone
-// (1994), on the entries past the few that do no harm.
-void dmd_drop_chance_entries(dmd_matrix coefficients, dmd_matrix effects);
+// (1994), on the entries past the few that do no harm. Returns the share that it zeroed.
+double dmd_drop_chance_entries(dmd_matrix coefficients, dmd_matrix effects);
 
 // A copy of the usable rows, each taken `shift` steps later.
 dmd_matrix dmd_usable_rows(dmd_scope* scope, dmd_matrix values, const bool* usable, size_t shift);

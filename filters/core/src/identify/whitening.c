@@ -127,10 +127,10 @@ void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregres
   dmd_scratch_rewind(scope, mark);
 }
 
-dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom,
-                                       double floor) {
+dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor,
+                                       size_t most_mixed) {
   freedom = fmax(freedom, 1);
-  const size_t mixed = dmd_min(dmd_min(background.columns, MOST_MIXED), (size_t)freedom / STEPS_PER_CHANNEL);
+  const size_t mixed = dmd_min(dmd_min(most_mixed, MOST_MIXED), (size_t)freedom / STEPS_PER_CHANNEL);
   dmd_channel_weights weights = {dmd_identity(scope, mixed), DMD_NEW(scope, double, background.columns), 0};
   const dmd_matrix root = dmd_gram(scope, dmd_columns(background, 0, mixed), 'T');
   for (size_t c = 0; c < mixed; c++) {
@@ -169,7 +169,7 @@ double dmd_log_volume_of_innovations(dmd_scope* scope, const dmd_clock* clock, d
     dmd_gemm(-1, before, 'N', map, 'N', 1, dmd_columns(left, 0, count));
     dmd_scale(dmd_columns(left, 0, count), sqrt(freedom / (freedom - (double)count)));
   }
-  const double log_volume = dmd_weigh_channels(scope, left, freedom, floor).log_volume;
+  const double log_volume = dmd_weigh_channels(scope, left, freedom, floor, left.columns).log_volume;
   dmd_scratch_rewind(scope, mark);
   return log_volume + (double)(count * count) / fmax(freedom, 1);
 }

@@ -25,7 +25,8 @@ typedef struct dmd_channel_weights {
 
 // From a background with so many degrees of freedom in each channel. No channel's norm counts as below
 // `floor`.
-dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor);
+dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor,
+                                       size_t most_mixed);
 
 // The same log volume for what a step's channels do not tell of the next, with Akaike's price for that map.
 double dmd_log_volume_of_innovations(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background,

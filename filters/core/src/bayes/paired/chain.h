@@ -8,9 +8,9 @@
 #ifndef DMD_BAYES_PAIRED_CHAIN_H
 #define DMD_BAYES_PAIRED_CHAIN_H
 
-#include "bayes/random.h"
 #include "dmd/bayesian.h"
 #include "support/matrix.h"
+#include "support/random.h"
 
 typedef struct dmd_paired_problem {
   size_t value_count, pair_count, mode_count;

@@ -1,4 +1,4 @@
-#include "bayes/random.h"
+#include "support/random.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -1,6 +1,6 @@
 // Counter-based random streams: what a stream yields depends on its seed and its two labels alone.
-#ifndef DMD_BAYES_RANDOM_H
-#define DMD_BAYES_RANDOM_H
+#ifndef DMD_SUPPORT_RANDOM_H
+#define DMD_SUPPORT_RANDOM_H
 
 #include <complex.h>
 #include <stddef.h>

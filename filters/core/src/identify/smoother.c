@@ -1,0 +1,83 @@
+#include "identify/smoother.h"
+
+#include "identify/exponentials.h"
+#include "support/decompose.h"
+
+#include <cblas.h>
+#include <float.h>
+#include <math.h>
+
+// White noise in the measurement has covariance R = (1 - shapes gains) Σ, and a filtered state's error has
+// covariance P with shapes P = R gains^T. With fewer channels than states, this is the least such P.
+static dmd_matrix error_covariance(dmd_scope* scope, const dmd_predictor* filter, dmd_matrix innovations) {
+  const dmd_matrix noise = dmd_copy(scope, innovations);
+  dmd_gemm(-1, filter->shapes, 'N', dmd_product(scope, filter->gains, 'N', noise, 'N'), 'N', 1, noise);
+  return dmd_least_squares(scope, filter->shapes, dmd_product(scope, noise, 'N', filter->gains, 'T'), 1e-6);
+}
+
+// Bryson and Frazier's recursion, a column for each step: what the later innovations tell of its state's
+// error.
+static dmd_matrix adjoints_of(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* filter,
+                              const dmd_filtered* filtered, dmd_matrix innovations) {
+  const dmd_exponents modes = filter->exponents;
+  const int order = (int)filter->gains.rows;
+  const int channels = (int)filter->gains.columns;
+  const dmd_matrix seen = dmd_solve_damped(scope, innovations, 1e-9, filter->shapes);
+  const dmd_matrix news = dmd_product(scope, seen, 'T', filtered->innovations, 'T');
+  const dmd_matrix adjoints = dmd_zeros(scope, news.rows, news.columns);
+  double* shown = DMD_NEW(scope, double, filter->gains.columns);
+  double complex* factors = DMD_NEW(scope, double complex, modes.count);
+  double lapse = 0;
+  for (size_t j = clock->steps; j-- > 1;) {
+    if (clock->lapses[j] == 0) {
+      continue;
+    }
+    const dmd_matrix before = dmd_matrix_view(&DMD_AT(adjoints, 0, j - 1), 1, adjoints.rows);
+    for (size_t s = 0; s < adjoints.rows; s++) {
+      before.data[s] = DMD_AT(news, s, j) + DMD_AT(adjoints, s, j);
+    }
+    cblas_dgemv(CblasColMajor, CblasTrans, order, channels, 1, filter->gains.data, (int)filter->gains.stride,
+                &DMD_AT(adjoints, 0, j), 1, 0, shown, 1);
+    cblas_dgemv(CblasColMajor, CblasTrans, channels, order, -1, filter->shapes.data,
+                (int)filter->shapes.stride, shown, 1, 1, before.data, 1);
+    for (size_t i = 0, s = 0; i < modes.count; s += 1 + modes.at[i++].paired) {
+      factors[i] = clock->lapses[j] == lapse ? factors[i] : conj(dmd_power(modes.at[i], clock->lapses[j]));
+      dmd_turn_columns(dmd_columns(before, s, 1 + modes.at[i].paired), factors[i]);
+    }
+    lapse = clock->lapses[j];
+  }
+  return adjoints;
+}
+
+dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
+                        const dmd_filtered* filtered, dmd_matrix innovations) {
+  const size_t order = predictor->gains.rows;
+  const dmd_smoothed smoothed = {dmd_copy(scope, filtered->states), DMD_NEW(scope, double, order),
+                                 DMD_NEW(scope, double, order)};
+  if (order == 0) {
+    return smoothed;
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix errors = error_covariance(scope, predictor, innovations);
+  const dmd_matrix shifts =
+      dmd_product(scope, adjoints_of(scope, clock, predictor, filtered, innovations), 'T', errors, 'T');
+  // A smoother takes off no more than the filter's error. Where it would, the noise is not white.
+  double squares = DBL_MIN;
+  double allowed = 0;
+  for (size_t s = 0; s < order; s++) {
+    const double size = pow(dmd_norm(dmd_columns(predictor->shapes, s, 1)), 2);
+    smoothed.filter_variances[s] = fmax(DMD_AT(errors, s, s), 0);
+    allowed += size * smoothed.filter_variances[s] * (double)clock->steps;
+    squares += size * pow(dmd_norm(dmd_columns(shifts, s, 1)), 2);
+  }
+  const bool is_sound = squares < 2 * allowed;
+  for (size_t s = 0; s < order; s++) {
+    const double gain = is_sound ? pow(dmd_norm(dmd_columns(shifts, s, 1)), 2) / (double)clock->steps : 0;
+    smoothed.variances[s] = fmax(smoothed.filter_variances[s] - gain, smoothed.filter_variances[s] / 4);
+  }
+  if (is_sound) {
+    dmd_add(smoothed.states, 1, shifts);
+  }
+  dmd_scratch_rewind(scope, mark);
+  return smoothed;
+}

@@ -1,0 +1,247 @@
+"""Records with known modes, through plain and Bayesian DMD with nothing set."""
+import warnings
+
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.signal import lfilter
+
+import dynamicmodes
+
+TURN = 2 * np.pi
+PLACES = TURN * np.arange(64) / 64
+
+
+@pytest.fixture(params=[0, 1])
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def complex_normal(rng, *shape):
+    return rng.normal(size=(*shape, 2)) @ [1, 1j]
+
+
+def driven(rng, eigenvalue, steps):
+    kicks = np.sqrt((1 - abs(eigenvalue) ** 2) / 2) * complex_normal(rng, steps + 500)
+    return lfilter([1], [1, -eigenvalue], kicks)[500:]
+
+
+def wave(number, frequency, growth, points, steps):
+    step = np.arange(steps)[:, None]
+    return np.exp(growth * step) * np.cos(TURN * (number * np.arange(points) / points - frequency * step))
+
+
+def rates(table):
+    return table["GrowthRate"] + 1j * TURN * table["Frequency"]
+
+
+def nearest(table, rate):
+    return np.argmin(abs(rates(table) - rate))
+
+
+def assert_finds(values, truths, tolerance, times=None, free=True):
+    """Both filters find each rate, and the posterior is neither off it nor wider than the tolerance."""
+    plain = dynamicmodes.dmd(values, times).eigenvalues
+    posterior = dynamicmodes.bayesian_dmd(values, times).eigenvalues
+    for truth, allowed in zip(truths, np.broadcast_to(tolerance, len(truths))):
+        row, drawn = nearest(plain, truth), nearest(posterior, truth)
+        error = rates(plain)[row] - truth
+        assert abs(error) < allowed, (truth, rates(plain))
+        assert rates(posterior)[drawn] == approx(rates(plain)[row], abs=allowed / 100)
+        assert (plain["Driven"][row] < 0.5) == free
+        deviation = (posterior["GrowthRateHigh"] - posterior["GrowthRateLow"])[drawn] / (2 * 1.96)
+        assert abs(error.real) <= 4 * deviation + 1e-12 and deviation < allowed
+    return plain
+
+
+def oscillation_count(table):
+    return np.sum(table["Frequency"] > 0)
+
+
+def test_finely_sampled_harmonics():
+    times = np.arange(10_000) / 1000
+    values = np.sin(TURN * times) + 0.3 * np.sin(2 * TURN * times + 1) + 0.1 * np.sin(3 * TURN * times + 2)
+    assert len(assert_finds(values, 1j * TURN * np.arange(1, 4), 1e-8, times)["Mode"]) == 3
+
+
+def test_a_finely_sampled_tone_in_noise(rng):
+    times = np.arange(20_000) / 2000
+    values = np.sin(TURN * times) + 0.2 * rng.normal(size=len(times))
+    assert oscillation_count(assert_finds(values, [1j * TURN], 4e-3, times)) == 1
+
+
+def test_slow_standing_waves(rng):
+    step, shape = np.arange(1000)[:, None], 5 * np.hanning(11)[1:-1]
+    values = np.hstack([shape * np.sin(0.05 * step), shape * np.cos(0.02 * step), np.zeros((1000, 7))])
+    found = assert_finds(values + 0.4 * rng.normal(size=values.shape), [0.05j, 0.02j], 4e-5)
+    assert oscillation_count(found) == 2
+
+
+def test_two_decays_in_one_channel(rng):
+    times = 0.01 * np.arange(512)
+    values = np.exp(-0.25 * times) * np.cos(3.2 * times) + 4 * np.exp(-0.5 * times) * np.cos(6.3 * times + 1)
+    assert_finds(values + 0.1 * rng.normal(size=512), [-0.25 + 3.2j, -0.5 + 6.3j], [0.06, 0.03], times)
+
+
+@pytest.mark.parametrize("noise", [0.3, 0.6])
+def test_two_tones_in_strong_noise(rng, noise):
+    times = np.arange(3000) / 1e4
+    values = 1 + 0.7 * np.sin(TURN * 50 * times) + np.sin(TURN * 120 * times) + noise * rng.normal(size=3000)
+    assert oscillation_count(assert_finds(values, [50j * TURN, 120j * TURN], 2 * noise, times)) == 2
+
+
+def test_daily_dips_on_many_sensors(rng):
+    step = np.arange(518 + 96)[:, None]
+    clean = np.full((len(step), 104), 60.0)
+    for middle in 32, 70:
+        distance = (step - middle - 2 * rng.normal(size=104) + 48) % 96 - 48
+        clean -= rng.uniform(5, 25, 104) * np.exp(-((distance / 4) ** 2) / 2)
+    times, values = step[:, 0] / 96, (clean + 3 * rng.normal(size=clean.shape))[:518]
+    assert_finds(values, 1j * TURN * np.arange(1, 7), 0.1, times[:518])
+    forecast = dynamicmodes.dmd(values, times[:518]).reconstruct(times[518:])
+    assert np.linalg.norm(forecast - clean[518:]) < 0.2 * np.linalg.norm(clean[518:] - clean.mean(0))
+
+
+def turbulence(rng, steps=1000, side=32):
+    across, along = np.meshgrid(*2 * [np.fft.fftfreq(side, 1 / side)])
+    number = np.hypot(across, along)
+    eigenvalues = np.exp(-0.04 * number ** (2 / 3) - 0.08j * across)
+    sizes = (number / 5) ** 2 / (1 + (number / 5) ** 2) ** (5 / 3)
+    states = complex_normal(rng, steps, side, side)
+    for step in range(1, steps):
+        states[step] = eigenvalues * states[step - 1] + np.sqrt(1 - abs(eigenvalues) ** 2) * states[step]
+    field = np.fft.ifft2(sizes * states).real
+    return field / field.std()
+
+
+def test_a_tone_in_turbulence(rng):
+    field = turbulence(rng)
+    assert np.all(dynamicmodes.dmd(field).eigenvalues["Driven"] > 0.5)
+    x, y = np.meshgrid(*2 * [TURN * np.arange(32) / 32])
+    tone = 0.25 * np.cos(3 * x + 2 * y - TURN * 0.13 * np.arange(1000)[:, None, None])
+    assert np.sum(assert_finds(field + tone, [0.13j * TURN], 2e-4)["Driven"] < 0.5) == 1
+
+
+def test_a_weak_unstable_wave(rng):
+    values = wave(1, 0.05, 0, 5000, 300) + 0.02 * wave(5, 0.13, 0.002, 5000, 300)
+    assert_finds(values + 0.05 * rng.normal(size=values.shape), [0.002 + 0.13j * TURN], 2e-4)
+
+
+@pytest.mark.parametrize("stamps", ["short last", "jittered"])
+def test_slightly_uneven_stamps_keep_a_driven_mode(rng, stamps):
+    rate = -0.05 + 0.08j * TURN
+    values = np.outer(driven(rng, np.exp(rate), 1000), np.exp(1j * PLACES)).real
+    values += 0.01 * rng.normal(size=values.shape)
+    jitter = np.append(np.zeros(999), -0.4) if stamps == "short last" else rng.normal(0, 1e-3, 1000)
+    times = np.arange(1000) + jitter
+    even = rates(dynamicmodes.dmd(values).eigenvalues)[0]
+    assert rates(assert_finds(values, [rate], 0.04, times, free=False))[0] == approx(even, abs=2e-3)
+    assert rates(dynamicmodes.dmd(values, times, method="Exact").eigenvalues)[0] == approx(even, abs=2e-3)
+
+
+def test_the_damping_of_a_frame_under_random_load(rng):
+    stiffness = 2 * np.eye(5) - np.eye(5, k=1) - np.eye(5, k=-1)
+    stiffness[-1, -1] = 1
+    squares, shapes = np.linalg.eigh(stiffness)
+    truths = np.sqrt(squares / squares[-1]) * TURN / 15 * (-0.02 + 1j * np.sqrt(1 - 0.02**2))
+    loads = rng.normal(size=(5, 33_000))
+    motions = [lfilter([1 / abs(rate)], [1, -np.exp(rate)], load).imag for rate, load in zip(truths, loads)]
+    values = (shapes @ motions).T[3000:]
+    values += 0.1 * values.std(0) * rng.normal(size=values.shape)
+    sampling_error = np.sqrt(-2 * truths.real / 30_000)
+    assert oscillation_count(assert_finds(values, truths, 4 * sampling_error, free=False)) == 5
+
+
+def test_many_channels_of_red_noise(rng):
+    table = dynamicmodes.dmd(lfilter([1], [1, -0.8], rng.normal(size=(2200, 50)), axis=0)[200:]).eigenvalues
+    assert len(table["Mode"]) >= 45 and np.all(table["Driven"] > 0.9)
+    assert np.median(table["Magnitude"]) == approx(0.8, abs=0.03)
+
+
+@pytest.mark.parametrize("steps", [320, 330, 600])
+def test_a_pulse_round_a_ring(steps):
+    distance = (np.arange(2000) - 10 * np.arange(steps)[:, None] + 1000) % 2000 - 1000
+    table = dynamicmodes.dmd(np.exp(-((distance / 5) ** 2) / 2)).eigenvalues
+    assert np.sort(table["Frequency"]) == approx(0.005 * np.arange(101), abs=1e-9)
+    assert table["GrowthRate"] == approx(0, abs=1e-9)
+
+
+def test_fifteen_damped_cosines_in_128_samples(rng):
+    truths = -rng.uniform(0.005, 0.05, 15) + 1j * (0.15 + 0.19 * np.arange(15))
+    values = (np.exp(np.outer(np.arange(128), truths)) @ np.exp(1j * rng.uniform(0, TURN, 15))).real
+    assert len(assert_finds(values, truths, 1e-8)["Mode"]) == 15
+
+
+def test_a_steady_wave_under_a_huge_transient():
+    values = 1e7 * wave(1, 0.05, -0.15, 200, 200) + wave(3, 0.13, 0, 200, 200)
+    assert len(assert_finds(values, [-0.15 + 0.05j * TURN, 0.13j * TURN], 1e-7)["Mode"]) == 2
+
+
+def test_sixteen_steps(rng):
+    steps = np.arange(16)[:, None]
+    decay = 0.8**steps * rng.normal(size=64)
+    pair = ((0.55 * np.exp(1j)) ** steps * complex_normal(rng, 64)).real
+    values = rng.normal(size=64) + decay + pair + 1e-3 * rng.normal(size=decay.shape)
+    assert len(assert_finds(values, [np.log(0.8), np.log(0.55) + 1j], 2e-3)["Mode"]) == 3
+
+
+def test_a_linear_trend_leaves_the_tones_alone(rng):
+    step = np.arange(400)
+    values = 3 + step / 100 + np.sin(0.3 * step) + 0.2 * np.sin(0.7 * step)
+    assert_finds(values + 0.05 * rng.normal(size=400), [0.3j, 0.7j], [2e-4, 1e-3])
+
+
+def test_one_channel_is_reconstructed_in_its_own_shape():
+    values = np.sin(0.3 * np.arange(50))
+    assert dynamicmodes.dmd(values).reconstruct(np.arange(50.0)) == approx(values, abs=1e-9)
+
+
+def start_up(steps=400):
+    """A Stuart-Landau oscillator that grows at 0.15, and saturates about time 31."""
+    times = np.linspace(0, 100, steps)
+    square = 1 / (1 + 1e4 * np.exp(-0.3 * times))
+    state = np.sqrt(square) * np.exp(1j * np.cumsum(0.85 + 0.175 * square) * times[1])
+    return np.outer(state, np.exp(1j * PLACES)).real + 0.5 * np.outer(square, np.cos(3 * PLACES)), times
+
+
+def tone_at(frequencies):
+    return np.cos(PLACES - TURN * np.cumsum(frequencies)[:, None]), np.arange(len(frequencies), dtype=float)
+
+
+CHANGES = {
+    "start-up": (start_up(), (20, 50), "GrowthRate", 0.02),
+    "chirp": (tone_at(np.linspace(0.05, 0.08, 600)), (150, 450), "Frequency", 0.005),
+}
+
+
+@pytest.mark.parametrize("noise", [0, 0.03])
+@pytest.mark.parametrize("name", CHANGES)
+def test_dynamics_that_change_are_marked_with_the_time(name, noise):
+    (values, times), (earliest, latest), column, least_width = CHANGES[name]
+    values = values + noise * np.random.default_rng(0).normal(size=values.shape)
+    with pytest.warns(dynamicmodes.DataWarning, match="dynamics change.*Windowed DMD") as caught:
+        table = dynamicmodes.bayesian_dmd(values, times).eigenvalues
+    message = next(str(each.message) for each in caught if "dynamics change" in str(each.message))
+    assert earliest < float(message.split("near time ")[1].split()[0]) < latest
+    row = np.argmax(table["Frequency"] > 0.04)
+    assert table["Drift"][row] > 4
+    assert table[column + "High"][row] - table[column + "Low"][row] > least_width
+    with pytest.warns(dynamicmodes.DataWarning, match="dynamics change"):
+        dynamicmodes.dmd(values, times, method="Exact")
+
+
+@pytest.mark.parametrize("noise", [0, 0.03])
+def test_a_jump_gives_its_time_and_both_frequencies(noise):
+    values, _ = tone_at(np.where(np.arange(600) < 400, 0.05, 0.07))
+    values += noise * np.random.default_rng(0).normal(size=values.shape)
+    with pytest.warns(dynamicmodes.DataWarning, match="dynamics change.* near time (3[7-9]|4[0-2]). "):
+        table = dynamicmodes.dmd(values).eigenvalues
+    assert table["Frequency"][:2] == approx([0.05, 0.07], abs=1e-3)
+
+
+def test_beats_and_driven_modes_do_not_drift(rng):
+    step = np.arange(1000)
+    values = np.sin(0.3 * step) + np.sin(0.305 * step) + driven(rng, 0.97 * np.exp(1j), 1000).real
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert np.all(dynamicmodes.dmd(values + 0.1 * rng.normal(size=1000)).eigenvalues["Drift"] < 4.5)
