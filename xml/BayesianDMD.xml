@@ -79,8 +79,8 @@
           command="SetNumber" initial_string="Draws" number_of_elements="1" default_values="0">
         <IntRangeDomain name="range" min="0"/>
         <Documentation>
-          Draws to keep, of all chains together. 0 samples until every mode has ESS of at least 400 and
-          R-hat below 1.01, or a budget is spent. Raise it after a warning that they were not reached.
+          Draws to keep, of all chains together. 0 is 2,000 for State Space. Paired then samples until every
+          mode has ESS of at least 400 and R-hat below 1.01, or warns that its budget is spent.
         </Documentation>
       </IntVectorProperty>
 

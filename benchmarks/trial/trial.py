@@ -149,15 +149,19 @@ def main() -> int:
     scores: list[Score] = []
     false_modes: list[bool] = []
     seconds: list[float] = []
+    changes = 0
     for index in range(arguments.records):
         record = draw_record(np.random.default_rng([arguments.seed, index]))
         plain, posterior = run_record(library, record, seconds)
+        changes += library.c.trial_has_changed()
         if not record.modes:
             false_modes.append(has_false_mode(record, plain))
             continue
         sides = {"Automatic": rates_of(plain), **{name: peer(record) for name, peer in peers.items()}}
         scores += score_record(record, Oracle(arguments.build, record).sightings(), sides, posterior)
-    return int(report(scores, false_modes, seconds))
+    missed = report(scores, false_modes, seconds)
+    print(f"A change of the dynamics in {changes} of {arguments.records} records, which have none.")
+    return int(missed or changes > MOST_FALSE * arguments.records)
 
 
 if __name__ == "__main__":
