@@ -3,4 +3,5 @@
 from paraview import servermanager, simple
 
 row = servermanager.sources.IDSelectionSource(FieldType="ROW", IDs=[-1, 2])
-simple.GetActiveSource().SMProxy.SetSelectionInput(1, row.SMProxy, 0)
+joined = servermanager.filters.AppendSelections(Input=row, Expression="row", SelectionNames=["row"])
+simple.GetActiveSource().SMProxy.SetSelectionInput(1, joined.SMProxy, 0)
