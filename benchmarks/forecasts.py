@@ -46,6 +46,8 @@ def field(path: Path, name: str, period: Optional[int], leads: Leads, thin: int 
         thinned = variable[(slice(None), *[slice(None, None, thin)] * (variable.ndim - 1))]
         values = np.ma.filled(thinned.astype(float), np.nan).reshape(len(variable), -1)
         times = np.array(file[variable.dimensions[0]][:], float)
+    filled = ~np.isnan(values).all(axis=1)
+    values, times = values[filled], times[filled]
     # Land, and sea that never freezes, would count as perfect forecasts.
     return Record(values[:, np.std(values, axis=0) > 0], times, period, leads)
 
@@ -129,6 +131,8 @@ def cuts(record: Record, ahead: int, starts: int, seed: int) -> Iterator[tuple[s
     complete = ~np.isnan(record.values).any(axis=1)
     dates = [end for end in range(steps // 2, steps - ahead + 1) if complete[end - 1]]
     random = np.random.default_rng(seed)
+    # One channel gives few values a date, and a short record costs little.
+    starts *= 5 if record.values.shape[1] == 1 and steps < LONGEST_FIT else 1
     for share in np.array_split(dates, min(starts, len(dates))):
         end = int(random.choice(share))
         yield slice(max(end - LONGEST_FIT, 0), end), slice(end, end + ahead)
@@ -164,9 +168,9 @@ def measure(name: str, record: Record, filters: list[str], starts: int, seed: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=1, help="of the starting dates")
-    parser.add_argument("--starts", type=int, default=40, help="the most starting dates in a record")
-    parser.add_argument("--filters", nargs="+", default=["dmd", "bayesian_dmd"])
+    parser.add_argument("--seed", type=int, default=2, help="of the starting dates; the method was developed on 1")
+    parser.add_argument("--starts", type=int, default=20, help="starting dates in a record")
+    parser.add_argument("--filters", nargs="+", default=["dmd"], help="such as bayesian_dmd")
     parser.add_argument("--only", nargs="+", help="names of records")
     options = parser.parse_args()
     warnings.simplefilter("ignore")

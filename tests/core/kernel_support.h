@@ -69,9 +69,9 @@ static inline fitted fit_runs(runs data, dmd_kernel_settings settings) {
   return fit_kernel(basis_of_runs(data, settings.kernel == DMD_KERNEL_LOGARITHMIC), settings);
 }
 
-// The snapshot at a time: of the first run, or from `start` if that is not NULL.
-static inline void predict(fitted model, size_t points, const double* start, double time, double* snapshot) {
-  dmd_context context = {0};
+// Snapshots of the first run, or from `start` if that is not NULL.
+static inline void predict_at(dmd_context context, fitted model, size_t points, const double* start,
+                              const double* times, size_t count, double* snapshots) {
   const dmd_field_piece piece = {"U", points, 1, (const double* const*)model.fields};
   dmd_reconstruction* flow = NULL;
   assert_ok(&context, dmd_reconstruction_create(&context, model.model, &(dmd_reconstruction_settings){0},
@@ -81,8 +81,12 @@ static inline void predict(fitted model, size_t points, const double* start, dou
     assert_ok(&context, dmd_reconstruction_start(
                             &context, flow, &(dmd_initial_condition){.step_count = 1, .values = &values}));
   }
-  assert_ok(&context, dmd_reconstruct(&context, flow, &time, 1, &snapshot, NULL));
+  assert_ok(&context, dmd_reconstruct(&context, flow, times, count, &snapshots, NULL));
   dmd_reconstruction_destroy(flow);
+}
+
+static inline void predict(fitted model, size_t points, const double* start, double time, double* snapshot) {
+  predict_at((dmd_context){0}, model, points, start, &time, 1, snapshot);
 }
 
 // |truth - forecast| / |truth|, of the forecasts by `steps` from every snapshot that has so many after it.

@@ -60,23 +60,13 @@ static void count_outside(void* user, const char* message) {
 // them.
 static double* forecast(fitted model, size_t points, const double* start, size_t count, double spacing,
                         int* warnings) {
-  dmd_context context = {.user = warnings, .warn = count_outside};
-  const dmd_field_piece piece = {"U", points, 1, (const double* const*)model.fields};
-  dmd_reconstruction* flow = NULL;
-  assert_ok(&context, dmd_reconstruction_create(&context, model.model, &(dmd_reconstruction_settings){0},
-                                                &piece, 1, &flow));
-  if (start != NULL) {
-    const dmd_values values = {.data = start, .type = DMD_FLOAT64};
-    assert_ok(&context, dmd_reconstruction_start(
-                            &context, flow, &(dmd_initial_condition){.step_count = 1, .values = &values}));
-  }
   double* times = calloc(count, sizeof(double));
   double* values = calloc(count * points, sizeof(double));
   for (size_t j = 0; j < count; j++) {
     times[j] = (start != NULL ? 0 : summary_of(model, "EndTime")) + spacing * (double)j;
   }
-  assert_ok(&context, dmd_reconstruct(&context, flow, times, count, &values, NULL));
-  dmd_reconstruction_destroy(flow);
+  predict_at((dmd_context){.user = warnings, .warn = count_outside}, model, points, start, times, count,
+             values);
   free(times);
   return values;
 }

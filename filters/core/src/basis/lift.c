@@ -120,19 +120,6 @@ static dmd_matrix weights_of_sums(dmd_scope* scope, const dmd_series* series, co
   return weights;
 }
 
-// Orthonormal columns that span the rows and a constant.
-static dmd_matrix span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t steps) {
-  const dmd_matrix columns = dmd_zeros(scope, steps, rows.rows + 1);
-  for (size_t i = 0; i <= rows.rows; i++) {
-    const double norm = i < rows.rows ? dmd_norm(dmd_rows(rows, i, 1)) : sqrt((double)steps);
-    for (size_t j = 0; j < steps && norm > 0; j++) {
-      DMD_AT(columns, j, i) = (i < rows.rows ? DMD_AT(rows, i, j) : 1) / norm;
-    }
-  }
-  const dmd_svd svd = dmd_singular_decomposition(scope, columns);
-  return dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10));
-}
-
 DMD_VECTORIZED static void add_float_squares(double* restrict sums, const float* restrict values,
                                              size_t count) {
   for (size_t i = 0; i < count; i++) {
@@ -309,7 +296,7 @@ static dmd_matrix plan_energies(dmd_scope* scope, lifting* self) {
   const double dropped = sketch->past.dropped_energy;
   self->dropped_share = dropped > 0 ? dmd_sketch_dropped_energy(sketch, selection->window) / dropped : 0;
   if (sketch->history.count > 0 && sketch->history.steps + sketch->store.snapshots > selection->count) {
-    return span_with_constant(scope, self->series->coordinates, selection->count);
+    return dmd_span_with_constant(scope, self->series->coordinates, selection->count);
   }
   const size_t columns = dmd_store_columns(&sketch->store);
   self->counted = DMD_NEW(scope, double, columns);
@@ -400,7 +387,7 @@ void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift) {
   }
   const dmd_matrix sums = weights_of_sums(scope, series, lift);
   const dmd_matrix regressors = count_fields(lift, DMD_FIELD_RESIDUAL) > 0
-                                    ? span_with_constant(scope, lift->regressors, sums.rows)
+                                    ? dmd_span_with_constant(scope, lift->regressors, sums.rows)
                                     : (dmd_matrix){0};
   lifting self = {.basis = basis,
                   .lift = lift,

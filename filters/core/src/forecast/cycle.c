@@ -85,16 +85,20 @@ static double regress(dmd_scope* scope, const regression* self, size_t most_harm
   const size_t harmonics = dmd_max((size_t)fmin(highest, (double)most_harmonics), 1);
   const dmd_matrix terms =
       whiten(self, terms_at(scope, cycle->frequency, 1 + 2 * harmonics, self->times, steps));
+  const dmd_matrix products = dmd_gram(scope, terms, 'N');
   const dmd_matrix scales = dmd_zeros(scope, terms.rows, terms.rows);
   for (size_t row = 0; row < terms.rows; row++) {
-    const double norm = dmd_norm(row > 0 ? dmd_rows(terms, row - (row + 1) % 2, 2) : dmd_rows(terms, 0, 1));
-    DMD_AT(scales, row, row) = isnormal(norm) ? 1 / norm : 0;
+    const size_t partner = row == 0 ? 0 : row % 2 == 1 ? row + 1 : row - 1;
+    const double squares = DMD_AT(products, row, row) + DMD_AT(products, partner, partner);
+    DMD_AT(scales, row, row) = isnormal(squares) ? 1 / sqrt(squares) : 0;
   }
-  const dmd_matrix scaled = dmd_product(scope, scales, 'N', terms, 'N');
-  const dmd_matrix sides = dmd_product(scope, scaled, 'N', self->values, 'T');
+  const dmd_matrix normal =
+      dmd_product(scope, scales, 'N', dmd_product(scope, products, 'N', scales, 'N'), 'N');
+  const dmd_matrix sides =
+      dmd_product(scope, scales, 'N', dmd_product(scope, terms, 'N', self->values, 'T'), 'N');
   // At two steps a cycle, the steps show only one phase of a wave.
   const double least_seen = 0.01;
-  const dmd_matrix solution = dmd_least_squares(scope, dmd_gram(scope, scaled, 'N'), sides, least_seen);
+  const dmd_matrix solution = dmd_least_squares(scope, normal, sides, least_seen);
   cycle->weights = dmd_product(scope, solution, 'T', scales, 'N');
   double explained = 0;
   for (size_t k = 0; k < sides.rows * sides.columns; k++) {

@@ -2,6 +2,7 @@
 
 #include "forecast/cycle.h"
 #include "forecast/doubt.h"
+#include "forecast/holdout.h"
 #include "forecast/spread.h"
 #include "model/build.h"
 #include "model/expansion.h"
@@ -9,51 +10,10 @@
 #include <math.h>
 
 // HeldOutError is over the leads up to 1, 3, 7, ... 63 steps.
-enum { HELD_OUT_SHARE = 4, FEWEST_HELD_OUT = 2, JUDGED_LEADS = 6 };
-
-// Up to so many steps, a fit costs too little to be worth shortening.
-enum { CHEAP_STEPS = 1500 };
+enum { FEWEST_HELD_OUT = 2, JUDGED_LEADS = 6 };
 
 // A fed-back step with less than this share of the variance as its error has found the system's own law.
 static const double EXACT_STEP = 1e-6;
-
-typedef struct measurement {
-  dmd_model* model;
-  const dmd_series* series;
-  const dmd_fitter* fitter;
-  size_t first_step, held_out_steps; // the earlier fit has those between
-  dmd_model* earlier;
-  dmd_matrix to_whole;
-} measurement;
-
-// A quarter of the steps is held out, but no more than half of those that the model's own order leaves to
-// spare. Of a long record only the last third takes part, unless the method is a kernel's, which has no
-// search to repeat and needs every state.
-static measurement plan(dmd_model* model, const dmd_series* series, const dmd_fitter* fitter) {
-  const bool is_kernel = dmd_model_has(model, DMD_PART_KERNEL);
-  const size_t all = model->step_count;
-  // A kernel's rank counts features, of which it takes fewer from fewer steps.
-  const size_t needed = dmd_model_delays(model) + (is_kernel ? 0 : dmd_model_rank(model));
-  const size_t used = is_kernel ? all : dmd_min(all, dmd_max(all / 3, dmd_max(CHEAP_STEPS, 4 * needed)));
-  return (measurement){model,
-                       series,
-                       fitter,
-                       all - used,
-                       dmd_min(used / HELD_OUT_SHARE, (used - dmd_min(needed, used)) / 2),
-                       .earlier = NULL};
-}
-
-static void fit_earlier(dmd_scope* scope, void* arguments) {
-  measurement* self = arguments;
-  const dmd_fitter* fitter = self->fitter;
-  const dmd_series cut = dmd_series_cut(scope, self->series, self->first_step,
-                                        self->model->step_count - self->first_step - self->held_out_steps);
-  dmd_fit fit = (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
-  dmd_model* model = dmd_model_create(scope, &self->earlier);
-  dmd_model_describe_series(scope, model, &cut);
-  dmd_model_adopt(scope, model, &cut, fitter->common, &fit);
-  self->to_whole = dmd_keep(scope, &model->arena, cut.to_whole);
-}
 
 // What is known of one model's forecasts.
 typedef struct witness {
@@ -61,14 +21,14 @@ typedef struct witness {
   dmd_frame frame;
 } witness;
 
-static witness call_witness(dmd_scope* scope, const measurement* self, dmd_part_model part,
+static witness call_witness(dmd_scope* scope, const dmd_holdout* self, dmd_part_model part,
                             size_t first_origin) {
   const dmd_backtest test = dmd_prepare_backtest(scope, part, self->model, self->series, first_origin);
   return (witness){test, dmd_frame_of_modes(scope, test.modes)};
 }
 
 // Of the fit itself, at a sample of the steps.
-static dmd_matrix fitted_errors(dmd_scope* scope, const measurement* self, const dmd_backtest* test) {
+static dmd_matrix fitted_errors(dmd_scope* scope, const dmd_holdout* self, const dmd_backtest* test) {
   const dmd_model* model = self->model;
   const size_t count = dmd_min(model->step_count, 2048);
   const dmd_matrix errors = dmd_zeros(scope, test->snapshots.rows, count);
@@ -139,7 +99,7 @@ static void add_cycles(dmd_scope* scope, hearing* self) {
 // quarters differ.
 static double optimism_of_mean(dmd_scope* scope, const dmd_backtest* test) {
   const size_t steps = test->whole->step_count;
-  const size_t parts = dmd_min(HELD_OUT_SHARE, steps);
+  const size_t parts = dmd_min(DMD_HELD_OUT_SHARE, steps);
   double sum = 0;
   for (size_t part = 0; part < parts; part++) {
     const size_t first = part * steps / parts;
@@ -239,10 +199,10 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
 }
 
 static void measure(dmd_scope* scope, void* arguments) {
-  const measurement* given = arguments;
+  const dmd_holdout* given = arguments;
   dmd_model* model = given->model;
   const double unit = model->singular_values[0];
-  const size_t quarter = model->step_count / HELD_OUT_SHARE;
+  const size_t quarter = model->step_count / DMD_HELD_OUT_SHARE;
   // Below the floor's second term, a miss is the rounding of the sums.
   hearing self = {.model = model,
                   .fitted = call_witness(scope, given, (dmd_part_model){.model = model}, quarter),
@@ -295,10 +255,10 @@ void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series*
     dmd_model_add_fact(scope, model, "HeldOutError", 1);
     return;
   }
-  measurement self = plan(model, series, fitter);
+  dmd_holdout self = dmd_plan_holdout(model, series, fitter);
   dmd_context quiet = {.threads = scope->threads, .user = scope->context, .progress = is_wanted};
   dmd_status status =
-      self.held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, &self) : DMD_TOO_FEW_STEPS;
+      self.held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, dmd_fit_earlier, &self) : DMD_TOO_FEW_STEPS;
   if (status != DMD_OK) {
     dmd_model_destroy(self.earlier);
     self.earlier = NULL;

@@ -4,7 +4,7 @@
 
 #include "model/model.h"
 
-// Adds the forecast part and HeldOutError to an assembled model. Fits the record's first steps once more.
+// Adds the forecast part and HeldOutError to an assembled model. Fits some earlier steps once more.
 void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series* series,
                            const dmd_fitter* fitter);
 

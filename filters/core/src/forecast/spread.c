@@ -36,16 +36,8 @@ dmd_frame dmd_frame_of_modes(dmd_scope* scope, dmd_matrix modes) {
 double dmd_misfit_level(dmd_scope* scope, const dmd_model* model, const dmd_series* series) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t steps = model->step_count;
-  const dmd_matrix parts = dmd_interleaved(model->expansion.coefficients);
-  const dmd_matrix regressors = dmd_zeros(scope, steps, parts.rows + 1);
-  for (size_t i = 0; i <= parts.rows; i++) {
-    const double norm = i < parts.rows ? dmd_norm(dmd_rows(parts, i, 1)) : sqrt((double)steps);
-    for (size_t j = 0; j < steps && norm > 0; j++) {
-      DMD_AT(regressors, j, i) = (i < parts.rows ? DMD_AT(parts, i, j) : 1) / norm;
-    }
-  }
-  const dmd_svd svd = dmd_singular_decomposition(scope, regressors);
-  const dmd_matrix span = dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10));
+  const dmd_matrix span =
+      dmd_span_with_constant(scope, dmd_interleaved(model->expansion.coefficients), steps);
   const dmd_matrix rest = dmd_copy(scope, series->coordinates);
   dmd_gemm(-1, dmd_product(scope, rest, 'N', span, 'N'), 'N', span, 'T', 1, rest);
   const double unit = model->singular_values[0];

@@ -128,7 +128,7 @@ typedef struct dmd_fitter {
   const dmd_settings* common;
   // Runs on every rank and may talk to them. Otherwise rank 0 fits, and the others get its model.
   bool distributed;
-  // Fits the first steps, to forecast the rest: on one rank, with no basis, and as cheaply as it can. NULL =
+  // Fits earlier steps, to forecast the rest: on one rank, with no basis, and as cheaply as it can. NULL =
   // `fit`.
   dmd_fit_function* refit;
 } dmd_fitter;

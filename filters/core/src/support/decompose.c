@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 #include <lapacke.h>
+#include <math.h>
 
 void dmd_lapack_check(dmd_scope* scope, int info, const char* routine) {
   DMD_REQUIRE(scope, info != LAPACK_WORK_MEMORY_ERROR, DMD_NO_MEMORY,
@@ -125,6 +126,18 @@ dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, d
     dmd_scratch_rewind(scope, mark);
   }
   return x;
+}
+
+dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t steps) {
+  const dmd_matrix columns = dmd_zeros(scope, steps, rows.rows + 1);
+  for (size_t i = 0; i <= rows.rows; i++) {
+    const double norm = i < rows.rows ? dmd_norm(dmd_rows(rows, i, 1)) : sqrt((double)steps);
+    for (size_t j = 0; j < steps && norm > 0; j++) {
+      DMD_AT(columns, j, i) = (i < rows.rows ? DMD_AT(rows, i, j) : 1) / norm;
+    }
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, columns);
+  return dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10));
 }
 
 void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch) {

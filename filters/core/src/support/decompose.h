@@ -44,6 +44,9 @@ dmd_eigen dmd_eigen_decomposition(dmd_scope* scope, dmd_matrix a);
 dmd_matrix dmd_least_squares(dmd_scope* scope, dmd_matrix a, dmd_matrix b, double cut);
 dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, double cut);
 
+// Orthonormal columns that span a constant and the rows, which have `steps` entries.
+dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t steps);
+
 // One step of a QR factorisation by batches of rows. The leading square of `factor` is upper triangular, and
 // absorbs the same columns of `batch`, which are destroyed. The other columns of both are rotated along.
 void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch);
