@@ -113,6 +113,7 @@ def openfoam() -> None:
                     f"dimensions [0 1 -1 0 0 0 0];\ninternalField nonuniform List<vector> {field};\n"
                     "boundaryField { walls { type zeroGradient; } }",
                 )
+        (case.parent / "constant").mkdir()
         case.touch()
     against_reading("OpenFOAM, 20,000 cells in 4 parts x 100", case)
 
