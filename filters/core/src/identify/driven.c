@@ -208,6 +208,11 @@ static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix 
       DMD_AT(own, 1, 1) += missing * (variance - creal(square)) / 2;
       DMD_AT(own, 0, 1) = DMD_AT(own, 1, 0) += missing * cimag(square) / 2;
     }
+    // The curvature comes from the mode's own size, which a record samples once in a lifetime, and from a map
+    // that the steps share among the states.
+    const double lifetimes = fabs(creal(modes.at[i].rate)) * lapse * self->freedom;
+    const double samples = fmax(fmin(4 * lifetimes, self->freedom / (double)order), 6);
+    dmd_scale_deviations(covariance, modes, i, sqrt(dmd_student_inflation(samples)));
   }
   return covariance;
 }

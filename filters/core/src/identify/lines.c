@@ -113,8 +113,7 @@ static void estimate_covariance(dmd_scope* scope, dmd_line_search* self, const d
                           (sighting->freedom < FEW_BLOCKS ||
                            dmd_surprise((dmd_squares){steps, steps}, local) < dmd_least_surprise(1));
     const double freedom = fmax(is_usual ? steps : sighting->freedom, 2);
-    // With a level that is itself an estimate, 95% of the errors lie within this much more variance.
-    const double doubt = freedom / 6 * expm1(6 / freedom);
+    const double doubt = dmd_student_inflation(freedom);
     // A wander that just escapes notice has a few times the background's power at the slowest frequencies.
     const double wander = sighting->may_wander ? 6 : 1;
     dmd_scale_deviations(lines->covariance, lines->exponents, i,

@@ -30,6 +30,11 @@ static inline double dmd_chance_gain(double freedom, double looks) {
   return freedom * pow(1 - spread + deviate * sqrt(spread), 3);
 }
 
+// With a variance that is itself estimated, 95% of the errors in a plane lie within this many times as much.
+static inline double dmd_student_inflation(double freedom) {
+  return freedom / 6 * expm1(6 / freedom);
+}
+
 // The mean of the largest squared singular value of a matrix of unit noise is at most this.
 static inline double dmd_noise_edge(double rows, double columns) {
   return fmin(pow(sqrt(rows) + sqrt(columns), 2), rows * columns);
