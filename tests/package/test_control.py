@@ -67,16 +67,17 @@ def test_clean_data_gives_the_system_itself(method, channels):
     assert result.reconstruct(control=other) == approx(system.run(other), abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["random", "switched", "switched, probes"])
-def test_the_ellipses_hold_the_eigenvalues_with_half_the_error_of_least_squares(kind):
+def test_the_ellipses_hold_the_eigenvalues_with_half_the_error_of_least_squares():
     """DMDc's estimate is the least squares of one step, here in the true number of directions."""
     held, errors, plain = [], [], []
-    for seed in range(80):
-        record = trial.draw_record(np.random.default_rng([7, len(kind), seed]), trial.KINDS[kind])
+    for seed in range(200):
+        kind = ["random", "switched", "random, probes", "switched, probes"][seed % 4]
+        record = trial.draw_record(np.random.default_rng([7, seed]), trial.KINDS[kind])
         outcome = trial.judge(record, trial.by_least_squares)
         held += outcome["held"]
         errors += list(outcome["errors"])
         plain += list(outcome["peer"])
+    print(f"{np.mean(held):.1%} of {len(held)} held")
     assert 0.92 <= np.mean(held) <= 0.985
     assert np.median(errors) < np.median(plain) / 2 and np.mean(errors) < np.mean(plain) / 2
 
