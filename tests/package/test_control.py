@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.linalg import block_diag
 
 import dynamicmodes
 
+block_diag = pytest.importorskip("scipy.linalg").block_diag
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
 import control as trial  # noqa: E402
 
