@@ -42,7 +42,8 @@ static void extend(dmd_scope* scope, path* self, double wanted) {
     dmd_assign(snapshots, self->origin);
   }
   if (self->length >= delays) {
-    dmd_step_states(scope, &model->kernel.feedback, self->state, self->length == delays ? self->reconstruction->start_outside : 0);
+    dmd_step_states(scope, &model->kernel.feedback, self->state,
+                    self->length == delays ? self->reconstruction->start_outside : 0);
     if ((double)self->length <= wanted) {
       check_state(scope, self, self->origin_time + model->time_step * (double)self->length);
     }
