@@ -1,4 +1,4 @@
-// The series that a basis gives for some settings, and how long it lasts.
+// Builds the series of series.h for some settings, and keeps it for as long as it serves.
 #include "basis/compress.h"
 #include "basis/factor.h"
 #include "basis/focus.h"
