@@ -154,28 +154,29 @@ def measure(name: str, record: Record, filters: list[str], starts: int, seed: in
             held.setdefault(side, []).append(np.where(np.isnan(truth), np.nan, inside))
         for side, forecast in forecasts.items():
             errors.setdefault(side, []).append(((forecast - truth) / scale) ** 2)
+    by_lead = []
     for leads in record.leads:
         rows = np.array(leads) - 1
         rms = {side: np.sqrt(np.nanmean(np.array(squares)[:, rows])) for side, squares in errors.items()}
-        best = min(RULES, key=lambda rule: rms[rule])
-        cells = [name, f"{leads[0]}" + f" to {leads[-1]}" * (len(leads) > 1), f"{rms[best]:.3g} ({best})"]
+        best = min(rms[rule] for rule in RULES)
+        cells = [f"{leads[0]}" + f"–{leads[-1]}" * (len(leads) > 1)]
         for side in filters:
-            share = np.nanmean(np.array(held[side])[:, rows])
-            cells += [f"{rms[side] / rms[best]:.2f}", f"{share:.0%}"]
-        print("|", " | ".join([*cells, f"{rms.get('PyDMD', np.nan) / rms[best]:.2f}"]), "|", flush=True)
+            cells += [f"{rms[side] / best:.2f}", f"{100 * np.nanmean(np.array(held[side])[:, rows]):.0f}"]
+        by_lead.append([*cells, f"{rms.get('PyDMD', np.nan) / best:.2f}"])
+    print("|", " | ".join([name, *map(", ".join, zip(*by_lead))]), "|", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=2, help="of the starting dates; the method was developed on 1")
+    parser.add_argument("--seed", type=int, default=2, help="of the dates; the method was built on 1")
     parser.add_argument("--starts", type=int, default=20, help="starting dates in a record")
     parser.add_argument("--filters", nargs="+", default=["dmd"], help="such as bayesian_dmd")
     parser.add_argument("--only", nargs="+", help="names of records")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    sides = "".join(f" {side} | held |" for side in options.filters)
-    print(f"| Record | Lead | Best rule |{sides} PyDMD |\n" + "|---" * (4 + 2 * len(options.filters)) + "|")
+    sides = "".join(f" {side} | Held, % |" for side in options.filters)
+    print(f"| Record | Leads |{sides} PyDMD |\n" + "|---" * (3 + 2 * len(options.filters)) + "|")
     for name, read in records(options.data).items():
         if options.only is None or name in options.only:
             measure(name, read(), options.filters, options.starts, options.seed)
