@@ -12,7 +12,7 @@ typedef uint32_t dmd_neighbours;
 enum { DMD_BEFORE = 0x555555, DMD_AFTER = 0xaaaaaa };
 
 static inline dmd_neighbours dmd_neighbours_within(size_t reach) {
-  return ((dmd_neighbours)1 << 2 * reach) - 1;
+  return ((dmd_neighbours)1 << 2 * dmd_min(reach, DMD_MOST_REACH)) - 1;
 }
 
 static inline ptrdiff_t dmd_neighbour_lag(size_t bit) {
