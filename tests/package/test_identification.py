@@ -172,9 +172,11 @@ def test_fifteen_damped_cosines_in_128_samples(rng):
     assert len(assert_finds(values, truths, 1e-8)["Mode"]) == 15
 
 
-def test_a_steady_wave_under_a_huge_transient():
+@pytest.mark.parametrize("noise", [0, 0.01])
+def test_a_steady_wave_under_a_huge_transient(rng, noise):
     values = 1e7 * wave(1, 0.05, -0.15, 200, 200) + wave(3, 0.13, 0, 200, 200)
-    assert len(assert_finds(values, [-0.15 + 0.05j * TURN, 0.13j * TURN], 1e-7)["Mode"]) == 2
+    values += noise * rng.normal(size=values.shape)
+    assert len(assert_finds(values, [-0.15 + 0.05j * TURN, 0.13j * TURN], 1e-7 + noise / 1000)["Mode"]) == 2
 
 
 def test_sixteen_steps(rng):
@@ -194,6 +196,21 @@ def test_a_linear_trend_leaves_the_tones_alone(rng):
 def test_one_channel_is_reconstructed_in_its_own_shape():
     values = np.sin(0.3 * np.arange(50))
     assert dynamicmodes.dmd(values).reconstruct(np.arange(50.0)) == approx(values, abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("seed", range(6))
+def test_lapses_over_eight_decades_give_a_finite_fit(seed):
+    rng = np.random.default_rng(seed)
+    values = np.exp(-((np.linspace(-2, 3, 200)[:, None] - rng.normal(size=20)) ** 2))
+    values *= np.cos(np.arange(200))[:, None]
+    result = dynamicmodes.dmd(values, np.cumsum(np.exp(3 * rng.normal(size=200))))
+    assert np.isfinite(rates(result.eigenvalues)).all()
+
+
+def test_rounding_to_single_precision_adds_no_modes():
+    values = sum(0.35**k * wave(k + 1, 0.0163 * (k + 1), 0, 500, 230) for k in range(8))
+    assert len(dynamicmodes.dmd(values.astype("f4").astype(float)).eigenvalues["Mode"]) == 8
 
 
 def start_up(steps=400):

@@ -55,7 +55,7 @@ def test_defaults_give_a_model_that_follows_the_data(messages, folder, using):
     reader = READERS[folder]()
     result = decompose(reader, using=using)
     if (folder, using) == ("exodus-noh", "KernelDMD"):
-        assert "Optimized" in messages.take_error()
+        assert "Method Automatic" in messages.take_error()
         return
     assert np.isfinite(table(result)["Magnitude"]).all()
     association, name = decomposed(result)

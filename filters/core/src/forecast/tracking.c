@@ -38,6 +38,10 @@ static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matr
   }
   dmd_add(dmd_interleaved(kicks), -1, dmd_interleaved(predicted));
   dmd_gemm(-1, modes, 'N', dmd_interleaved(predicted), 'N', 1, innovations);
+  // A mode that grows over a very long gap overflows, and then no gain follows it.
+  if (!isfinite(dmd_norm(innovations))) {
+    return dmd_zeros(scope, 2 * own.rows, snapshots.rows);
+  }
   return dmd_transpose(scope, dmd_least_squares(scope, dmd_transpose(scope, innovations),
                                                 dmd_transpose(scope, dmd_interleaved(kicks)), 1e-6));
 }

@@ -23,6 +23,11 @@ void dmd_turn_columns(dmd_matrix columns, double complex factor) {
   }
 }
 
+// Noise that is seen at the start of a run cannot have grown by more than the digits of a double.
+static double complex bounded(const dmd_clock* clock, double complex rate) {
+  return CMPLX(fmin(creal(rate), -log(DBL_EPSILON) / clock->span), cimag(rate));
+}
+
 // The states in the real eigenvectors of their one-step map, each mode with unit variance.
 static dmd_matrix modal_states(dmd_scope* scope, const dmd_clock* clock, const dmd_subspace* subspace,
                                dmd_matrix states, dmd_matrix after, dmd_exponents* exponents) {
@@ -38,7 +43,8 @@ static dmd_matrix modal_states(dmd_scope* scope, const dmd_clock* clock, const d
   for (size_t s = 0; s < order; s += 1 + (cimag(eigen.values[s]) > 0)) {
     const double complex value = eigen.values[s];
     const double complex rate = CMPLX(log(fmax(cabs(value), sqrt(DBL_EPSILON))), fabs(carg(value)));
-    exponents->at[exponents->count++] = (dmd_exponent){rate / clock->usual_lapse, cimag(value) > 0, false};
+    exponents->at[exponents->count++] =
+        (dmd_exponent){bounded(clock, rate / clock->usual_lapse), cimag(value) > 0, false};
     for (size_t i = 0; i < order; i++) {
       DMD_AT(duals, i, s + (cimag(value) > 0)) = cimag(DMD_AT(eigen.vectors, i, s));
       DMD_AT(duals, i, s) = creal(DMD_AT(eigen.vectors, i, s));
@@ -67,10 +73,10 @@ static void fit_rate(dmd_scope* scope, const dmd_clock* clock, const bool* usabl
       curvature += dmd_squared_magnitude(slope);
     }
     const double complex shift = descent / curvature;
-    if (pass == PASSES || cabs(shift) < 1e-12 || cabs(shift) * clock->usual_lapse > 1) {
+    if (pass == PASSES || cabs(shift) < 1e-12 || !(cabs(shift) * clock->usual_lapse < 1)) {
       break;
     }
-    exponent->rate += shift;
+    exponent->rate = bounded(clock, exponent->rate + shift);
   }
   dmd_scratch_rewind(scope, mark);
 }

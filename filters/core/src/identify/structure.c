@@ -4,6 +4,7 @@
 #include "identify/drift.h"
 #include "identify/driven.h"
 #include "identify/lines.h"
+#include "support/decompose.h"
 
 #include <float.h>
 #include <math.h>
@@ -220,6 +221,20 @@ static void keep_strongest(dmd_structure* found, size_t rank) {
   }
 }
 
+// Most values and stamps were single precision at some time, and the rounding errors of a periodic signal are
+// periodic. So a negligible mode stays only if it is above those of the values, and has directions of its
+// own, which those of the stamps have not.
+static void drop_rounding(const dmd_series* series, dmd_structure* found) {
+  const double negligible = dmd_negligible_level(series);
+  for (; found->count > 0; found->rank -= 1 + found->modes[--found->count].exponent.paired) {
+    const double size = series->singular_values[0] * sqrt(found->modes[found->count - 1].energy);
+    const size_t directions = dmd_count_above(series->singular_values, series->coordinates.rows, size / 4);
+    if (size > negligible || (size > negligible / 32 && directions >= found->rank)) {
+      return;
+    }
+  }
+}
+
 // However little the record tells, an eigenvalue lies about within the unit circle.
 static void bound_covariance(dmd_structure* found) {
   for (size_t i = 0; i < found->count; i++) {
@@ -271,6 +286,9 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   sort_by_energy(found, rows);
   if (!is_complete) {
     dmd_measure_drift(scope, found, series->coordinates, self.all);
+  }
+  if (!is_complete && settings->rank == 0) {
+    drop_rounding(series, found);
   }
   keep_strongest(found, (size_t)settings->rank);
   bound_covariance(found);
