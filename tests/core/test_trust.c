@@ -126,8 +126,7 @@ typedef struct band_energy {
 static void measure_band(dmd_scope* scope, void* arguments) {
   band_energy* band = arguments;
   const dmd_cmatrix values = dmd_complex(scope, dmd_matrix_view(band->data.values, 4, STEPS));
-  const dmd_fourier_plan plan = dmd_plan_fourier(scope, STEPS);
-  dmd_fourier_transform_rows(scope, &plan, values);
+  dmd_fourier_transform_rows(scope, values);
   for (size_t k = 0; k < STEPS; k++) {
     const double frequency = (double)dmd_min(k, STEPS - k) / STEPS;
     band->energy += frequency >= band->low && frequency <= band->high

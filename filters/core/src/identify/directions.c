@@ -71,8 +71,11 @@ static size_t count_standing(const dmd_series* series, const double* levels, siz
   return count;
 }
 
+// The weakest few directions of noise can be as small as they like, but fall there with no gap.
 static bool has_no_noise(const dmd_series* series, size_t rows, double tolerance) {
-  return rows < full_rank(series) && dmd_level_after(series, rows) <= tolerance;
+  const bool has_gap = rows > 0 && series->singular_values[rows - 1] > (double)full_rank(series) * tolerance;
+  return rows < full_rank(series) && dmd_level_after(series, rows) <= tolerance &&
+         (has_gap || 4 * rows < 3 * full_rank(series));
 }
 
 size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
