@@ -36,7 +36,7 @@ DMD_VECTORIZED void dmd_convert_values(double* restrict to, const dmd_values* va
 
 DMD_VECTORIZED static void blank_within(double* values, size_t count, double low, double high) {
   for (size_t i = 0; i < count; i++) {
-    values[i] = (values[i] >= low) & (values[i] <= high) ? NAN : values[i];
+    values[i] = ((values[i] >= low) & (values[i] <= high)) ? NAN : values[i];
   }
 }
 
