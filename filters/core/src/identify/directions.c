@@ -176,6 +176,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
   dmd_record record = {.clock = dmd_clock_of(scope, &series->timeline),
                        .standing = dmd_signal_directions(series, tolerance),
                        .unseen = has_no_noise(series, rows, tolerance) ? full_rank(series) - rows : 0,
+                       .negligible = least > 0 ? 0 : dmd_negligible_level(series) / unit,
                        .floor = tolerance / unit};
   if (has_copies && steps <= series->value_count) {
     record.standing = count_standing(series, series->singular_values, rows, 0, record.unseen);

@@ -25,9 +25,10 @@ typedef struct dmd_record {
   // not white noise. Otherwise no columns.
   dmd_matrix whole;
   dmd_autoregression colour;
-  size_t standing; // leading channels that stand out from the background of all the others
-  size_t unseen;   // directions that noise would have filled, and that hold nothing
-  double floor;    // the norm of what is not data
+  size_t standing;   // leading channels that stand out from the background of all the others
+  size_t unseen;     // directions that noise would have filled, and that hold nothing
+  double negligible; // the norm of what is not worth a mode
+  double floor;      // the norm of what is not data
 } dmd_record;
 
 // It has at least `least` channels, if the series has. Directions that hold nothing show that there is no

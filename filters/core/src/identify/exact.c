@@ -46,7 +46,13 @@ bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents s
   dmd_projection fit = dmd_project(scope, &target, seeds);
   // On a grid, seeds from exact data have half its digits at worst.
   const double farthest = sqrt(record->clock.on_grid ? target.floor : sqrt(target.floor));
-  if (!(sqrt(fit.cost) < farthest && reaches_floor(scope, &target, &fit))) {
+  // With a mode for each direction, a negligible misfit is in the modes' own shapes, as from rounded stamps.
+  const bool is_one_each = is_map && dmd_state_count(seeds) == record->values.columns;
+  const double allowed = fmax(target.floor, is_one_each * record->negligible);
+  if (sqrt(fit.cost) < fmax(farthest, 10 * allowed)) {
+    reaches_floor(scope, &target, &fit);
+  }
+  if (!(sqrt(fit.cost) < allowed)) {
     dmd_scratch_rewind(scope, mark);
     return false;
   }
@@ -66,7 +72,7 @@ bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents s
     }
   }
   // Rounding errors are not independent, and average out less than noise.
-  const double rounding = fmin(10 * (sqrt(fit.cost) + DBL_EPSILON), target.floor);
+  const double rounding = fmin(10 * (sqrt(fit.cost) + DBL_EPSILON), allowed);
   *lines = (dmd_lines){fit.exponents, dmd_inverse_curvature(scope, &fit), .exact = true};
   for (size_t i = 0; i < fit.exponents.count; i++) {
     dmd_scale_deviations(lines->covariance, fit.exponents, i, rounding / sqrt((double)record->clock.steps));

@@ -221,9 +221,8 @@ static void keep_strongest(dmd_structure* found, size_t rank) {
   }
 }
 
-// Most values and stamps were single precision at some time, and the rounding errors of a periodic signal are
-// periodic. So a negligible mode stays only if it is above those of the values, and has directions of its
-// own, which those of the stamps have not.
+// Most data was single precision at some time, and the rounding errors of a periodic signal are periodic. So
+// a negligible mode stays only if it is above those, and has directions of its own.
 static void drop_rounding(const dmd_series* series, dmd_structure* found) {
   const double negligible = dmd_negligible_level(series);
   for (; found->count > 0; found->rank -= 1 + found->modes[--found->count].exponent.paired) {
@@ -268,7 +267,8 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   const bool about_mean = add_lines(scope, &self, &lines);
   self.rest.clock.taken =
       fmin(1 - dmd_freedom_after(record, lines.exponents) / (double)record->clock.steps, 1) * !about_mean;
-  const bool is_complete = lines.exact && dmd_norm(self.rest.values) < 10 * record->floor;
+  const bool is_complete =
+      lines.exact && dmd_norm(self.rest.values) < fmax(10 * record->floor, record->negligible);
   const dmd_driven driven =
       is_complete ? (dmd_driven){0} : find_driven(scope, series, settings, &self, about_mean, lags);
   dmd_found_mode* modes = DMD_NEW(scope, dmd_found_mode, self.found.count + driven.exponents.count + 1);
