@@ -184,8 +184,8 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   const double independent = fmax(all / lead->steps, dmd_independent_errors(scope, inner.values)) *
                              (held_out + (1 - held_out) / pow(self->optimism, 2));
   // Few forecasts reach the longest leads, and they can be lucky.
-  const double mean_square =
-      fmax(lead[-1].mean_square * (steps > 1), self->optimism * inner_square * student_factor(independent));
+  const double mean_square = fmax(lead[-1].mean_square * (steps > 1),
+                                  self->optimism * inner_square * student_factor(independent - 1));
   const dmd_errors* split = tested ? &outer : &inner;
   const double scale = mean_square / (split->inside + split->outside);
   dmd_describe_spread(scope, self->model, &self->fitted.frame, self->misfit_level,

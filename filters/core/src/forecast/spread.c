@@ -68,9 +68,9 @@ double dmd_lasting_share(dmd_scope* scope, dmd_matrix values) {
   return of_means > 0 ? of_means / pow(dmd_norm(values), 2) : 0;
 }
 
-// The mean of n independent errors has 1/n of their mean square.
+// The mean of n independent errors has 1/n of their mean square. The fit has taken one quarter's freedom.
 double dmd_independent_errors(dmd_scope* scope, dmd_matrix values) {
-  return fmin(QUARTERS / dmd_lasting_share(scope, values), (double)values.columns);
+  return fmin((QUARTERS - 1) / dmd_lasting_share(scope, values), (double)values.columns);
 }
 
 void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,
