@@ -55,6 +55,7 @@ void dmd_model_adopt(dmd_scope* scope, dmd_model* model, const dmd_series* serie
 static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* settings,
                            dmd_model* model) {
   const dmd_fitter* fitter = settings;
+  const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
   const bool has_drift = fit.drift != NULL;
   fit.drift = has_drift ? fit.drift : DMD_NEW(scope, double, fit.count);
@@ -62,6 +63,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   // A kernel's coefficients are functions of a nonlinear state, whose rates need not hold along one run.
   const size_t change = has_drift ? fit.change : dmd_fill_drift(scope, model, series);
   dmd_warn_of_change(scope, model, dmd_model_has(model, DMD_PART_KERNEL) ? 0 : change);
+  dmd_scratch_rewind(scope, mark);
   dmd_add_power_spectrum(scope, model, series);
   dmd_measure_forecasts(scope, model, series, fitter);
   if (fit.count == 0) {
