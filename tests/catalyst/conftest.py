@@ -37,11 +37,11 @@ class Folder:
         (self.path / name).write_text(text)
         return self.path / name
 
-    def simulate(self, script, snapshots, *options, quiet=True, **launch):
+    def simulate(self, script, snapshots, *options, quiet=True, expected=FIRST_STEP_WARNING, **launch):
         output = self.run(SOLVER, "-d", 8, "-n", snapshots, *options, script, **launch)
         if quiet:
             complaints = [line for line in output.splitlines() if re.search(r"ERR\||WARN\||Traceback", line)]
-            assert all(FIRST_STEP_WARNING in line for line in complaints), output
+            assert all(FIRST_STEP_WARNING in line or expected in line for line in complaints), output
         return output
 
     def table(self, name):

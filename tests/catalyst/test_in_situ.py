@@ -84,8 +84,10 @@ def assert_same_modes(folder, name, other_folder, other_name, tolerance):
     for column in ("Real", "Imag", "Amplitude"):
         np.testing.assert_allclose(table[column], other[column], rtol=0, atol=tolerance)
     for array in ("U_mode01_real", "U_mode01_imag"):
+        # The fields are floats, as the solver's are, and each may round the other way.
         np.testing.assert_allclose(folder.field(name + ".pvti", array),
-                                   other_folder.field(other_name + ".pvti", array), rtol=0, atol=tolerance)
+                                   other_folder.field(other_name + ".pvti", array),
+                                   rtol=np.finfo(np.float32).eps, atol=tolerance)
 
 
 def fitted_times(folder, name, step):
@@ -163,7 +165,8 @@ def test_exported_script_works_unchanged(live):
 
 def test_example_finds_the_shedding(folder):
     script = Path(__file__).resolve().parents[2] / "examples/catalyst/wake_pipeline.py"
-    folder.simulate(script, 200, "-r", "restart", ranks=2, display=True)
+    # The early solves have the start-up in their window.
+    folder.simulate(script, 200, "-r", "restart", ranks=2, display=True, expected="The dynamics change")
     leading = folder.table("eigenvalues_000200.csv")[0]
     # 0.164 in open flow; a channel that the cylinder blocks by an eighth sheds faster.
     assert 0.164 < leading["Frequency"] < 0.185
