@@ -287,7 +287,7 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   if (!is_complete) {
     dmd_measure_drift(scope, found, series->coordinates, self.all);
   }
-  if (!is_complete && settings->rank == 0) {
+  if (settings->rank == 0) {
     drop_rounding(series, found);
   }
   keep_strongest(found, (size_t)settings->rank);
