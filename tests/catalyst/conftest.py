@@ -15,6 +15,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 SOLVER = Path(os.environ.get("DMD_BUILD_DIR", SOURCE / "build")) / "examples/catalyst/wake_solver"
 # ParaView hands the first step to its producer twice, with or without the plugin.
 FIRST_STEP_WARNING = "New time step is not after last time step"
+# The solver's wake grows from rest, which the filters say.
+START_UP_WARNING = "The dynamics change during the record"
 
 
 class Folder:
@@ -37,11 +39,11 @@ class Folder:
         (self.path / name).write_text(text)
         return self.path / name
 
-    def simulate(self, script, snapshots, *options, quiet=True, expected=FIRST_STEP_WARNING, **launch):
+    def simulate(self, script, snapshots, *options, quiet=True, **launch):
         output = self.run(SOLVER, "-d", 8, "-n", snapshots, *options, script, **launch)
         if quiet:
             complaints = [line for line in output.splitlines() if re.search(r"ERR\||WARN\||Traceback", line)]
-            assert all(FIRST_STEP_WARNING in line or expected in line for line in complaints), output
+            assert all(FIRST_STEP_WARNING in line or START_UP_WARNING in line for line in complaints), output
         return output
 
     def table(self, name):

@@ -165,8 +165,7 @@ def test_exported_script_works_unchanged(live):
 
 def test_example_finds_the_shedding(folder):
     script = Path(__file__).resolve().parents[2] / "examples/catalyst/wake_pipeline.py"
-    # The early solves have the start-up in their window.
-    folder.simulate(script, 200, "-r", "restart", ranks=2, display=True, expected="The dynamics change")
+    folder.simulate(script, 200, "-r", "restart", ranks=2, display=True)
     leading = folder.table("eigenvalues_000200.csv")[0]
     # 0.164 in open flow; a channel that the cylinder blocks by an eighth sheds faster.
     assert 0.164 < leading["Frequency"] < 0.185
