@@ -4,9 +4,11 @@ docs/calibration.md explains the columns. Exits with 1 if a target is missed.
 """
 import argparse
 import importlib.util
+import signal
 import sys
 import time
 import warnings
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Callable
@@ -20,6 +22,7 @@ from records import Record, draw_record
 LEAST_FOUND, MOST_FALSE, MOST_ERROR, MOST_ERROR_OF_A_KIND = 0.97, 0.02, 1.25, 2
 LEAST_COVERAGE, MOST_WIDTH = 0.92, 1.5
 FARTHEST = 10  # of the oracle's deviations, from the truth to a mode that counts as found
+PEER_SECONDS = 5  # of processor time for a fit, since BOP-DMD can search for minutes
 
 
 @dataclass
@@ -41,25 +44,32 @@ def as_table(rates: np.ndarray) -> Table:
     return {"Real": values.real, "Imag": abs(values.imag)}
 
 
-def pydmd_sides() -> dict[str, Callable[[Record], np.ndarray]]:
+def pydmd_rates(record: Record, optimized: bool) -> np.ndarray:
     """PyDMD is told the rank. It gets the first run, and DMD the delays that the rank needs."""
-    if importlib.util.find_spec("pydmd") is None:
-        return {}
     import pydmd
 
+    signal.setitimer(signal.ITIMER_PROF, PEER_SECONDS)
+    warnings.simplefilter("ignore")
+    rank = record.offset_terms + sum(1 + (mode.rate.imag > 0) for mode in record.modes)
+    first = record.sample.runs == 0
+    snapshots, times = record.sample.snapshots[first].T, np.asarray(record.sample.times)[first]
+    delays = -(-rank // len(snapshots))
+    stacked = np.vstack([snapshots[:, lag : len(times) - delays + 1 + lag] for lag in range(delays)])
+    if optimized:
+        return np.asarray(pydmd.BOPDMD(svd_rank=rank).fit(stacked, times[: stacked.shape[1]]).eigs)
+    return np.asarray(np.log(pydmd.DMD(svd_rank=rank).fit(stacked).eigs + 0j) / np.mean(np.diff(times)))
+
+
+def pydmd_sides() -> dict[str, Callable[[Record], np.ndarray]]:
+    if importlib.util.find_spec("pydmd") is None:
+        return {}
+    importlib.import_module("pydmd")  # once, for all the children
+
     def rates(record: Record, optimized: bool) -> np.ndarray:
-        rank = record.offset_terms + sum(1 + (mode.rate.imag > 0) for mode in record.modes)
-        first = record.sample.runs == 0
-        snapshots, times = record.sample.snapshots[first].T, np.asarray(record.sample.times)[first]
-        delays = -(-rank // len(snapshots))
-        stacked = np.vstack([snapshots[:, lag : len(times) - delays + 1 + lag] for lag in range(delays)])
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with ProcessPoolExecutor(1) as child:
             try:
-                if optimized:
-                    return pydmd.BOPDMD(svd_rank=rank).fit(stacked, times[: stacked.shape[1]]).eigs
-                return np.log(pydmd.DMD(svd_rank=rank).fit(stacked).eigs + 0j) / np.mean(np.diff(times))
-            except (ValueError, np.linalg.LinAlgError):
+                return child.submit(pydmd_rates, record, optimized).result()
+            except (ValueError, np.linalg.LinAlgError, BrokenProcessPool):
                 return np.zeros(0, complex)
 
     return {"PyDMD": lambda record: rates(record, False), "BOP-DMD": lambda record: rates(record, True)}

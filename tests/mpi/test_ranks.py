@@ -69,7 +69,10 @@ FILES = {"noh": "noh.exo", "noh-pieces": "noh.exo.3.0"} if DATA else {}
 
 class Run:
     def __init__(self, folder, ranks):
-        files = {name: job(file=str(Path(DATA, "exodus-noh", file))) for name, file in FILES.items()}
+        files = {}
+        for name, file in FILES.items():
+            files[name] = job(properties={"Method": "Optimized"}, file=str(Path(DATA, "exodus-noh", file)))
+            files[f"{name}-automatic"] = job(file=str(Path(DATA, "exodus-noh", file)))
         steps = meshes.series(meshes.amr(), meshes.CELL, meshes.noisy_flow)
         levels = meshes.write(folder, vtkXMLUniformGridAMRWriter(), steps)
         files["amr"] = job(properties={"TimeStep": 0.1}, file=levels, options={"DefaultNumberOfLevels": 0})
@@ -186,6 +189,10 @@ def test_a_fault_on_one_rank_is_reported_once_and_stops_all(runs, ranks):
 @pytest.mark.parametrize("name", ["noh", "noh-pieces"])
 def test_exodus_from_one_file_or_three(runs, name, ranks):
     assert_same(runs[ranks], name, runs[1], "noh")
+    # The driven modes of this shock rest on directions seven decades down, where rounding has an effect.
+    split, whole = runs[ranks].table(f"{name}-automatic"), runs[1].table("noh-automatic")
+    for column in ("Real", "Imag", "Energy"):
+        assert np.all(abs(split[column] - whole[column]) < np.where(whole["Driven"] > 0, 1e-6, 1e-9)), column
 
 
 def test_a_solvers_wildcard_receive_takes_no_message_of_ours():

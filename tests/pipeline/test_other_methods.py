@@ -4,6 +4,7 @@ import pytest
 from paraview import simple
 
 from support import (
+    DYNAMICS,
     ROOT,
     Series,
     X,
@@ -85,3 +86,9 @@ def test_a_table_has_a_row_for_each_channel(using):
     result = decompose(static(make_table(a=np.cos(angle), b=50 * np.sin(angle))), using=using)
     assert table(result, 0)["Channel"] == ["a", "b"]
     assert len(table(result)["Mode"]) > 0
+
+
+def test_no_step_of_a_clean_start_up_is_an_outlier():
+    """Its last steps are all far from what its quiet first half predicts."""
+    modes = decompose(sample("startup.pvd"), TimeWindow=[0, 68])
+    assert len(table(modes, DYNAMICS)["Time"]) == 131

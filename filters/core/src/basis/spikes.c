@@ -182,6 +182,10 @@ static bool leaves_no_trace(const search* self, size_t j, int side, size_t* leng
     return true;
   }
   const dmd_neighbours around = trusted_around(self, beyond);
+  // A step among nothing but suspects is predicted from nothing, and vouches for none of them.
+  if (around == 0) {
+    return false;
+  }
   const dmd_neighbours choices[] = {around, around & (side > 0 ? DMD_BEFORE : DMD_AFTER)};
   for (size_t k = 0; k < 2; k++) {
     double size = 0;

@@ -54,7 +54,7 @@ static void fit_broad_modes(dmd_scope* scope, model* self, dmd_driven_search sea
   const size_t moving = self->moving;
   const dmd_clock* clock = &self->record->clock;
   const dmd_mark mark = dmd_scratch_mark(scope);
-  for (int digits = 6; digits >= 3; digits -= 3) {
+  for (int digits = 9; digits >= 3; digits -= 3) {
     dmd_scratch_rewind(scope, mark);
     if (moving > 0) {
       self->subspace = dmd_find_states(scope, clock, dmd_columns(self->values, 0, moving), search.order,
