@@ -71,8 +71,9 @@ class Run:
     def __init__(self, folder, ranks):
         files = {}
         for name, file in FILES.items():
-            files[name] = job(properties={"Method": "Optimized"}, file=str(Path(DATA, "exodus-noh", file)))
-            files[f"{name}-automatic"] = job(file=str(Path(DATA, "exodus-noh", file)))
+            path = str(Path(DATA, "exodus-noh", file))
+            files[name] = job(properties={"Method": "Exact", "TimeStep": 1, "Rank": 5}, file=path)
+            files[f"{name}-automatic"] = job(file=path)
         steps = meshes.series(meshes.amr(), meshes.CELL, meshes.noisy_flow)
         levels = meshes.write(folder, vtkXMLUniformGridAMRWriter(), steps)
         files["amr"] = job(properties={"TimeStep": 0.1}, file=levels, options={"DefaultNumberOfLevels": 0})
