@@ -69,7 +69,7 @@ def pydmd_sides() -> dict[str, Callable[[Record], np.ndarray]]:
         with ProcessPoolExecutor(1) as child:
             try:
                 return child.submit(pydmd_rates, record, optimized).result()
-            except (ValueError, np.linalg.LinAlgError, BrokenProcessPool):
+            except (ValueError, SystemError, np.linalg.LinAlgError, BrokenProcessPool):
                 return np.zeros(0, complex)
 
     return {"PyDMD": lambda record: rates(record, False), "BOP-DMD": lambda record: rates(record, True)}

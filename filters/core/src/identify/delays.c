@@ -42,7 +42,7 @@ dmd_delays dmd_delays_for(dmd_scope* scope, const dmd_structure* structure, size
   dmd_cholesky_damped(scope, spread);
   const dmd_matrix seen = factor_of(scope, shapes);
   const size_t most =
-      dmd_max(dmd_min(LARGEST_STATE / dmd_min(rows, rank), structure->clock.usual_length / 2), 1);
+      dmd_max(dmd_min(LARGEST_STATE / dmd_max(dmd_min(rows, rank), 1), structure->clock.usual_length / 2), 1);
   dmd_delays delays = {0};
   double before = 0;
   for (size_t count = 1;; count *= 2) {
@@ -67,6 +67,6 @@ dmd_delays dmd_delays_for(dmd_scope* scope, const dmd_structure* structure, size
     dmd_absorb_rows(scope, seen, later);
   }
   dmd_scratch_rewind(scope, mark);
-  const size_t counted = (rank + rows - 1) / rows;
+  const size_t counted = (rank + rows - 1) / dmd_max(rows, 1);
   return (dmd_delays){dmd_max(delays.least / 2 + 1, counted), dmd_max(delays.best, counted)};
 }

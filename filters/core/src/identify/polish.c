@@ -36,7 +36,7 @@ typedef struct point {
 typedef struct pass {
   const problem* problem;
   point* at;
-  dmd_matrix slopes, gains, batch, normal, kick;
+  dmd_matrix slopes, gains, batch, normal;
   double complex* factors;
   double lapse; // that the factors are for
 } pass;
@@ -127,8 +127,7 @@ static void pass_over_run(dmd_scope* scope, pass self, size_t run) {
   const dmd_clock* clock = self.problem->clock;
   const size_t order = self.gains.rows;
   const size_t channels = self.gains.columns;
-  self.slopes = dmd_zeros(scope, 3 * order + 1, order);
-  self.normal = dmd_zeros(scope, 3 * order + 1, 3 * order + 1);
+
   for (size_t s = 0; s < order; s++) {
     DMD_AT(self.slopes, 0, s) = DMD_AT(self.at->starts, s, run);
     DMD_AT(self.slopes, 1 + 2 * order + s, s) = 1;
@@ -171,14 +170,18 @@ static void evaluate(dmd_scope* scope, const problem* given, point* at) {
   at->scatter = DMD_NEW(scope, double, order);
   at->expected = DMD_NEW(scope, double, order);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const pass self = {.problem = given,
-                     .at = at,
-                     .gains = boosted(scope, given->gains, at),
-                     .batch = dmd_zeros(scope, 3 * order + 1, BATCH * given->values.rows),
-                     .factors = DMD_NEW(scope, double complex, order),
-                     .lapse = NAN};
+  const dmd_matrix gains = boosted(scope, given->gains, at);
+  const dmd_matrix batch = dmd_zeros(scope, 3 * order + 1, BATCH * given->values.rows);
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t run = 0; run < given->clock->run_count; run++) {
+    const pass self = {.problem = given,
+                       .at = at,
+                       .slopes = dmd_zeros(scope, 3 * order + 1, order),
+                       .gains = gains,
+                       .batch = batch,
+                       .normal = dmd_zeros(scope, 3 * order + 1, 3 * order + 1),
+                       .factors = DMD_NEW(scope, double complex, order),
+                       .lapse = NAN};
     pass_over_run(scope, self, run);
     dmd_scratch_rewind(scope, prepared);
   }

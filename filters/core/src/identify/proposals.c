@@ -139,9 +139,9 @@ static void add_peaks(peak_search* search, const dmd_scanner* scanner, const dou
       continue;
     }
     const double freedom = search->freedom;
-    const bool stands_out =
-        dmd_surprise((dmd_squares){ratio, freedom}, (dmd_squares){NEIGHBOURS / 2, freedom * NEIGHBOURS / 2}) >
-        dmd_least_surprise((double)search->level_count / 10);
+    const bool stands_out = dmd_surprise((dmd_squares){ratio, freedom},
+                                         (dmd_squares){NEIGHBOURS / 2.0, freedom * NEIGHBOURS / 2}) >
+                            dmd_least_surprise((double)search->level_count / 10);
     if (stands_out || k == highest) {
       const double offset = (before - after) / (2 * (before + after - 2 * power[k]));
       const double complex rate = CMPLX(scanner->growth, ((double)k + offset) * scanner->resolution);

@@ -166,12 +166,12 @@ static double largest_magnitude(dmd_cmatrix column) {
 static dmd_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_band_model model,
                                   dmd_cmatrix line) {
   model.transient = dmd_ccopy(scope, line);
-  model.slope = dmd_ccopy(scope, line);
+  const dmd_cmatrix slope = dmd_ccopy(scope, line);
   dmd_scale(dmd_interleaved(model.transient), 1 / largest_magnitude(line));
   for (size_t b = 0; b < line.rows; b++) {
-    model.slope.data[b] *=
-        self->band.times[b] / ((double)self->band.width * self->target->clock->usual_lapse);
+    slope.data[b] *= self->band.times[b] / ((double)self->band.width * self->target->clock->usual_lapse);
   }
+  model.slope = slope;
   return dmd_evidence_for(scope, &self->band, &model);
 }
 
@@ -213,8 +213,8 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   if (lags > 0) {
     sighting->total = fmax(sighting->total - sighting->level, 0) + background.level;
     sighting->level = background.level;
-    sighting->freedom =
-        fmin(sighting->freedom, dmd_freedom_share(&self->band, white) * (double)(self->band.count / lags));
+    sighting->freedom = fmin(sighting->freedom, dmd_freedom_share(&self->band, white) *
+                                                    floor((double)self->band.count / (double)lags));
   }
   sighting->wanders = !dmd_is_gain_real(self->target, sighting, gain, 1 + line.paired, dmd_line_looks(clock));
   // The direction was chosen for the line, so the other channels' noise adds to it, and only to it.
