@@ -33,7 +33,9 @@ def test_the_start_up_grows_and_settles():
     # The part of the flow that breaks its mirror symmetry grows at this rate about that time.
     assert np.interp(33.6, time, growth) == pytest.approx(0.166, abs=0.015)
     assert np.all(np.diff(growth) < 1e-3) and abs(growth[-1]) < 1e-3
-    assert np.all(np.diff(frequency) > 0) and frequency[-1] == pytest.approx(0.1632, rel=0.01)
+    # That part turns at 0.123 to 0.126 until it saturates, and then ever faster.
+    assert frequency[:3] == pytest.approx(0.124, rel=0.05)
+    assert np.all(np.diff(frequency[2:]) > 0) and frequency[-1] == pytest.approx(0.1632, rel=0.01)
 
 
 def test_one_wave_packet_rules_the_peak_of_the_jet():

@@ -2,6 +2,7 @@
 
 #include "linear/automatic.h"
 #include "linear/optimized.h"
+#include "model/expansion.h"
 #include "support/threads.h"
 #include "windowed/merge.h"
 #include "windowed/rates.h"
@@ -40,30 +41,65 @@ static double middle_amplitude(const dmd_model* model, size_t mode, const double
 
 // Free runs follow a drifting mode best. But one that noise renews many times in the window would drag them
 // anywhere.
-static dmd_fit fit_modes(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
+static dmd_fit fit_modes(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure) {
   const double many_lives = 3;
-  const dmd_structure structure = dmd_identify(scope, series, settings);
-  const dmd_found_mode* strongest = structure.modes;
-  strongest += structure.count > 1 && strongest->exponent.constant;
-  if (structure.count == 0 || strongest->is_line ||
-      -creal(strongest->exponent.rate) * structure.clock.span < many_lives) {
-    return dmd_refine_structure(scope, series, &structure);
+  const dmd_found_mode* strongest = structure->modes;
+  strongest += structure->count > 1 && strongest->exponent.constant;
+  if (structure->count == 0 || strongest->is_line ||
+      -creal(strongest->exponent.rate) * structure->clock.span < many_lives) {
+    return dmd_refine_structure(scope, series, structure);
   }
-  dmd_fit fit = dmd_fit_of_structure(scope, series, &structure);
+  dmd_fit fit = dmd_fit_of_structure(scope, series, structure);
   fit.coefficients = (dmd_cmatrix){0};
   fit.driven = fit.drift = NULL;
   return fit;
+}
+
+static dmd_model* merge_modes(dmd_scope* scope, fitting* self, const dmd_series* series,
+                              const dmd_structure* structure) {
+  const dmd_fit fit = fit_modes(scope, series, structure);
+  dmd_model* found = assemble(scope, &self->found, series, &fit);
+  dmd_fit merged = dmd_merge_modes(scope, found);
+  merged.parallel_modes = fit.parallel_modes;
+  return merged.count < fit.count ? assemble(scope, &self->merged, series, &merged) : found;
+}
+
+// Each further exponential fits a clean change a little better, until rounding decides which ones they are.
+// If a few miss little more, they give the rate as well, and the same one every time.
+static dmd_model* model_of_window(dmd_scope* scope, fitting* self, const dmd_series* series) {
+  // The mean and its drift, two pairs for the mode, and its first harmonic.
+  enum { STEPS_PER_STATE = 5, FEW_STATES = 9, PLAIN_DRIFT = 4 };
+  const double most_missed = 0.01; // of the fluctuation's energy
+  const dmd_structure full = dmd_identify(scope, series, self->settings);
+  dmd_model* model = merge_modes(scope, self, series, &full);
+  dmd_settings settings = *self->settings;
+  const size_t few = dmd_max(full.clock.steps / STEPS_PER_STATE, FEW_STATES);
+  bool changes = model != self->found;
+  for (size_t i = 0; i < full.count; i++) {
+    changes = changes || full.modes[i].drift > PLAIN_DRIFT;
+  }
+  if (!changes || settings.rank > 0 || full.rank <= few) {
+    return model;
+  }
+  settings.rank = (int)few;
+  const dmd_structure plain = dmd_identify(scope, series, &settings);
+  const dmd_matrix steps = series->coordinates;
+  const double fluctuation =
+      dmd_norm(dmd_less_mean(scope, steps, dmd_time_mean(scope, steps))) / sqrt((double)full.clock.steps);
+  if (!(pow(plain.misfit / fluctuation, 2) - pow(full.misfit / fluctuation, 2) < most_missed)) {
+    return model;
+  }
+  dmd_model_destroy(self->found);
+  dmd_model_destroy(self->merged);
+  self->found = self->merged = NULL;
+  return merge_modes(scope, self, series, &plain);
 }
 
 static void fit_window(dmd_scope* scope, void* arguments) {
   fitting* self = arguments;
   dmd_window* window = self->window;
   const dmd_series series = dmd_series_cut(scope, self->record, window->first, window->count);
-  const dmd_fit fit = fit_modes(scope, &series, self->settings);
-  dmd_model* found = assemble(scope, &self->found, &series, &fit);
-  dmd_fit merged = dmd_merge_modes(scope, found);
-  merged.parallel_modes = fit.parallel_modes;
-  dmd_model* model = merged.count < fit.count ? assemble(scope, &self->merged, &series, &merged) : found;
+  dmd_model* model = model_of_window(scope, self, &series);
 
   const size_t count = model->expansion.count;
   const double* taper = dmd_window_taper(scope, model);
