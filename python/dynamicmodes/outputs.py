@@ -141,7 +141,9 @@ class Outputs:
             task.run()
             return {each.name: each.values for each in task.analysis.output(0) if each.association == On.ROWS}
         task.run(library.Goal.TIMES)
-        moments = np.array(task.analysis.times()) if times is None else split_times(times)[0]
+        moments, unit = split_times(task.analysis.times() if times is None else times)
+        if unit and unit != self.field_data.get("time_units"):
+            raise InputError(f"times counts {unit}, and the data's times do not. Give both in one form.")
         series: dict[str, NDArray[Any]] = {}
         for index in np.ndindex(moments.shape):
             for name, frame in self.frames(task, moments[index], part).items():

@@ -61,12 +61,12 @@ def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any
         if times is not None:
             if "times" in arrays:
                 raise InputError('The table has a column "times". Name it in time_column, or leave it out.')
-            arrays["times"], properties["time_column"] = np.asarray(times), "times"
+            arrays["times"], properties["time_column"] = np.asanyarray(times), "times"
         source = Table(arrays)
     else:
         source = Series(arrays or {BARE: np.asanyarray(data)}, times)
         # An array that a property names, as WeightArray does, has that role alone.
-        roles = [value for value in properties.values() if isinstance(value, str)]
+        roles = [name for key, name in properties.items() if key.endswith("_array") and isinstance(name, str)]
         properties.setdefault("point_arrays", [name for name in source.arrays if name not in roles])
         times = np.arange(len(source.times)) if times is None else times
     return Result(Task(filter_name, source), source.shape, arrays is None, times).update(**properties)

@@ -1,6 +1,8 @@
 """The user's arrays as the inputs of an analysis."""
 
+import contextlib
 import math
+import warnings
 from typing import Any, Mapping, Optional, Union
 
 import numpy as np
@@ -35,21 +37,41 @@ def as_array(name: str, association: int, values: NDArray[Any]) -> Array:
     return Array(name, association, parts, components=2 if values.dtype.kind == "c" else 1)
 
 
+def mark_gaps(values: NDArray[Any], mask: Any) -> None:
+    """numpy stores a NaN in a complex array as NaN + 0j, and that 0 is no data either."""
+    if values.dtype.kind == "c":
+        np.copyto(values, complex(np.nan, np.nan), where=mask | np.isnan(values))
+    elif mask.any():
+        np.copyto(values, np.nan, where=mask)
+
+
 def converted(values: NDArray[Any], name: str) -> NDArray[Any]:
-    typed = values.astype(core_dtype(values, name), copy=False)
-    return np.ascontiguousarray(np.ma.filled(typed, np.nan) if np.ma.is_masked(typed) else typed)
+    copy = np.array(np.ma.getdata(values), core_dtype(values, name), order="C")
+    mark_gaps(copy, np.ma.getmask(values))
+    return copy
 
 
-def split_times(times: Any) -> tuple[NDArray[np.float64], list[Array]]:
-    """As numbers, and the field data that gives their unit."""
-    times = np.asarray(times)
-    if times.dtype.kind == "M":
-        numbers, units = (times - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "days since 1970-01-01"
-    elif times.dtype.kind == "m":
-        numbers, units = times / np.timedelta64(1, "s"), "seconds"
-    else:
-        return times.astype(float), []
-    return numbers, [Array("time_units", On.NOTHING, np.array([units], object))]
+def typed_times(times: Any) -> NDArray[Any]:
+    """Texts and Python's objects, as the first of numbers, dates and durations that they all are."""
+    values = np.asanyarray(times)
+    if values.dtype.kind in "biufMm":
+        return values
+    for dtype in ("f8", "M8[us]", "m8[us]") if values.dtype.kind in "OSU" else ():
+        # numpy takes a time zone into account, and warns that it does not keep it.
+        with contextlib.suppress(TypeError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return values.astype(dtype)
+    raise InputError(f"times holds {values.ravel()[:1].tolist()}. Give real numbers, dates or durations.")
+
+
+def split_times(times: Any) -> tuple[NDArray[np.float64], str]:
+    """As numbers, and their unit if they have one."""
+    values, unit = typed_times(times), ""
+    if values.dtype.kind == "M":
+        values, unit = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "days since 1970-01-01"
+    elif values.dtype.kind == "m":
+        values, unit = values / np.timedelta64(1, "s"), "seconds"
+    return np.ma.filled(np.ma.asarray(values, float), np.nan), unit
 
 
 class Field:
@@ -61,6 +83,7 @@ class Field:
             values.dtype == self.dtype
             and values.flags.aligned
             and values[:1].flags.c_contiguous
+            and values.dtype.kind != "c"
             and not np.ma.is_masked(values)
         )
         self.batch, self.first = np.empty((0, *values.shape[1:]), self.dtype), 0
@@ -76,8 +99,7 @@ class Field:
         for start in range(0, source.shape[axis], width):
             tile = (*[slice(None)] * axis, slice(start, start + width))
             target[tile] = np.ma.getdata(source)[tile]
-        if np.ma.is_masked(source):
-            np.copyto(target, np.nan, where=np.ma.getmask(source))
+        mark_gaps(target, np.ma.getmask(source))
 
     def step(self, index: int) -> Array:
         if self.in_place:
@@ -101,11 +123,12 @@ class Series:
             if values.shape != first.shape:
                 raise InputError(f"{name} has the shape {values.shape}, but {first_name} has {first.shape}.")
         self.shape = first.shape[1:]
-        self.times, self.field_data = split_times(np.arange(len(first)) if times is None else times)
+        self.times, unit = split_times(np.arange(len(first)) if times is None else times)
+        self.field_data = [Array("time_units", On.NOTHING, np.array([unit], object))] if unit else []
         if self.times.shape != (len(first),):
             raise InputError(
                 f"times has the shape {self.times.shape}, but {first_name} has {len(first)} steps. "
-                "Time is the first axis."
+                "Time is the first axis, and time_step takes an even spacing."
             )
         self.constants: dict[str, Array] = {}
         self.fields: list[Field] = []
@@ -187,7 +210,9 @@ Source = Union[Series, Table]
 
 
 def named_arrays(data: Any) -> Optional[dict[str, NDArray[Any]]]:
-    """Those of a mapping or a data frame."""
+    """Those of a mapping, a data frame or a structured array."""
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return {name: data[name] for name in data.dtype.names}
     if not isinstance(data, Mapping) and not hasattr(data, "columns"):
         return None
     if len(data.keys()) == 0:

@@ -11,8 +11,8 @@ from typing import Any, Mapping
 import numpy as np
 
 from dynamicmodes.analysis import Analysis, InputError, describe_input, describe_update
-from dynamicmodes.library import Change, Goal, PropertyType
-from dynamicmodes.sources import Series, Table, named_arrays
+from dynamicmodes.library import Attribute, Change, Goal, PropertyType
+from dynamicmodes.sources import Series, Table, named_arrays, split_times
 
 
 class DataWarning(UserWarning):
@@ -31,6 +31,8 @@ def as_values(name: str, value: Any, takes_text: bool) -> list[Any]:
     ]
     if all(isinstance(each, str) for each in values):
         return values
+    if np.asarray(values).dtype.kind in "Mm" and name == "time_window":
+        return list(split_times(values)[0])
     if np.asarray(values).dtype.kind not in "biuf" or np.ndim(values) > 1:
         raise InputError(f"{name} is {value!r}, but takes {'text' if takes_text else 'numbers'}.")
     return [float(each) for each in values]
@@ -41,10 +43,13 @@ def as_table(value: Any, times: Any) -> Table:
     columns = named_arrays(value)
     if columns is None:
         rows = np.atleast_1d(np.asanyarray(value))
-        columns = {f"u{index + 1}": each for index, each in enumerate(rows.reshape(len(rows), -1).T)}
+        inputs = rows.reshape(len(rows), math.prod(rows.shape[1:])).T
+        columns = {f"u{index + 1}": each for index, each in enumerate(inputs)}
     table = Table(columns)
     if times is not None and np.shape(times) == table.shape and "Time" not in columns:
-        table.attach("Time", np.asarray(times))
+        table.attach("Time", np.asanyarray(times))
+        # A time column of its own comes first, and then this one is no input.
+        table.columns["Time"].attribute = Attribute.AUXILIARY
     return table
 
 
@@ -72,9 +77,11 @@ class Task:
                 raise TypeError(
                     f"{known.name} has no property {keyword!r}. It has {', '.join(sorted(names))}."
                 )
-            if value is None:
-                continue
             name = names[keyword]
+            if value is None:
+                if name in known.inputs:
+                    self.sources.pop(known.inputs.index(name), None)
+                continue
             if name in known.inputs:
                 port = known.inputs.index(name)
                 self.sources[port] = value if isinstance(value, (Series, Table)) else as_table(value, times)

@@ -1,5 +1,6 @@
 """The functions on numpy arrays. These tests also run on the packages, under Wine too."""
 import _thread
+import datetime
 import gc
 import pickle
 import re
@@ -66,6 +67,24 @@ def test_times_count_the_steps_by_default_and_dates_are_in_days():
     assert result.reconstruct(dates[7]) == approx(waves()[7], abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda dates: dates.astype(str),
+        lambda dates: dates.astype(object),
+        lambda dates: [each.replace(tzinfo=datetime.timezone.utc) for each in dates.astype(object)],
+    ],
+)
+def test_dates_as_texts_and_objects(form):
+    dates = np.datetime64("2024-02-28T00:00") + 60 * np.arange(60)
+    result = dynamicmodes.dmd(waves(), form(dates), time_window=dates[[10, 49]])
+    assert result.eigenvalues["Frequency"] == approx([24 * 0.05, 24 * 0.13], rel=1e-6)
+    assert result.field_data["Steps"] == 40
+    assert result.reconstruct(form(dates[17:18]))[0] == approx(waves()[17], abs=1e-5)
+    with pytest.raises(dynamicmodes.InputError, match="the data's times do not"):
+        dynamicmodes.dmd(waves(), TIMES).reconstruct(form(dates))
+
+
 def unaligned(values):
     shifted = np.empty(values.nbytes + 1, np.uint8)[1:].view(float).reshape(values.shape)
     shifted[...] = values
@@ -103,6 +122,13 @@ def test_one_channel_and_complex_values():
     assert_finds_the_waves(dynamicmodes.dmd(waves()[:, 0, 0], TIMES))
     field = np.exp(1j * (X - np.pi * TIMES[:, None, None]))
     assert dynamicmodes.dmd(field, TIMES).reconstruct() == approx(field, abs=1e-9)
+
+
+@pytest.mark.parametrize("hide", [np.ma.masked_where, lambda hidden, field: np.where(hidden, np.nan, field)])
+def test_a_gap_in_complex_values_hides_both_parts(hide):
+    field = np.exp(1j * (X - np.pi * TIMES[:, None, None]))
+    holed = hide(np.random.default_rng(0).random(field.shape) < 0.05, field)
+    assert dynamicmodes.dmd(holed, TIMES).reconstruct() == approx(field, abs=1e-6)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -143,9 +169,17 @@ def test_a_mapping_gives_results_by_name():
     assert result.reconstruct([7.0])["p é"] == approx(1e5 * waves([7.0]), abs=1e-2)
 
 
+def test_an_array_may_have_the_name_of_a_choice():
+    result = dynamicmodes.dmd({"Volume": waves(), "p": waves(), "w": 1 + 0 * waves()}, TIMES,
+                              weighting="Volume", weight_array="w")
+    assert set(result.modes) == {"Volume", "p"}
+
+
 def test_columns_are_a_table_of_channels():
     columns = {name: waves()[:, 0, index] for index, name in enumerate("abcde")}
-    for result in (dynamicmodes.dmd(columns, TIMES), dynamicmodes.dmd({"time": TIMES, **columns})):
+    records = np.rec.fromarrays([TIMES, *columns.values()], names=["time", *columns])
+    for arguments in ([columns, TIMES], [{"time": TIMES, **columns}], [records]):
+        result = dynamicmodes.dmd(*arguments)
         assert_finds_the_waves(result)
         assert result.channels == list("abcde") and result.modes.shape == (2, 5)
         assert result.reconstruct(forecast_steps=1)["c"][-1] == approx(waves([6.0])[0, 0, 2])
@@ -193,6 +227,11 @@ def test_an_update_reads_nothing_and_leaves_earlier_arrays_alone():
         (waves(), {"time_window": 3}, "takes 2 values"),
         (waves(), {"times": TIMES[1:]}, "60 steps"),
         (waves(), {"times": np.r_[np.nan, TIMES[1:]]}, "time"),
+        (waves(), {"times": np.ma.masked_equal(TIMES, 0.5)}, "time of step 5"),
+        (waves(), {"times": 0 * TIMES}, "All 60 steps of the input have the time 0"),
+        (waves(), {"times": 1j * TIMES}, "Give real numbers"),
+        (waves(), {"times": 0.1}, "time_step"),
+        (waves(), {"control": []}, "Control"),
         (waves(), {"weight_array": np.ones(5)}, r"shape \(5,\)"),
         (waves()[:2], {}, "too few"),
         (np.zeros((20, 3)), {}, "zero"),

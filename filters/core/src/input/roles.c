@@ -116,7 +116,8 @@ static void add_defaults(dmd_scope* scope, casting* self) {
   for (size_t a = 0; a < table->array_count; a++) {
     const dmd_data_array* column = &table->arrays[a];
     const char* name = column->name;
-    if (self->taken[a] || strncmp(name, "vtk", 3) == 0 || is_blank(scope, column) ||
+    const bool spare_time = column->attribute == DMD_ATTRIBUTE_AUXILIARY && dmd_names_time(name);
+    if (self->taken[a] || spare_time || strncmp(name, "vtk", 3) == 0 || is_blank(scope, column) ||
         dmd_holds_dates(column) || dmd_holds_clock_times(column)) {
       continue;
     }
