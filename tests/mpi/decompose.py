@@ -7,7 +7,7 @@ from paraview import simple
 from vtkmodules.util.numpy_support import vtk_to_numpy
 
 PRELUDE = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import pieces; "
-TYPES = {"image": "vtkImageData", "composite": "vtkMultiblockDataSet", "table": "vtkTable"}
+TYPES = dict(image="vtkImageData", composite="vtkMultiblockDataSet", table="vtkTable", valve="vtkTable")
 
 
 def source_of(shape=None, association=0, fault=None, file=None, options=None):
@@ -22,6 +22,8 @@ def source_of(shape=None, association=0, fault=None, file=None, options=None):
 
 for name, job in json.loads(Path("jobs.json").read_text()).items():
     result = getattr(simple, job["filter"])(Input=source_of(**job["source"]), **job["properties"])
+    if job["control"]:
+        result.Control = source_of(**job["control"])
     result.UpdatePipeline()
     rows = result.GetClientSideObject().GetOutputDataObject(1)
     columns = [rows.GetColumn(index) for index in range(rows.GetNumberOfColumns())]

@@ -16,6 +16,7 @@ from meshes import CELL, EVEN, POINT, UNEVEN  # noqa: E402
 RANK = vtkMultiProcessController.GetGlobalController().GetLocalProcessId()
 SIZE = vtkMultiProcessController.GetGlobalController().GetNumberOfProcesses()
 TIMES = 0.1 * np.arange(40)
+VALVE = np.random.default_rng(0).normal(size=20).repeat(2)
 LINE = (2 * np.pi * np.arange(64) / 64, [0.0], [0.0])
 LONG_LINE = (2 * np.pi * np.arange(1000) / 1000, [0.0], [0.0])
 
@@ -61,6 +62,20 @@ def table():
     return mesh
 
 
+def valve():
+    """A forcing, with its rows split among the ranks."""
+    rows = np.array_split(np.arange(len(TIMES)), SIZE)[RANK]
+    timed = meshes.put(vtkTable(), vtkTable.ROW, "time", TIMES[rows])
+    return meshes.put(timed, vtkTable.ROW, "valve", VALVE[rows])
+
+
+def forced_wave(at, time):
+    state = 1
+    for value in VALVE[: round(10 * time)]:
+        state = np.exp(0.1 * (-0.2 - 2j * np.pi * 1.3)) * state + value
+    return (state * np.exp(1j * at[:, 0])).real
+
+
 def decaying_wave(at, time):
     return np.exp(-0.2 * time) * np.cos(at[:, 0] - 2 * np.pi * 1.3 * time)
 
@@ -79,6 +94,7 @@ def with_a_late_region(at, time):
 
 
 SHAPES = {
+    "forced": (lambda: unstructured(LINE, ""), forced_wave),
     "late": (lambda: unstructured(LONG_LINE, ""), with_a_late_region),
     "long": (lambda: unstructured(LONG_LINE, "cells and points"), meshes.noisy_flow),
     "image": (image, meshes.noisy_flow),
@@ -89,6 +105,7 @@ SHAPES = {
     "land": (lambda: unstructured(UNEVEN, ""), with_land),
     "line": (lambda: unstructured(LINE, "cells and points" if RANK != 2 else ""), decaying_wave),
 }
+TABLES = {"table": table, "valve": valve}
 made = {}
 
 
@@ -97,7 +114,7 @@ def describe(source, shape):
     information.Set(vtkAlgorithm.CAN_HANDLE_PIECE_REQUEST(), 1)
     if shape == "image":
         information.Set(Pipeline.WHOLE_EXTENT(), (0, 12, 0, 5, 0, 3), 6)
-    if shape != "table":
+    if shape not in TABLES:
         information.Set(Pipeline.TIME_STEPS(), list(TIMES), len(TIMES))
         information.Set(Pipeline.TIME_RANGE(), [TIMES[0], TIMES[-1]], 2)
 
@@ -106,8 +123,8 @@ def produce(source, shape, association, fault):
     """A fault strikes the last rank alone, at step 7."""
     # The programmable source collects garbage at each step, which is slow with all of ParaView to scan.
     gc.freeze()
-    if shape == "table":
-        return source.GetOutputDataObject(0).ShallowCopy(table())
+    if shape in TABLES:
+        return source.GetOutputDataObject(0).ShallowCopy(TABLES[shape]())
     if (shape, association) not in made:
         build, field = SHAPES[shape]
         made[shape, association] = meshes.series(build(), association, field, TIMES)
@@ -128,7 +145,8 @@ def save_modes(data, path):
         for association in (POINT, CELL) if block.IsA("vtkDataSet") else ():
             attributes = block.GetAttributes(association)
             names = [attributes.GetArrayName(index) for index in range(attributes.GetNumberOfArrays())]
-            fields = {name: meshes.get(block, association, name) for name in names if "_mode" in name}
+            kept = [name for name in names if "_mode" in name or "_response" in name]
+            fields = {name: meshes.get(block, association, name) for name in kept}
             if fields:
                 for name, values in {**fields, "at": meshes.positions(block, association)}.items():
                     found.setdefault(name, []).append(values)

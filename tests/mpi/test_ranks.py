@@ -20,8 +20,8 @@ DATA = os.environ.get("DMD_DATA_DIR")
 several_ranks = pytest.mark.parametrize("ranks", [2, 5])
 
 
-def job(using="DynamicModeDecomposition", properties=None, **source):
-    return {"filter": using, "properties": properties or {}, "source": source}
+def job(using="DynamicModeDecomposition", properties=None, control=None, **source):
+    return {"filter": using, "properties": properties or {}, "source": source, "control": control}
 
 
 EXACT = {
@@ -48,6 +48,12 @@ OTHER_METHODS = {
     "spectral": job("SpectralPOD", shape="long"),
     "spectral-few-values": job("SpectralPOD", shape="composite"),
     "windowed": job("WindowedDMD", {"Rank": 4}, shape="ghosts"),
+}
+for method in ("pod", "spectral", "windowed"):
+    OTHER_METHODS[f"{method}-gaps"] = {**OTHER_METHODS[method], "source": {"shape": "gaps"}}
+FORCED = {
+    using: job(using, control={"shape": "valve"}, shape="forced")
+    for using in ("DynamicModeDecomposition", "BayesianDMD")
 }
 SAMPLED = {
     "state-space-image": job("BayesianDMD", shape="image"),
@@ -80,7 +86,10 @@ class Run:
         rows = (f"{j};{j / 10};{np.cos(0.7 * j)};{np.sin(0.7 * j)}\n" for j in range(30))
         (folder / "indexed.csv").write_text("A title\n;time;a;b\n" + "".join(rows))
         files["csv"] = job(file=str(folder / "indexed.csv"))
-        jobs = {**FAULTS, **EXACT, **OTHER_METHODS, **SAMPLED, **STREAMED, **files}
+        valve = np.c_[0.2 * np.arange(20), np.random.default_rng(0).normal(size=20)]
+        np.savetxt(folder / "valve.csv", valve, delimiter=",", header="time,valve", comments="")
+        files["switches"] = job(control={"file": str(folder / "valve.csv")}, shape="forced")
+        jobs = {**FAULTS, **EXACT, **OTHER_METHODS, **FORCED, **SAMPLED, **STREAMED, **files}
         (folder / "jobs.json").write_text(json.dumps(jobs))
         launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1"]
         finished = subprocess.run(
@@ -146,6 +155,14 @@ def test_nor_do_those_of_the_other_methods(runs, name, ranks):
         assert runs[ranks].table(name)[column] == pytest.approx(values, rel=1e-6, abs=1e-9), column
     fields = runs[1].modes(name)
     assert_same_fields(runs[ranks].modes(name), fields, list(fields), 1e-7)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 5])
+@pytest.mark.parametrize("name", [*FORCED, "switches"])
+def test_a_forcing_from_all_ranks_or_from_a_file(runs, name, ranks):
+    table, fields = runs[ranks].table(name), runs[ranks].modes(name)
+    assert [*table["Frequency"], *table["GrowthRate"]] == pytest.approx([1.3, -0.2], abs=1e-6)
+    assert fields["u_response01"] == pytest.approx(np.cos(fields["at"][:, 0]), abs=1e-6)
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 5])

@@ -233,6 +233,28 @@ def test_a_new_forcing_is_fitted_without_reading_again(fitted):
     assert result.update(control=forcing).fields["X_response01"] == approx(2 * half)
 
 
+def test_a_forcing_can_be_taken_away(fitted):
+    system, forcing, _ = fitted
+    result = dynamicmodes.dmd(system.run(forcing), control=forcing, method="Exact", rank=5)
+    assert "X_response01" in result.fields and "X_response01" not in result.update(control=None).fields
+
+
+def test_the_times_of_the_steps_are_no_input_beside_its_own(fitted):
+    system, forcing, _ = fitted
+    kept = np.flatnonzero(system.random.random(len(STEPS)) > 0.3)
+    control = {"t": STEPS[: len(kept)], **columns(forcing[: len(kept)], "u")}
+    held = forcing[np.minimum(STEPS, len(kept) - 1)]
+    result = dynamicmodes.dmd(system.run(held)[kept], kept, control=control)
+    assert list(result.field_data["ControlColumns"]) == ["u1", "u2"] and found(result) == approx(EIGENVALUES)
+
+
+def test_gaps_in_the_snapshots(fitted):
+    system, forcing, _ = fitted
+    values = system.run(forcing)
+    values[system.random.random(values.shape) < 0.05] = np.nan
+    assert found(dynamicmodes.dmd(values, control=forcing)) == approx(EIGENVALUES, abs=1e-5)
+
+
 def test_a_forcing_that_tells_nothing_is_named(fitted):
     system, forcing, _ = fitted
     wave = system.noisy(np.cos(np.arange(9) - 0.5 * STEPS[:, None]))

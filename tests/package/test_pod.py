@@ -51,3 +51,11 @@ def test_it_stops_at_the_noise(noise, steps):
 def test_a_rank_beyond_the_data_is_cut():
     with pytest.warns(dynamicmodes.DataWarning, match="cut from 9 to 1"):
         assert len(dynamicmodes.pod(np.outer(np.sin(np.arange(30)), np.arange(20)), rank=9).modes) == 1
+
+
+def test_gaps_are_filled():
+    random = np.random.default_rng(0)
+    whole = random.normal(size=(80, 3)) * [4, 2, 1] @ random.normal(size=(3, 60))
+    result = dynamicmodes.pod(np.where(random.random(whole.shape) < 0.05, np.nan, whole))
+    assert result.energies["Energy"] == approx(dynamicmodes.pod(whole).energies["Energy"], abs=1e-6)
+    assert result.reconstruct() == approx(whole, abs=1e-4)

@@ -102,6 +102,16 @@ def test_the_modes_are_those_of_the_window_at_the_time():
         assert abs(np.fft.fft(fields["X_real"] + 1j * fields["X_imag"]))[-expected] == approx(len(X))
 
 
+def test_gaps_and_lost_steps():
+    random = np.random.default_rng(0)
+    times = STEPS[:400][random.random(400) > 0.1]
+    data = np.exp(-0.004 * times[:, None]) * np.cos(X - 0.2 * np.pi * times[:, None])
+    data[random.random(data.shape) < 0.05] = np.nan
+    first = track(dynamicmodes.windowed_dmd(data, times, window_length=80), 1)
+    assert len(first["Time"]) >= 7
+    assert first["Frequency"] == approx(0.1, abs=1e-6) and first["GrowthRate"] == approx(-0.004, abs=1e-6)
+
+
 def test_a_record_that_starts_at_rest():
     data = np.cos(X - 0.5 * STEPS[:300, None]) * (STEPS[:300, None] >= 100)
     result = dynamicmodes.windowed_dmd(data, window_length=30, overlap=0)

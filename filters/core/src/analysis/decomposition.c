@@ -90,8 +90,6 @@ static void plan(dmd_scope* scope, dmd_decomposition* self, dmd_session* session
   self->read = true;
   // Its times are converted to the input's, which a first step tells.
   if (self->control_is_due && self->reader.basis != NULL) {
-    dmd_arena_release(&self->reader.control_arena);
-    self->reader.forcing = (dmd_forcing){0};
     self->fit_is_due = true;
     self->control_is_due = self->has_control;
     if (self->has_control) {
@@ -99,6 +97,7 @@ static void plan(dmd_scope* scope, dmd_decomposition* self, dmd_session* session
       dmd_ask_for_control(session);
       return;
     }
+    dmd_drop_control(&self->reader);
   }
   const bool delivery = session->update.goal == DMD_GOAL_STEP;
   if (self->model != NULL && !self->fit_is_due) {

@@ -25,7 +25,7 @@ void dmd_ask_for_control(dmd_session* session) {
 typedef struct table_call {
   const dmd_data* table;
   dmd_row_settings settings;
-  dmd_arena* arena;
+  dmd_arena* arena; // the caller's scratch
   dmd_table_rows rows;
 } table_call;
 
@@ -94,7 +94,7 @@ static dmd_forcing offered_steps(dmd_scope* scope, const dmd_reader* reader, con
 }
 
 // Gives row k the time of step k. What acts at the very last step moves nothing, so that row may be missing.
-static void follow_steps(dmd_scope* scope, dmd_forcing* forcing, dmd_forcing steps, size_t* runs) {
+static void follow_steps(dmd_scope* scope, const dmd_forcing* forcing, dmd_forcing steps) {
   DMD_REQUIRE(
       scope, forcing->row_count == steps.row_count || forcing->row_count + 1 == steps.row_count,
       DMD_BAD_INPUT,
@@ -103,9 +103,36 @@ static void follow_steps(dmd_scope* scope, dmd_forcing* forcing, dmd_forcing ste
       steps.row_count, forcing->row_count);
   for (size_t row = 0; row < forcing->row_count; row++) {
     ((double*)forcing->times)[row] = steps.times[row];
-    runs[row] = steps.runs[row];
+    ((size_t*)forcing->runs)[row] = steps.runs[row];
   }
-  forcing->runs = runs;
+}
+
+// A simulation may give only its latest rows, so those that came before them stay.
+static dmd_forcing after_earlier_rows(dmd_scope* scope, const dmd_forcing* earlier, dmd_forcing latest) {
+  const size_t width = latest.input_count;
+  bool same_inputs = earlier->input_count == width;
+  for (size_t k = 0; same_inputs && k < width; k++) {
+    same_inputs = strcmp(earlier->names[k], latest.names[k]) == 0;
+  }
+  size_t kept = 0;
+  while (same_inputs && kept < earlier->row_count && earlier->times[kept] < latest.times[0]) {
+    kept++;
+  }
+  const size_t rows = kept + latest.row_count;
+  double* times = DMD_NEW(scope, double, rows);
+  double* values = DMD_NEW(scope, double, rows* width);
+  for (size_t row = 0; row < rows; row++) {
+    const dmd_forcing* from = row < kept ? earlier : &latest;
+    const size_t own = row < kept ? row : row - kept;
+    times[row] = from->times[own];
+    memcpy(values + row * width, from->values + own * width, width * sizeof *values);
+  }
+  return (dmd_forcing){width, rows, times, DMD_NEW(scope, size_t, rows), values, latest.names};
+}
+
+void dmd_drop_control(dmd_reader* reader) {
+  dmd_arena_release(&reader->control_arena);
+  reader->forcing = (dmd_forcing){0};
 }
 
 void dmd_take_control(dmd_scope* scope, dmd_reader* reader, dmd_session* session, const dmd_data* table) {
@@ -118,11 +145,10 @@ void dmd_take_control(dmd_scope* scope, dmd_reader* reader, dmd_session* session
        .input_count = columns.count,
        .time_column = reader->channels != NULL ? reader->time_column : dmd_text(properties, "TimeColumn"),
        .run_column = dmd_text(properties, "RunColumn")},
-      .arena = &reader->control_arena};
+      .arena = &scope->scratch};
   require_read(scope, session, dmd_run(&session->alone, read_table, &call));
   dmd_forcing forcing = call.rows.forcing;
-  size_t* runs = (size_t*)forcing.runs;
-  forcing.runs = call.rows.run_count > 1 ? runs : NULL;
+  bool by_run = call.rows.run_count > 1;
   const bool timed = call.rows.time_column[0] != '\0';
   DMD_REQUIRE(scope, timed || !reader->accumulates, DMD_BAD_INPUT,
               "While steps are accumulated, Control needs a time column. Add one named \"Time\".");
@@ -130,13 +156,19 @@ void dmd_take_control(dmd_scope* scope, dmd_reader* reader, dmd_session* session
   const bool both_counted =
       reader->channels != NULL && reader->time_column[0] == '\0' && forcing.row_count != steps.row_count;
   // Where TimeStep replaces the input's times, those of a table with as many rows mean as little.
-  if (timed ? dmd_number(properties, "TimeStep") > 0 && forcing.row_count == steps.row_count
-            : !both_counted) {
-    follow_steps(scope, &forcing, steps, runs);
+  const bool retimed = dmd_number(properties, "TimeStep") > 0 && forcing.row_count == steps.row_count;
+  if (!reader->accumulates && (timed ? retimed : !both_counted)) {
+    follow_steps(scope, &forcing, steps);
+    by_run = true;
   } else {
     convert_times(scope, &call.rows, reader->time_units, reader->calendar, reader->scale.factor);
   }
-  reader->forcing = forcing;
+  if (reader->accumulates && !by_run) {
+    forcing = after_earlier_rows(scope, &reader->forcing, forcing);
+  }
+  dmd_drop_control(reader);
+  reader->forcing = dmd_keep_forcing(scope, &reader->control_arena, forcing, 1);
+  reader->forcing.runs = by_run ? reader->forcing.runs : NULL;
 }
 
 static bool shares_a_name(const dmd_forcing* forcing, const char* const* names, size_t count) {

@@ -9,6 +9,7 @@
 size_t dmd_find_input(const dmd_session* session, const char* name);
 
 void dmd_ask_for_control(dmd_session* session);
+void dmd_drop_control(dmd_reader* reader);
 
 // These give the times of the basis or the model.
 void dmd_take_control(dmd_scope* scope, dmd_reader* reader, dmd_session* session, const dmd_data* table);
