@@ -8,10 +8,11 @@
 #include "support/vectorize.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 
-// One array's pass. The columns of `weights` are: the fields that are sums of snapshots, then an orthonormal
-// basis of the regressors, then one of the whole window if older steps are stored too.
+// One array's pass. The columns of `weights` are: sums of snapshots, then an orthonormal basis of the
+// regressors, then one of the whole window if older steps are stored too.
 typedef struct lifting {
   const dmd_basis* basis;
   const dmd_lift* lift;
@@ -23,6 +24,7 @@ typedef struct lifting {
   dmd_matrix weights;   // on the store's columns, or on the solve's reduced shapes
   float* float_weights; // the same, if single precision will do
   size_t sums, regressors;
+  dmd_matrix mixing;    // gives the fields from the first two kinds of products; no rows if the sums are they
   double* counted;      // per column of the store: 1 if it is a step of the series
   double dropped_share; // of the energy that each row lost, what belongs to those steps
 } lifting;
@@ -220,7 +222,7 @@ static void scatter(const lifting* self, size_t field, size_t index, size_t firs
 }
 
 static void scatter_tile(const lifting* self, size_t tile, size_t index, dmd_matrix products,
-                         const double* energies) {
+                         dmd_matrix sums, const double* energies) {
   const dmd_store* store = &self->sketch->store;
   const size_t first = tile * store->tile_rows;
   double residual[DMD_TILE_ROWS] = {0};
@@ -232,7 +234,7 @@ static void scatter_tile(const lifting* self, size_t tile, size_t index, dmd_mat
     const dmd_field_kind kind = self->lift->kinds[field];
     const double factor = factor_of(self->lift, field);
 
-    double* values = is_sum(kind) ? &DMD_AT(products, 0, sum++) : own;
+    double* values = is_sum(kind) ? &DMD_AT(sums, 0, sum++) : own;
     for (size_t i = 0; i < products.rows && kind == DMD_FIELD_RESIDUAL; i++) {
       values[i] = factor * residual[i];
     }
@@ -259,6 +261,7 @@ static void lift_part(dmd_scope* scope, size_t part, void* arguments) {
   const dmd_float_matrix float_results =
       dmd_store_float_buffer(scope, store, single ? self->weights.columns : 0);
   const dmd_matrix results = dmd_store_buffer(scope, store, self->weights.columns);
+  const dmd_matrix mixed = dmd_store_buffer(scope, store, self->mixing.columns);
   const size_t end = dmd_part_start(store->tile_count, part + 1, parts);
   for (size_t tile = dmd_part_start(store->tile_count, part, parts), index = 0; tile < end; tile++) {
     const dmd_matrix products = dmd_rows(results, 0, dmd_store_tile_rows(store, tile));
@@ -269,10 +272,14 @@ static void lift_part(dmd_scope* scope, size_t part, void* arguments) {
     } else if (products.columns > 0) {
       multiply(scope, self, tile, buffer, products, self->counted != NULL ? energies : NULL);
     }
+    if (self->mixing.rows > 0) {
+      dmd_gemm(1, dmd_columns(products, 0, self->mixing.rows), 'N', self->mixing, 'N', 0,
+               dmd_rows(mixed, 0, products.rows));
+    }
     while (piece_end(self, index) <= tile * store->tile_rows) {
       index++;
     }
-    scatter_tile(self, tile, index, products, energies);
+    scatter_tile(self, tile, index, products, self->mixing.rows > 0 ? mixed : products, energies);
   }
 }
 
@@ -323,9 +330,47 @@ static void reduce_weights(dmd_scope* scope, lifting* self, dmd_matrix functions
   self->counted = NULL;
 }
 
+// Modes are mostly regressions on the regressors, whose products the residual needs anyway. Then the sums
+// give way to the reference and the few directions of what is left. What those leave out in turn is blind to
+// all that the regressors explain, so it changes a field by a tiny part of the misfit.
+static void share_products(dmd_scope* scope, lifting* self) {
+  const double negligible = 1e-11;
+  const dmd_matrix all = dmd_rows(self->weights, 1, self->weights.rows - 1);
+  const dmd_matrix regressors = dmd_columns(all, self->sums, self->regressors);
+  const dmd_matrix rest = dmd_copy(scope, dmd_columns(all, 0, self->sums));
+  const dmd_matrix overlaps = dmd_product(scope, regressors, 'T', rest, 'N');
+  dmd_gemm(-1, regressors, 'N', overlaps, 'N', 1, rest);
+  const dmd_matrix relative = dmd_zeros(scope, rest.rows, rest.columns);
+  for (size_t k = 0; k < rest.columns; k++) {
+    dmd_add(dmd_columns(relative, k, 1), 1 / fmax(dmd_norm(dmd_columns(all, k, 1)), DBL_MIN),
+            dmd_columns(rest, k, 1));
+  }
+  const dmd_svd svd = dmd_singular_decomposition(scope, relative);
+  const dmd_matrix own = dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, negligible));
+  const size_t sums = 1 + own.columns;
+  if ((sums + self->regressors) * self->sums + sums * all.rows >= self->sums * all.rows / 2) {
+    return;
+  }
+  self->mixing = dmd_zeros(scope, sums + self->regressors, self->sums);
+  dmd_assign(self->mixing, dmd_block(self->weights, 0, 1, 0, self->sums));
+  dmd_gemm(1, own, 'T', rest, 'N', 0, dmd_rows(self->mixing, 1, own.columns));
+  dmd_assign(dmd_rows(self->mixing, sums, self->regressors), overlaps);
+  const size_t others = all.columns - self->sums;
+  self->weights = dmd_zeros(scope, 1 + all.rows, sums + others);
+  DMD_AT(self->weights, 0, 0) = 1;
+  dmd_assign(dmd_block(self->weights, 1, all.rows, 1, own.columns), own);
+  dmd_assign(dmd_block(self->weights, 1, all.rows, sums, others), dmd_columns(all, self->sums, others));
+  self->sums = sums;
+}
+
+// With fewer, looking for products to share costs more than it saves.
+enum { LEAST_ROWS_PER_SUM = 32 };
+
 static void plan_weights(dmd_scope* scope, lifting* self, dmd_matrix sums, dmd_matrix regressors) {
   const dmd_sketch* sketch = self->sketch;
   self->counted = NULL;
+  self->sums = sums.columns;
+  self->mixing = (dmd_matrix){0};
   const dmd_matrix parts[] = {sums, regressors,
                               regressors.columns > 0 ? plan_energies(scope, self) : (dmd_matrix){0}};
   const dmd_matrix weights = self->weights = dmd_zeros(scope, dmd_store_columns(&sketch->store),
@@ -343,11 +388,14 @@ static void plan_weights(dmd_scope* scope, lifting* self, dmd_matrix sums, dmd_m
   }
   if (sketch->solve.reduced.shapes != NULL) {
     reduce_weights(scope, self, sketch->solve.reduced.functions);
+  } else if (self->regressors > 0 && sketch->store.rows > LEAST_ROWS_PER_SUM * self->sums) {
+    share_products(scope, self);
   }
   self->float_weights = NULL;
-  if (sketch->solve.single && dmd_norm(weights) < 1e30) {
-    self->float_weights = DMD_NEW(scope, float, weights.rows* weights.columns);
-    dmd_narrow(self->float_weights, sizeof(float), weights.data, weights.rows * weights.columns);
+  if (sketch->solve.single && dmd_norm(self->weights) < 1e30) {
+    const size_t count = self->weights.rows * self->weights.columns;
+    self->float_weights = DMD_NEW(scope, float, count);
+    dmd_narrow(self->float_weights, sizeof(float), self->weights.data, count);
   }
 }
 
@@ -393,7 +441,6 @@ void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift) {
                   .lift = lift,
                   .series = series,
                   .pieces = DMD_NEW(scope, size_t, basis->layout.piece_count),
-                  .sums = sums.columns,
                   .regressors = regressors.columns};
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     lift_array(scope, &self, a, sums, regressors);
