@@ -221,8 +221,8 @@ static void scatter(const lifting* self, size_t field, size_t index, size_t firs
   }
 }
 
-static void scatter_tile(const lifting* self, size_t tile, size_t index, dmd_matrix products,
-                         dmd_matrix sums, const double* energies) {
+static void scatter_tile(const lifting* self, size_t tile, size_t index, dmd_matrix products, dmd_matrix sums,
+                         const double* energies) {
   const dmd_store* store = &self->sketch->store;
   const size_t first = tile * store->tile_rows;
   double residual[DMD_TILE_ROWS] = {0};

@@ -3,33 +3,81 @@
 #include "model/build.h"
 
 // Up to so many steps, a fit costs too little to be worth shortening.
-enum { CHEAP_STEPS = 1500 };
+enum { CHEAP_STEPS = 1500, FEWEST_HELD_OUT = 2 };
 
 // A quarter of the steps is held out, but no more than half of those that the model's own order leaves to
 // spare. Of a long record only the last third takes part, unless the method is a kernel's, which has no
 // search to repeat and needs every state.
-dmd_holdout dmd_plan_holdout(dmd_model* model, const dmd_series* series, const dmd_fitter* fitter) {
-  const bool is_kernel = dmd_model_has(model, DMD_PART_KERNEL);
-  const size_t all = model->step_count;
-  // A kernel's rank counts features, of which it takes fewer from fewer steps.
-  const size_t needed = dmd_model_delays(model) + (is_kernel ? 0 : dmd_model_rank(model));
+static dmd_holdout plan(const dmd_holdout* self, size_t needed, bool is_kernel) {
+  const size_t all = self->series->coordinates.columns;
   const size_t used = is_kernel ? all : dmd_min(all, dmd_max(all / 3, dmd_max(CHEAP_STEPS, 4 * needed)));
-  return (dmd_holdout){model,
-                       series,
-                       fitter,
-                       all - used,
-                       dmd_min(used / DMD_HELD_OUT_SHARE, (used - dmd_min(needed, used)) / 2),
-                       .earlier = NULL};
+  return (dmd_holdout){.fitter = self->fitter,
+                       .series = self->series,
+                       .first_step = all - used,
+                       .held_out_steps =
+                           dmd_min(used / DMD_HELD_OUT_SHARE, (used - dmd_min(needed, used)) / 2)};
 }
 
-void dmd_fit_earlier(dmd_scope* scope, void* arguments) {
+static void fit_earlier(dmd_scope* scope, void* arguments) {
   dmd_holdout* self = arguments;
   const dmd_fitter* fitter = self->fitter;
-  const dmd_series cut = dmd_series_cut(scope, self->series, self->first_step,
-                                        self->model->step_count - self->first_step - self->held_out_steps);
+  const size_t steps = self->series->coordinates.columns - self->first_step - self->held_out_steps;
+  const dmd_series cut = dmd_series_cut(scope, self->series, self->first_step, steps);
   dmd_fit fit = (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
   dmd_model* model = dmd_model_create(scope, &self->earlier);
   dmd_model_describe_series(scope, model, &cut);
   dmd_model_adopt(scope, model, &cut, fitter->common, &fit);
   self->to_whole = dmd_keep(scope, &model->arena, cut.to_whole);
+}
+
+static bool is_wanted(void* user, double fraction) {
+  (void)fraction;
+  const dmd_context* host = user;
+  return host->progress == NULL || host->progress(host->user, 1);
+}
+
+dmd_context dmd_quiet_context(const dmd_scope* scope) {
+  return (dmd_context){.threads = scope->threads, .user = scope->context, .progress = is_wanted};
+}
+
+static void try_earlier(dmd_scope* scope, size_t task, void* arguments) {
+  (void)task;
+  dmd_holdout* self = arguments;
+  dmd_context quiet = dmd_quiet_context(scope);
+  const dmd_status status =
+      self->held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, self) : DMD_OK;
+  if (status != DMD_OK) {
+    dmd_model_destroy(self->earlier);
+    self->earlier = NULL;
+  }
+  DMD_REQUIRE(scope, status != DMD_ABORTED && status != DMD_NO_MEMORY, status, "%s", quiet.message);
+}
+
+void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series) {
+  self->series = series;
+  if (!self->fitter->refit_needs_fit) {
+    *self = plan(self, 0, false);
+    dmd_job_start(scope, &self->job, 1, try_earlier, self);
+  }
+}
+
+void dmd_finish_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model) {
+  const bool is_kernel = dmd_model_has(model, DMD_PART_KERNEL);
+  // A kernel's rank counts features, of which it takes fewer from fewer steps.
+  const dmd_holdout wanted =
+      plan(self, dmd_model_delays(model) + (is_kernel ? 0 : dmd_model_rank(model)), is_kernel);
+  if (wanted.first_step == self->first_step && wanted.held_out_steps == self->held_out_steps) {
+    dmd_job_finish(scope, &self->job);
+  } else {
+    dmd_holdout_clear(self);
+    *self = wanted;
+    try_earlier(scope, 0, self);
+  }
+  self->model = model;
+}
+
+void dmd_holdout_clear(dmd_holdout* self) {
+  dmd_job_cancel(&self->job);
+  dmd_model_destroy(self->earlier);
+  self->earlier = NULL;
 }

@@ -1,23 +1,32 @@
-// A second fit, which has not seen the record's last steps.
+// A second fit, which has not seen the record's last steps. It runs beside the first where it can.
 #ifndef DMD_FORECAST_HOLDOUT_H
 #define DMD_FORECAST_HOLDOUT_H
 
 #include "model/model.h"
+#include "support/threads.h"
 
 enum { DMD_HELD_OUT_SHARE = 4 };
 
+// All zeros but for the fitter, until it is started.
 typedef struct dmd_holdout {
-  dmd_model* model;
-  const dmd_series* series;
   const dmd_fitter* fitter;
+  const dmd_series* series;
+  dmd_model* model;
   size_t first_step, held_out_steps; // the earlier fit has those between
-  dmd_model* earlier;                // the caller destroys it
+  dmd_model* earlier;                // NULL if they are too few or too plain to fit
   dmd_matrix to_whole;               // from its coordinates to the series's
+  dmd_job job;
 } dmd_holdout;
 
-dmd_holdout dmd_plan_holdout(dmd_model* model, const dmd_series* series, const dmd_fitter* fitter);
+// Before the first fit, on the steps that a model of low order would leave.
+void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series);
 
-// For dmd_run, on a dmd_holdout.
-void dmd_fit_earlier(dmd_scope* scope, void* arguments);
+// Waits for that fit, or makes another if the model calls for other steps.
+void dmd_finish_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model);
+
+void dmd_holdout_clear(dmd_holdout* self);
+
+// For an inner scope that gives no warnings and shows no progress, but can be stopped.
+dmd_context dmd_quiet_context(const dmd_scope* scope);
 
 #endif

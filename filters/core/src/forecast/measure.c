@@ -2,7 +2,6 @@
 
 #include "forecast/cycle.h"
 #include "forecast/doubt.h"
-#include "forecast/holdout.h"
 #include "forecast/spread.h"
 #include "model/build.h"
 #include "model/expansion.h"
@@ -10,7 +9,7 @@
 #include <math.h>
 
 // HeldOutError is over the leads up to 1, 3, 7, ... 63 steps.
-enum { FEWEST_HELD_OUT = 2, JUDGED_LEADS = 6 };
+enum { JUDGED_LEADS = 6 };
 
 // A fed-back step with less than this share of the variance as its error has found the system's own law.
 static const double EXACT_STEP = 1e-6;
@@ -242,31 +241,12 @@ static void measure(dmd_scope* scope, void* arguments) {
   }
 }
 
-// The second fit shows no progress of its own, but can be stopped.
-static bool is_wanted(void* user, double fraction) {
-  (void)fraction;
-  const dmd_context* host = user;
-  return host->progress == NULL || host->progress(host->user, 1);
-}
-
-void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series* series,
-                           const dmd_fitter* fitter) {
+void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, dmd_holdout* holdout) {
   if (model->expansion.count == 0) {
     dmd_model_add_fact(scope, model, "HeldOutError", 1);
     return;
   }
-  dmd_holdout self = dmd_plan_holdout(model, series, fitter);
-  dmd_context quiet = {.threads = scope->threads, .user = scope->context, .progress = is_wanted};
-  dmd_status status =
-      self.held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, dmd_fit_earlier, &self) : DMD_TOO_FEW_STEPS;
-  if (status != DMD_OK) {
-    dmd_model_destroy(self.earlier);
-    self.earlier = NULL;
-  }
-  // The first steps may be too few or too plain to fit. Then the fitted steps are the only evidence.
-  if (status != DMD_ABORTED && status != DMD_NO_MEMORY) {
-    status = dmd_run(&quiet, measure, &self);
-  }
-  dmd_model_destroy(self.earlier);
-  DMD_REQUIRE(scope, status == DMD_OK, status, "%s", quiet.message);
+  dmd_finish_holdout(scope, holdout, model);
+  dmd_context quiet = dmd_quiet_context(scope);
+  dmd_pass_local(scope, &quiet, dmd_run(&quiet, measure, holdout));
 }

@@ -2,10 +2,9 @@
 #ifndef DMD_FORECAST_MEASURE_H
 #define DMD_FORECAST_MEASURE_H
 
-#include "model/model.h"
+#include "forecast/holdout.h"
 
-// Adds the forecast part and HeldOutError to an assembled model. Fits some earlier steps once more.
-void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, const dmd_series* series,
-                           const dmd_fitter* fitter);
+// Adds the forecast part and HeldOutError to an assembled model. The holdout has been started.
+void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, dmd_holdout* holdout);
 
 #endif

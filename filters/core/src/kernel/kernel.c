@@ -222,6 +222,7 @@ dmd_status dmd_fit_kernel(dmd_context* context, dmd_basis* basis, const dmd_kern
   dmd_kernel_choices choices = {0};
   const dmd_fitter fitter = {.fit = fit_kernel,
                              .refit = refit_kernel,
+                             .refit_needs_fit = true,
                              .settings = &(kernel_job){&settled, &choices},
                              .common = &settings->common};
   return dmd_model_fit(context, basis, &fitter, model);

@@ -54,7 +54,9 @@ void dmd_model_adopt(dmd_scope* scope, dmd_model* model, const dmd_series* serie
 
 static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* series, const void* settings,
                            dmd_model* model) {
-  const dmd_fitter* fitter = settings;
+  dmd_holdout* holdout = *(dmd_holdout* const*)settings;
+  const dmd_fitter* fitter = holdout->fitter;
+  dmd_start_holdout(scope, holdout, series);
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_fit fit = fitter->fit(scope, basis, series, fitter->settings);
   const bool has_drift = fit.drift != NULL;
@@ -65,7 +67,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   dmd_warn_of_change(scope, model, dmd_model_has(model, DMD_PART_KERNEL) ? 0 : change);
   dmd_scratch_rewind(scope, mark);
   dmd_add_power_spectrum(scope, model, series);
-  dmd_measure_forecasts(scope, model, series, fitter);
+  dmd_measure_forecasts(scope, model, holdout);
   if (fit.count == 0) {
     dmd_warn(scope,
              "No dynamics were found: the %zu snapshots predict each other no better than noise would, so "
@@ -78,7 +80,10 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
 
 dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitter* fitter,
                          dmd_model** model) {
-  return dmd_model_build(
-      context, basis,
-      &(dmd_builder){build_from_fit, fitter, fitter->common, .distributed = fitter->distributed}, model);
+  dmd_holdout holdout = {.fitter = fitter};
+  const dmd_builder builder = {build_from_fit, &(dmd_holdout*){&holdout}, fitter->common,
+                               .distributed = fitter->distributed};
+  const dmd_status status = dmd_model_build(context, basis, &builder, model);
+  dmd_holdout_clear(&holdout);
+  return status;
 }

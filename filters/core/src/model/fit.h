@@ -131,6 +131,7 @@ typedef struct dmd_fitter {
   // Fits earlier steps, to forecast the rest: on one rank, with no basis, and as cheaply as it can. NULL =
   // `fit`.
   dmd_fit_function* refit;
+  bool refit_needs_fit; // otherwise the two may run at once, on different threads
 } dmd_fitter;
 
 // Collective. Fits under dmd_model_build, and assembles the model.

@@ -46,18 +46,22 @@ static void* start_worker(void* job) {
   return NULL;
 }
 
-void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task, void* arguments) {
+static void start(dmd_job* job, size_t workers, size_t count, dmd_task* task, void* arguments) {
   job->task = task;
   job->arguments = arguments;
   job->count = count;
   job->next = 0;
   job->status = DMD_OK;
   // A thread that cannot start leaves its share to dmd_job_finish.
-  while (job->worker_count + 1 < (size_t)scope->threads && job->worker_count < DMD_MAX_THREADS &&
-         job->worker_count + 1 < count &&
+  while (job->worker_count < workers && job->worker_count < DMD_MAX_THREADS &&
          pthread_create(&job->workers[job->worker_count], NULL, start_worker, job) == 0) {
     job->worker_count++;
   }
+}
+
+void dmd_job_start(dmd_scope* scope, dmd_job* job, size_t count, dmd_task* task, void* arguments) {
+  const size_t others = (size_t)scope->threads - 1;
+  start(job, count < others ? count : others, count, task, arguments);
 }
 
 static void join(dmd_job* job) {
@@ -83,6 +87,7 @@ void dmd_job_cancel(dmd_job* job) {
 
 void dmd_parallel_for(dmd_scope* scope, size_t count, dmd_task* task, void* arguments) {
   dmd_job job = {0};
-  dmd_job_start(scope, &job, count, task, arguments);
+  const size_t threads = count < (size_t)scope->threads ? count : (size_t)scope->threads;
+  start(&job, threads > 0 ? threads - 1 : 0, count, task, arguments);
   dmd_job_finish(scope, &job);
 }
