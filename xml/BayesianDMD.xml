@@ -1,7 +1,7 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
     <DecompositionProxy name="BayesianDMD" label="Bayesian DMD"
-        class="vtkBayesianDMD" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
+        class="vtkBayesianDMD" base_proxygroup="internal_filters" base_proxyname="DMDForced">
       <Documentation short_help="Dynamic mode decomposition with credible ellipses and intervals.">
         Splits a time series into spatial modes, and tells how well the data fixes each: a credible ellipse
         for its eigenvalue, intervals for its frequency and growth rate, and a deviation field.
@@ -18,40 +18,6 @@
           samples nothing.
         </Documentation>
       </DoubleVectorProperty>
-
-      <InputProperty name="Control" label="Control" command="SetInputConnection"
-          port_index="1" null_on_empty="1">
-        <ProxyGroupDomain name="groups">
-          <Group name="sources"/>
-          <Group name="filters"/>
-        </ProxyGroupDomain>
-        <DataTypeDomain name="input_type">
-          <DataType value="vtkTable"/>
-        </DataTypeDomain>
-        <Hints>
-          <Optional/>
-        </Hints>
-        <Documentation>
-          Optional: a known forcing, as a table with a time column and a column for each input. A value acts
-          until the next. The eigenvalues are then those of the unforced system. Connect it with Change Input.
-        </Documentation>
-      </InputProperty>
-
-      <StringVectorProperty name="ControlColumns" label="Control Columns"
-          command="AddText" initial_string="ControlColumns" clean_command="ClearList" repeat_command="1"
-          number_of_elements_per_command="1">
-        <NamedArrayListDomain name="array_list" input_domain_name="columns">
-          <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </NamedArrayListDomain>
-        <Hints>
-          <NoDefault/>
-          <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
-        </Hints>
-        <Documentation>
-          The columns that hold a known forcing, such as a valve's setting. They are not decomposed, and each
-          gets a field of response. With the input Control, they are that table's.
-        </Documentation>
-      </StringVectorProperty>
 
       <IntVectorProperty name="Model" label="Model" panel_visibility="advanced"
           command="SetNumber" initial_string="Model" number_of_elements="1" default_values="0">

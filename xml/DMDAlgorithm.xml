@@ -85,5 +85,51 @@
         <Property name="ReferenceVelocity"/>
       </PropertyGroup>
     </SourceProxy>
+
+    <!-- And what those with a known forcing add. -->
+    <SourceProxy name="DMDForced" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
+      <InputProperty name="Control" label="Control" command="SetInputConnection"
+          port_index="1" null_on_empty="1">
+        <ProxyGroupDomain name="groups">
+          <Group name="sources"/>
+          <Group name="filters"/>
+        </ProxyGroupDomain>
+        <DataTypeDomain name="input_type">
+          <DataType value="vtkTable"/>
+        </DataTypeDomain>
+        <Hints>
+          <Optional/>
+        </Hints>
+        <Documentation>
+          Optional: a known forcing, as a table with a time column and a column for each input. A value acts
+          until the next. The eigenvalues are then those of the unforced system. Connect it with Change Input.
+        </Documentation>
+      </InputProperty>
+
+      <StringVectorProperty name="ControlColumns" label="Control Columns"
+          command="AddText" initial_string="ControlColumns" clean_command="ClearList" repeat_command="1"
+          number_of_elements_per_command="1">
+        <NamedArrayListDomain name="array_list" input_domain_name="columns">
+          <RequiredProperties>
+            <Property name="Input" function="Input"/>
+            <Property name="Control" function="Preferred"/>
+          </RequiredProperties>
+        </NamedArrayListDomain>
+        <Hints>
+          <NoDefault/>
+          <PropertyWidgetDecorator type="CompositeDecorator">
+            <Expression type="or">
+              <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
+              <PropertyWidgetDecorator type="GenericDecorator" property="Control" value="null" inverse="1"
+                  mode="visibility"/>
+            </Expression>
+          </PropertyWidgetDecorator>
+        </Hints>
+        <Documentation>
+          The columns that hold a known forcing, such as a valve's setting. They are not decomposed, and each
+          gets a field of response. With the input Control, they are that table's, and none ticked takes all.
+        </Documentation>
+      </StringVectorProperty>
+    </SourceProxy>
   </ProxyGroup>
 </ServerManagerConfiguration>

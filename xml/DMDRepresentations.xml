@@ -14,6 +14,11 @@
         base_proxygroup="representations" base_proxyname="SpreadSheetRepresentation"
         processes="client|dataserver|renderserver">
       <Documentation>A spreadsheet that starts with the column Mode.</Documentation>
+      <Hints>
+        <!-- From ParaView 5.13 on. The other columns follow by name. -->
+        <Columns order="Mode Time Date Track Frequency FrequencyLow FrequencyHigh Period Strouhal GrowthRate
+            GrowthRateLow GrowthRateHigh Energy Amplitude Driven Drift Residual Real Imag Magnitude"/>
+      </Hints>
     </SpreadSheetRepresentationProxy>
     <RepresentationProxy name="DMDTableEye" class="vtkTextSourceRepresentation"
         processes="client|dataserver|renderserver">

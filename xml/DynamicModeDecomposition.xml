@@ -1,47 +1,13 @@
 <ServerManagerConfiguration>
   <ProxyGroup name="filters">
     <DecompositionProxy name="DynamicModeDecomposition" label="Dynamic Mode Decomposition"
-        class="vtkDynamicModeDecomposition" base_proxygroup="internal_filters" base_proxyname="DMDAlgorithm">
+        class="vtkDynamicModeDecomposition" base_proxygroup="internal_filters" base_proxyname="DMDForced">
       <Documentation short_help="Splits a time series into modes that each oscillate, grow or decay.">
         Splits a time series into spatial modes, each with one frequency and one growth rate. Every step is
         read once: changing the rank, the method or the mode shown reads nothing again.
       </Documentation>
 
       <OutputPort index="5" name="Power Spectrum"/>
-
-      <InputProperty name="Control" label="Control" command="SetInputConnection"
-          port_index="1" null_on_empty="1">
-        <ProxyGroupDomain name="groups">
-          <Group name="sources"/>
-          <Group name="filters"/>
-        </ProxyGroupDomain>
-        <DataTypeDomain name="input_type">
-          <DataType value="vtkTable"/>
-        </DataTypeDomain>
-        <Hints>
-          <Optional/>
-        </Hints>
-        <Documentation>
-          Optional: a known forcing, as a table with a time column and a column for each input. A value acts
-          until the next. The eigenvalues are then those of the unforced system. Connect it with Change Input.
-        </Documentation>
-      </InputProperty>
-
-      <StringVectorProperty name="ControlColumns" label="Control Columns"
-          command="AddText" initial_string="ControlColumns" clean_command="ClearList" repeat_command="1"
-          number_of_elements_per_command="1">
-        <NamedArrayListDomain name="array_list" input_domain_name="columns">
-          <RequiredProperties><Property name="Input" function="Input"/></RequiredProperties>
-        </NamedArrayListDomain>
-        <Hints>
-          <NoDefault/>
-          <PropertyWidgetDecorator type="InputDataTypeDecorator" name="vtkTable" mode="visibility"/>
-        </Hints>
-        <Documentation>
-          The columns that hold a known forcing, such as a valve's setting. They are not decomposed, and each
-          gets a field of response. With the input Control, they are that table's.
-        </Documentation>
-      </StringVectorProperty>
 
       <IntVectorProperty name="Method" label="Method" panel_visibility="advanced"
           command="SetNumber" initial_string="Method" number_of_elements="1" default_values="0">

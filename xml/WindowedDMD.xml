@@ -82,6 +82,7 @@
         <View port="2" type="XYChartView"/>
         <View port="3" type="None"/>
         <PipelineIcon port="3" name="SpreadSheetView"/>
+        <Representation port="1" view="SpreadSheetView" type="DMDTableRepresentation"/>
       </Hints>
     </DecompositionProxy>
   </ProxyGroup>

@@ -12,6 +12,9 @@ public:
   static vtkSMNamedArrayListDomain* New();
   vtkTypeMacro(vtkSMNamedArrayListDomain, vtkSMArrayListDomain);
 
+  // That of the required property "Preferred", while something is connected to it.
+  vtkPVDataInformation* GetInputDataInformation(const char* function, unsigned int index) override;
+
 private:
   bool IsFilteredArray(vtkPVDataInformation*, int, const char* name) override { return name == nullptr; }
 };

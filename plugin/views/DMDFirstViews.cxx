@@ -6,6 +6,7 @@
 #include <vtkNew.h>
 #include <vtkObjectFactory.h>
 #include <vtkPVDataInformation.h>
+#include <vtkPVVersion.h>
 #include <vtkPVXMLElement.h>
 #include <vtkSMParaViewPipelineControllerWithRendering.h>
 #include <vtkSMProperty.h>
@@ -14,7 +15,10 @@
 #include <vtkSMSourceProxy.h>
 #include <vtkSMViewLayoutProxy.h>
 #include <vtkSMViewProxy.h>
+#include <vtkSpreadSheetView.h>
 
+#include <iterator>
+#include <sstream>
 #include <string>
 
 namespace dmd {
@@ -81,8 +85,20 @@ void closeEmptyViewsBeside(vtkSMViewProxy* active) {
   }
 }
 
-// They count from 0, beside modes that count from 1. A new representation is not in its view yet.
-void hideRowIds(vtkSMProxy* representation) {
+void orderColumns([[maybe_unused]] vtkSMProxy* representation, [[maybe_unused]] vtkSMViewProxy* view) {
+#if PARAVIEW_VERSION_NUMBER >= PARAVIEW_VERSION_CHECK(5, 13, 0)
+  std::istringstream order(
+      representation->GetHints()->FindNestedElementByName("Columns")->GetAttribute("order"));
+  std::vector<std::string> names{" Mode"}; // as vtkDMDTableRepresentation has it
+  names.insert(names.end(), std::istream_iterator<std::string>(order), {});
+  auto* sheet = vtkSpreadSheetView::SafeDownCast(view->GetClientSideObject());
+  sheet->SetOrderedColumnList(names);
+  sheet->OrderColumnsByList(true);
+#endif
+}
+
+// Row ids count from 0, beside modes that count from 1. A new representation is not in its view yet.
+void arrangeColumns(vtkSMProxy* representation) {
   for (vtkSMViewProxy* view : views(representation)) {
     if (view->GetProperty("HiddenColumnLabels") != nullptr &&
         (view == activeView(view) ||
@@ -90,6 +106,7 @@ void hideRowIds(vtkSMProxy* representation) {
       vtkSMPropertyHelper hidden(view, "HiddenColumnLabels");
       hidden.Set(hidden.GetNumberOfElements(), "Row ID");
       view->UpdateVTKObjects();
+      orderColumns(representation, view);
     }
   }
 }
@@ -167,7 +184,7 @@ void FirstViews::OnRegistration(vtkObject*, unsigned long, void* information) {
   }
   this->AwaitsChart &= representation->GetProperty("SeriesLineStyle") == nullptr;
   if (std::string(representation->GetXMLName()) == "DMDTableRepresentation") {
-    hideRowIds(representation);
+    arrangeColumns(representation);
   } else if (std::string(representation->GetXMLName()) == eye) {
     this->OnEye(representation->GetProperty("Visibility"), 0, nullptr);
   }

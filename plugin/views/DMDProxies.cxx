@@ -1,6 +1,7 @@
 #include "DMDProxies.h"
 
 #include <vtkNew.h>
+#include <vtkPVArrayInformation.h>
 #include <vtkRenderWindowInteractor.h>
 #include <vtkSMPropertyHelper.h>
 #include <vtkSMProxyIterator.h>
@@ -13,6 +14,7 @@
 #include <vtkSMViewProxy.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 namespace dmd {
@@ -52,6 +54,11 @@ std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view) {
 vtkSMProxy* inputOf(vtkSMProxy* proxy) {
   auto* input = proxy != nullptr ? vtkSMProxyProperty::SafeDownCast(proxy->GetProperty("Input")) : nullptr;
   return input != nullptr && input->GetNumberOfProxies() > 0 ? input->GetProxy(0) : nullptr;
+}
+
+double reach(vtkPVArrayInformation* array, int component) {
+  const double* range = array->GetComponentFiniteRange(component);
+  return range[0] <= range[1] ? std::max(std::abs(range[0]), std::abs(range[1])) : 0;
 }
 
 vtkSMViewProxy* activeView(vtkSMProxy* proxy) {

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+class vtkPVArrayInformation;
 class vtkSMProxy;
 class vtkSMViewProxy;
 
@@ -20,6 +21,9 @@ std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view);
 
 // Of a filter or representation; nullptr for others.
 vtkSMProxy* inputOf(vtkSMProxy* proxy);
+
+// The largest size of a component's finite values, or with -1 of the magnitude.
+double reach(vtkPVArrayInformation* array, int component);
 
 // Either may be nullptr.
 vtkSMViewProxy* activeView(vtkSMProxy* proxy);

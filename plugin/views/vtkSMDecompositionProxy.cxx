@@ -4,6 +4,7 @@
 #include "DMDCharts.h"
 #include "DMDFirstViews.h"
 #include "DMDProxies.h"
+#include "DMDSlice.h"
 
 #include <vtkDataObject.h>
 #include <vtkMath.h>
@@ -29,6 +30,7 @@ vtkStandardNewMacro(vtkSMDecompositionProxy);
 
 namespace {
 
+using dmd::reach;
 using vtksys::SystemTools;
 
 // The end of the range that was last set here. A map whose range differs is the user's, and is left alone.
@@ -48,11 +50,6 @@ std::vector<ModeArray> arraysOf(vtkPVDataInformation* data) {
     }
   }
   return arrays;
-}
-
-double reach(vtkPVArrayInformation* array, int component) {
-  const double* range = array->GetComponentFiniteRange(component);
-  return range[0] <= range[1] ? std::max(std::abs(range[0]), std::abs(range[1])) : 0;
 }
 
 // A vector's magnitude has no sign, so one component is shown.
@@ -123,6 +120,7 @@ void vtkSMDecompositionProxy::StyleMesh(vtkSMProxy* representation) {
       vtkSMPropertyHelper(representation, "ColorArrayName")
           .SetInputArrayToProcess(array.association, real.c_str());
       this->StyleColorMaps(nullptr);
+      dmd::sliceHiddenMode(representation);
       return;
     }
   }
@@ -132,7 +130,7 @@ void vtkSMDecompositionProxy::StyleColorMaps(vtkSMProxy* newMap) {
   for (const ModeArray& array : arraysOf(this->GetDataInformation(0))) {
     const std::string name = array.information->GetName();
     const bool cyclic = SystemTools::StringEndsWith(name, "_phase");
-    if (!cyclic && !vtksys::RegularExpression("_(real|imag|mode[0-9]+)$").find(name)) {
+    if (!cyclic && !vtksys::RegularExpression("_(real|imag|(mode|response)[0-9]+)$").find(name)) {
       continue;
     }
     const std::string mapName = vtkSMCoreUtilities::SanitizeName(name) + ".PVLookupTable";

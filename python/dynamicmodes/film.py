@@ -18,7 +18,8 @@ def view_of(modes: Any) -> tuple[Any, Any]:
     for view in sorted(simple.GetRenderViews(), key=lambda each: each != simple.GetActiveView()):
         for shown in view.Representations:
             is_ours = behind_cut(getattr(shown, "Input", None)) == modes
-            if is_ours and shown.Visibility and shown.LookupTable is not None:
+            colored = is_ours and shown.Visibility and shown.LookupTable is not None
+            if colored and shown.Representation != "Outline":
                 return view, shown
     raise ValueError("Show the Modes port of a mesh, or a slice or clip of it, coloured by a mode first.")
 

@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PYTHON_PLUGIN = Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists()
 WINDOW = "pqClientMainWindow"
 PANEL = f"{WINDOW}/propertiesDock/propertiesPanel"
 PROPERTIES = f"{PANEL}/scrollArea/qt_scrollarea_viewport/scrollAreaWidgetContents/PropertiesFrame/ProxyPanel"
@@ -34,9 +35,21 @@ def slide_to(mode):
     return event(f"{PROPERTIES}/ShownMode/IntRangeWidget/Slider", "set_int", mode)
 
 
+def click_in_tree(tree, place):
+    return event(tree, "mousePress", f"1,1,0,{place}") + event(tree, "mouseRelease", f"1,0,0,{place}")
+
+
 def eye(port):
-    browser, place = f"{WINDOW}/pipelineBrowserDock/pipelineBrowser", f"0,10,10,/0:0/0:0/0:0/{port}:1"
-    return event(browser, "mousePress", f"1,1,{place}") + event(browser, "mouseRelease", f"1,0,{place}")
+    return click_in_tree(f"{WINDOW}/pipelineBrowserDock/pipelineBrowser", f"10,10,/0:0/0:0/0:0/{port}:1")
+
+
+def connect_first_source(name):
+    """To the active filter's input of this name."""
+    dialog = f"{WINDOW}/ChangeInputDialog"
+    return (menu("menu_Edit", "", "actionChangeInput")
+            + event(f"{dialog}/buttonFrame/{name}", "set_boolean", "true")
+            + click_in_tree(f"{dialog}/pipelineView", "30,10,/0:0/0:0")
+            + event(f"{dialog}/buttonBox/1QPushButton0", "activate"))
 
 
 APPLY = event(f"{PANEL}/Accept", "activate")

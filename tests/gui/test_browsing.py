@@ -1,17 +1,15 @@
 """After Apply: reading and browsing the modes."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 from pytest import approx
 
-from clicks import (ACTIVATE_MESH_VIEW, ADVANCED, APPLY, CONTINUOUS_PLANE, PANEL, PROPERTIES, REDO, REPORT,
-                    ROOT, UNDO, add_filter, event, eye, forecast, macro, menu, play, slide_to, viewport)
+from cases import CAVITY
+from clicks import (ACTIVATE_MESH_VIEW, ADVANCED, APPLY, CONTINUOUS_PLANE, PANEL, PROPERTIES, PYTHON_PLUGIN,
+                    REDO, REPORT, ROOT, UNDO, add_filter, event, eye, forecast, macro, menu, play, slide_to,
+                    viewport)
 
-compiled_only = pytest.mark.skipif(Path(os.environ.get("PV_PLUGIN_PATH", ""), "DynamicModes.py").exists(),
-                                   reason="only the compiled plugin draws in charts and arranges views")
+compiled_only = pytest.mark.skipif(PYTHON_PLUGIN, reason="only the compiled plugin draws and arranges this")
 TOOLTIP, BAND, END_OF_RECORD = "ffffeb", "ced9eb", "b2172b"
 
 
@@ -33,13 +31,22 @@ def test_the_view_names_the_mode_and_the_slider_needs_no_apply(tmp_path):
     assert says(selected, "Mode 3: frequency 0.4895")
 
 
+def test_a_click_in_the_chart_shows_a_mode_and_a_table_leads_with_its_rates(tmp_path):
+    charted, tabled = play(tmp_path, add_filter("DynamicModeDecomposition"), macro("ClickMode"), REPORT,
+                           macro("ShowTable"), REPORT)
+    assert says(charted, "Mode 4: frequency 0.6527") and charted["active"] == "RenderView"
+    sheet = shown_in(tabled, "SpreadSheetView")
+    # ParaView 5.11 sorts them by name.
+    leading = ["Mode", "Frequency", "Period", "GrowthRate"] if sheet["can_order"] else ["Mode"]
+    assert [each for each in sheet["columns"] if each != "Row ID"][: len(leading)] == leading
+
+
 @compiled_only
-def test_a_click_in_the_chart_or_the_table_shows_a_mode(tmp_path):
+def test_a_tooltip_and_a_table_that_opens_by_its_eye(tmp_path):
     first, charted, opened, tabled, closed = play(
         tmp_path, add_filter("DynamicModeDecomposition"), REPORT, macro("ClickMode"), REPORT, eye(1), REPORT,
         event(f"{viewport(6)}/1pqSpreadSheetViewWidget0", "setCurrent", "2.2"), REPORT,
         ACTIVATE_MESH_VIEW, eye(1), REPORT)
-    assert says(charted, "Mode 4: frequency 0.6527") and charted["active"] == "RenderView"
     assert TOOLTIP not in shown_in(first, "XYChartView")["pixels"]
     assert TOOLTIP in shown_in(charted, "XYChartView")["pixels"]
     sheet = shown_in(opened, "SpreadSheetView", port=1)
@@ -70,6 +77,16 @@ def test_the_caption_and_the_film_follow_the_mode_through_a_slice(tmp_path):
     cut = shown_in(sliced, "RenderView", source="Cut", array="U_real")
     assert shown_in(after, "RenderView") == cut and after["sources"] == sliced["sources"]
     assert all(each == [["U", cut["points"]]] for _, each in after["frames"][5:60])
+
+
+def test_a_mode_between_walls_comes_up_sliced(tmp_path):
+    first, slid, played = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2), REPORT,
+                               macro("WatchFrames"), macro("DMD_Play_Mode"), REPORT, reader=CAVITY)
+    cut = shown_in(first, "RenderView", source="Cut", array="U_real")
+    assert cut["points"] == 25 * 13 and cut["colors"][0] == -cut["colors"][-4] < -2
+    assert shown_in(first, "RenderView", source="DynamicModeDecomposition")["style"] == "Outline"
+    assert says(first, "Mode 1") and says(slid, "Mode 2") and played["sources"] == first["sources"]
+    assert all(["U", cut["points"]] in each for _, each in played["frames"][5:60])
 
 
 def test_one_action_loops_the_shown_mode_evenly(tmp_path):

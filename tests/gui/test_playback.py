@@ -2,9 +2,12 @@
 
 import math
 
+import numpy as np
 import pytest
 
-from clicks import ACTIVATE_MESH_VIEW, APPLY, REPORT, WINDOW, add_filter, event, macro, play, slide_to
+from cases import FORCED, VALVE
+from clicks import (ACTIVATE_MESH_VIEW, APPLY, PYTHON_PLUGIN, REPORT, WINDOW, add_filter,
+                    connect_first_source, event, macro, play, slide_to)
 
 SHEDDING_FREQUENCY = 0.1632
 
@@ -42,6 +45,24 @@ def test_apply_then_another_mode_then_phase_then_reconstruction(tmp_path):
     assert [colors[0], colors[-4]] == pytest.approx([-math.pi, math.pi]) and colors[1:4] == colors[-3:]
     assert any(shown["source"] == "DMDReconstruction" for shown in reconstruction["shown"])
     assert reconstruction["ranges"]["U"][1] > 0.3
+
+
+def test_a_forcing_is_connected_with_change_input(tmp_path):
+    np.savetxt(tmp_path / "u.csv", np.c_[range(40), VALVE], delimiter=",", header="Time,valve", comments="")
+    free, forced = play(
+        tmp_path,
+        add_filter("DynamicModeDecomposition"),
+        REPORT,
+        connect_first_source("Control"),
+        event(f"{WINDOW}/variableToolbar/displayColor/Variables", "activated", "U_response01"),
+        REPORT,
+        reader=f"[CSVReader(FileName=['{tmp_path}/u.csv']), {FORCED}][1]",
+    )
+    assert abs(free["frequency"] - 0.1) > 1e-3 and forced["frequency"] == pytest.approx(0.1)
+    assert forced["chosen"].startswith("U under valve, rank 2")
+    (mesh,) = [each for each in forced["shown"] if each["view"] == "RenderView"]
+    assert mesh["array"] == "U_response01" and mesh["colors"][::4] == pytest.approx([-1, 0, 1])
+    assert forced["control_columns"] == ([] if PYTHON_PLUGIN else ["Time", "valve"])
 
 
 def test_kernel_dmd(tmp_path):

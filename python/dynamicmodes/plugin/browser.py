@@ -1,17 +1,27 @@
-"""Names the shown mode in the views and follows the slider and the table, as plugin/views/DMDBrowser does."""
+"""Names the shown mode, and follows the slider, the chart and the table, as plugin/views/DMDBrowser does."""
 
 import re
-from typing import Any, Callable
+from typing import Any, Callable, Optional
 
+import numpy as np
 from paraview.modules.vtkRemotingServerManager import vtkSMPropertyHelper as Helper
 from paraview.modules.vtkRemotingServerManager import vtkSMUncheckedPropertyHelper
 from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionProxy
+from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkRenderingCore import vtkTextActor
+
+CLICK_REACH = 10  # pixels
 
 
 def input_of(proxy: Any) -> Any:
     link = proxy.GetProperty("Input") if proxy is not None else None
     return link.GetProxy(0) if link is not None and link.GetNumberOfProxies() > 0 else None
+
+
+def shown_in(view: Any) -> list[Any]:
+    listed = view.GetProperty("Representations")
+    drawn = filter(input_of, map(listed.GetProxy, range(listed.GetNumberOfProxies())))
+    return [each for each in drawn if Helper(each, "Visibility").GetAsInt()]
 
 
 def caption_of(representation: Any) -> str:
@@ -35,10 +45,9 @@ def caption_of(representation: Any) -> str:
 def annotate(view: Any, text: Any) -> None:
     """The caption comes and goes with the colour legend, and takes its colour."""
     text.SetVisibility(False)
-    representations = view.GetProperty("Representations")
-    for each in map(representations.GetProxy, range(representations.GetNumberOfProxies())):
+    for each in shown_in(view):
         caption = caption_of(each)
-        if not caption or not Helper(each, "Visibility").GetAsInt():
+        if not caption:
             continue
         colors = Helper(each, "LookupTable").GetAsProxy()
         legend = colors and vtkSMTransferFunctionProxy.FindScalarBarRepresentation(colors, view)
@@ -103,18 +112,63 @@ def follow(source: Any, views: Callable[[], list[Any]]) -> None:
     source.AddObserver("SelectionChangedEvent", on_selection)
 
 
-def return_to_mesh(source: Any, views: list[Any]) -> None:
-    """The GUI makes a new chart the active view, where whatever is shown next would land."""
-    chart = max(views, key=lambda each: each.GetGlobalID(), default=None)
-    meshes = [each for each in views if each.IsA("vtkSMRenderViewProxy")]
-    meshes = [each for each in meshes if each.FindRepresentation(source, 0)]
-    if chart is None or not meshes or not is_in_gui(meshes[0]):
-        return
+def activate_mesh(source: Any, views: list[Any]) -> None:
+    """The GUI makes a new or clicked chart the active view, where whatever is shown next would land."""
+    meshes = (each for each in views if each.IsA("vtkSMRenderViewProxy") and is_in_gui(each))
+    if mesh := next((each for each in meshes if each.FindRepresentation(source, 0)), None):
+        selection = mesh.GetSessionProxyManager().GetSelectionModel("ActiveView")
+        selection.SetCurrentProxy(mesh, selection.CLEAR_AND_SELECT)
 
-    def on_first_render(view: Any, _: str) -> None:
-        view.RemoveObserver(tag)
-        selection = view.GetSessionProxyManager().GetSelectionModel("ActiveView")
-        selection.SetCurrentProxy(meshes[0], selection.CLEAR_AND_SELECT)
 
-    if Helper(chart, "Representations").GetNumberOfElements() == 0:
-        tag = chart.AddObserver("StartEvent", on_first_render)
+def at_first_render(view: Any, action: Callable[[Any], None]) -> None:
+    def on_render(rendered: Any, _: str) -> None:
+        rendered.RemoveObserver(tag)
+        action(rendered)
+
+    tag = view.AddObserver("StartEvent", on_render)
+
+
+def mode_at(representation: Any, pixel: tuple[int, int]) -> Optional[int]:
+    """That of the eigenvalue which a chart of the Spectrum port draws there."""
+    drawn = representation.GetClientSideObject()
+    chart = drawn.GetChart()
+    tables = (chart.GetPlot(index).GetInput() for index in range(chart.GetNumberOfPlots()))
+    table = next((each for each in tables if each and each.GetColumnByName("UnitCircle")), None)
+    if table is None:
+        return None
+    squares = 0
+    for index, (axis, name) in enumerate([(chart.GetAxis(1), "X"), (chart.GetAxis(0), "Eigenvalues")]):
+        low, high = axis.GetMinimum(), axis.GetMaximum()
+        share = (vtk_to_numpy(table.GetColumnByName(name)) - low) / (high - low)
+        places = (1 - share) * axis.GetPoint1()[index] + share * axis.GetPoint2()[index]
+        squares += (places - pixel[index]) ** 2
+    # Of points that coincide, the stronger.
+    distances = np.nan_to_num(np.sqrt(squares).round(), nan=np.inf)
+    row = int(distances.argmin())
+    return int(table.GetColumnByName("Mode").GetTuple1(row)) if distances[row] < CLICK_REACH else None
+
+
+def follow_clicks(chart: Any, views: Callable[[], list[Any]]) -> None:
+    pressed = [None]
+
+    def on_press(interactor: Any, _: str) -> None:
+        pressed[0] = interactor.GetEventPosition()
+
+    def on_release(interactor: Any, _: str) -> None:
+        if interactor.GetEventPosition() != pressed[0]:  # the end of a drag
+            return
+        view = next(each for each in views() if each.GetInteractor() is interactor)
+        for each in shown_in(view):
+            source = input_of(each)
+            ours = source.GetProperty("Plane") is not None and "." in source.GetVTKClassName()
+            if ours and (mode := mode_at(each, interactor.GetEventPosition())):
+                show(source, mode, views())
+                activate_mesh(source, views())
+
+    def observe(view: Any) -> None:
+        # Before the chart's own observers, which keep the events to themselves.
+        if is_in_gui(view):
+            view.GetInteractor().AddObserver("LeftButtonPressEvent", on_press, 1)
+            view.GetInteractor().AddObserver("LeftButtonReleaseEvent", on_release, 1)
+
+    at_first_render(chart, observe)

@@ -14,6 +14,7 @@ from paraview.modules.vtkRemotingViews import vtkSMTransferFunctionManager
 
 from dynamicmodes.analysis import filters
 from dynamicmodes.plugin import browser
+from dynamicmodes.plugin.slicing import slice_hidden_mode
 
 # The end of the range that was last set here. A map whose range differs is the user's, and is left alone.
 OWN_RANGE = "DynamicModesRange"
@@ -53,7 +54,7 @@ def has_own_range(colors: Any) -> bool:
 def style_color_maps(source: Any, new: Any = None) -> None:
     for _, array in arrays_of(source):
         name = array.GetName()
-        if not isinstance(name, str) or not re.search(r"_(phase|real|imag|mode\d+)$", name):
+        if not isinstance(name, str) or not re.search(r"_(phase|real|imag|(mode|response)\d+)$", name):
             continue
         map_name = vtkSMCoreUtilities.SanitizeName(name) + ".PVLookupTable"
         colors = source.GetSessionProxyManager().GetProxy("lookup_tables", map_name)
@@ -89,6 +90,7 @@ def style_modes(source: Any, representation: Any) -> None:
             shown = re.sub("_phase$", "_real", array.GetName())
             Helper(representation, "ColorArrayName").SetInputArrayToProcess(kind, shown)
             style_color_maps(source)
+            slice_hidden_mode(representation)
             return
 
 
@@ -130,20 +132,24 @@ def draw(chart: Any, style: Any, columns: Any) -> None:
     )
 
 
+def new_chart(manager: Any) -> Any:
+    """A new representation is not in its view yet. One that was made for it is the newest, and is empty."""
+    view = max(registered(manager, "views"), key=lambda each: each.GetGlobalID(), default=None)
+    is_chart = view is not None and view.GetProperty("LeftAxisLogScale") is not None
+    return view if is_chart and Helper(view, "Representations").GetNumberOfElements() == 0 else None
+
+
 def style_chart(source: Any, port: int, chart: Any) -> None:
     manager, name = source.GetSessionProxyManager(), source.GetOutputPortName(port)
     if not manager.HasDefinition("dmd_charts", name):
         return
     style = manager.GetProxyHints("dmd_charts", name).FindNestedElementByName("Chart")
     draw(chart, style, source.GetDataInformation(port).GetRowDataInformation())
-    # The representation is not in its view yet. If that was made for it, it is the newest, and is empty.
-    view: Any = max(registered(manager, "views"), key=lambda each: each.GetGlobalID(), default=None)
-    is_new_chart = view is not None and view.GetProperty("LeftAxisLogScale") is not None
-    if (
-        style.GetAttribute("title")
-        and is_new_chart
-        and Helper(view, "Representations").GetNumberOfElements() == 0
-    ):
+    view = new_chart(manager)
+    if view is None:
+        return
+    browser.at_first_render(view, lambda _: browser.activate_mesh(source, registered(manager, "views")))
+    if style.GetAttribute("title"):
         configure(
             view,
             BottomAxisTitle=[style.GetAttribute("x")],
@@ -151,6 +157,16 @@ def style_chart(source: Any, port: int, chart: Any) -> None:
             LeftAxisLogScale=[int(style.GetAttribute("logarithmic") is not None)],
         )
         view.UpdateVTKObjects()
+
+
+def order_columns(representation: Any) -> None:
+    """In every spreadsheet, since a new representation is not in its view yet."""
+    order = representation.GetHints().FindNestedElementByName("Columns").GetAttribute("order")
+    for view in registered(representation.GetSessionProxyManager(), "views"):
+        sheet = view.GetClientSideObject()
+        if hasattr(sheet, "OrderColumnsByList"):
+            sheet.SetOrderedColumnList(order.split())
+            sheet.OrderColumnsByList(True)
 
 
 def is_decomposition(source: Any) -> bool:
@@ -183,6 +199,8 @@ class Watcher:
         for view in self.news(manager, "views", also_loaded=True):
             if view.GetXMLName() == "RenderView":
                 browser.add_caption(view)
+            elif view.GetXMLName() == "XYChartView":
+                browser.follow_clicks(view, lambda: registered(manager, "views"))
         for source in self.news(manager, "sources", also_loaded=True):
             if is_decomposition(source) and source.GetProperty("ShownMode") is not None:
                 browser.follow(source, lambda: registered(manager, "views"))
@@ -194,9 +212,10 @@ class Watcher:
         source = link.GetAsProxy() if link.GetNumberOfElements() > 0 else None
         if not is_decomposition(source):
             return
-        if representation.GetProperty("SeriesLineStyle") is not None:
+        if representation.GetXMLName() == "DMDTableRepresentation":
+            order_columns(representation)
+        elif representation.GetProperty("SeriesLineStyle") is not None:
             style_chart(source, link.GetOutputPort(), representation)
-            browser.return_to_mesh(source, registered(source.GetSessionProxyManager(), "views"))
         elif representation.GetProperty("ColorArrayName") is not None:
             if source.GetGlobalID() not in self.observed:
                 self.observed.add(source.GetGlobalID())

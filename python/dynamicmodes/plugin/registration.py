@@ -22,6 +22,10 @@ def without_own_classes(proxy: Element) -> None:
         proxy.set("class", f"vtk{proxy.get('base_proxyname')}")
     for domain in proxy.iter("NamedArrayListDomain"):
         domain.tag = "ArrayListDomain"
+    # ParaView's own list would be of the input's columns, and not of Control's.
+    for condition in proxy.iter("Expression"):
+        for with_control in condition.findall("*[@property='Control']"):
+            condition.remove(with_control)
     for entry in proxy.iter("ShowInMenu"):
         entry.set("icon", (RESOURCES / Path(entry.attrib["icon"]).name).as_posix())
 

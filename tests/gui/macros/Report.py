@@ -16,6 +16,7 @@ def describe(representation, view):
         colors = representation.LookupTable
         shown.update(
             array=representation.ColorArrayName[1],
+            style=str(representation.Representation).strip("'"),
             points=source.GetDataInformation().GetNumberOfPoints(),
             colors=list(colors.RGBPoints),
             component=colors.VectorComponent,
@@ -35,6 +36,7 @@ def describe(representation, view):
         sheet = view.GetClientSideObject()
         columns = filter(sheet.GetColumnVisibility, range(sheet.GetNumberOfColumns()))
         shown["columns"] = [sheet.GetColumnLabel(each).strip() for each in columns]
+        shown["can_order"] = hasattr(sheet, "OrderColumnsByList")
     return shown
 
 
@@ -61,7 +63,7 @@ report = {
         and each.GetXMLName() != "DMDTableEye"
     ],
     "ranges": {
-        name: active.PointData[name].GetRange(1)
+        name: active.PointData[name].GetRange(min(1, active.PointData[name].GetNumberOfComponents() - 1))
         for name in ("U", "U_real")
         if name in active.PointData.keys()
     },
@@ -71,6 +73,9 @@ if active.SMProxy.GetOutputPortIndex("Spectrum") == 2:
     curves = servermanager.Fetch(active, idx=2)
     report["spectrum"] = {name: curves.GetColumnByName(name).GetFiniteRange()
                           for name in ("X", "UnitCircle", "Ellipses")}
+if active.GetProperty("ControlColumns") is not None:
+    listed = active.GetProperty("ControlColumns").FindDomain("vtkSMArrayListDomain")
+    report["control_columns"] = [listed.GetString(index) for index in range(listed.GetNumberOfStrings())]
 if active.GetProperty("Chosen") is not None:
     report["chosen"] = active.GetProperty("Chosen").GetData()
 with open(os.path.join(os.environ["HOME"], "reports.jsonl"), "a") as file:

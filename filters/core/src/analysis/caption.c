@@ -101,6 +101,9 @@ static const char* describe_choice(dmd_scope* scope, const dmd_port* port, const
   for (size_t a = 1; a < reader->selection.count; a++) {
     text = TEXT("%s + %s", text, reader->selection.arrays[a].name);
   }
+  for (size_t k = 0; k < reader->forcing.input_count; k++) {
+    text = TEXT("%s%s%s", text, k == 0 ? " under " : " + ", reader->forcing.names[k]);
+  }
   static const char* const facts[][2] = {
       {"Rank", "rank"}, {"Delays", "delays"}, {"WindowLength", "window"}, {"BlockLength", "block"}};
   for (size_t f = 0; f < sizeof facts / sizeof *facts; f++) {
