@@ -104,17 +104,6 @@ static void normal_has_its_tails(void** state) {
   }
 }
 
-static void complex_normal_is_circular_with_unit_variance(void** state) {
-  (void)state;
-  dmd_random random = dmd_random_stream(0, 0, 0);
-  for (int turn = 0; turn < 3; turn++) {
-    for (size_t i = 0; i < DRAWS; i++) {
-      draws[i] = creal(cexp(I * turn * M_PI / 4) * dmd_random_complex_normal(&random));
-    }
-    assert_near(scaled_distance(draws, normal_density, 0.5, -8, 8), 0, 2.3);
-  }
-}
-
 static void gamma_has_its_density(void** state) {
   (void)state;
   dmd_random random = dmd_random_stream(0, 0, 0);
@@ -163,7 +152,6 @@ int main(void) {
       cmocka_unit_test(uniform_is_flat),
       cmocka_unit_test(normal_has_its_density),
       cmocka_unit_test(normal_has_its_tails),
-      cmocka_unit_test(complex_normal_is_circular_with_unit_variance),
       cmocka_unit_test(gamma_has_its_density),
       cmocka_unit_test(generalised_inverse_gaussian_has_its_density),
   };

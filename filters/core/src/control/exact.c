@@ -1,7 +1,7 @@
 #include "control/exact.h"
 
 #include "identify/directions.h"
-#include "linear/linear.h"
+#include "linear/one_step.h"
 #include "support/decompose.h"
 
 #include <float.h>
@@ -55,29 +55,23 @@ dmd_fit dmd_exact_forced_fit(dmd_scope* scope, const dmd_series* series, const d
       dmd_cproduct(scope, dmd_complex(scope, dmd_columns(map, 0, rank)), 'N', eigen.vectors, 'N');
   const dmd_cmatrix gains = dmd_cleast_squares(
       scope, eigen.vectors, dmd_complex(scope, dmd_block(map, 0, rank, rank, inputs)), 1e-14);
-  dmd_fit fit = {.eigenvalues = DMD_NEW(scope, double complex, rank),
-                 .paired = DMD_NEW(scope, bool, rank),
-                 .modes = dmd_czeros(scope, map.rows, rank),
-                 .delays = 1,
-                 .directions_used = rank,
-                 .schedule = schedule,
-                 .gains = dmd_czeros(scope, rank, inputs)};
-  for (size_t i = 0; i < rank; i++) {
-    const double complex value = eigen.values[i];
-    if (cimag(value) < 0) {
-      continue;
-    }
+  size_t* places = DMD_NEW(scope, size_t, rank);
+  dmd_fit fit = dmd_fit_of_eigenvalues(scope, eigen.values, rank, map.rows, places);
+  fit.delays = 1;
+  fit.directions_used = rank;
+  fit.schedule = schedule;
+  fit.gains = dmd_czeros(scope, fit.count, inputs);
+  for (size_t k = 0; k < fit.count; k++) {
+    const size_t j = places[k];
+    const double complex value = fit.eigenvalues[k];
     // The exact mode, A v / eigenvalue, is v itself in the leading rows. A pair stands for its conjugate too.
     for (size_t row = 0; row < map.rows; row++) {
-      const double complex entry = row < rank           ? DMD_AT(eigen.vectors, row, i)
-                                   : cabs(value) > 1e-8 ? DMD_AT(images, row, i) / value
+      const double complex entry = row < rank           ? DMD_AT(eigen.vectors, row, j)
+                                   : cabs(value) > 1e-8 ? DMD_AT(images, row, j) / value
                                                         : 0;
-      DMD_AT(fit.modes, row, fit.count) = (cimag(value) > 0 ? 2 : 1) * entry;
+      DMD_AT(fit.modes, row, k) = (fit.paired[k] ? 2 : 1) * entry;
     }
-    dmd_cassign(dmd_crows(fit.gains, fit.count, 1), dmd_crows(gains, i, 1));
-    fit.paired[fit.count] = cimag(value) > 0;
-    fit.eigenvalues[fit.count++] = value;
+    dmd_cassign(dmd_crows(fit.gains, k, 1), dmd_crows(gains, j, 1));
   }
-  fit.modes.columns = fit.gains.rows = fit.count;
   return fit;
 }

@@ -18,7 +18,8 @@ typedef struct reduced_map {
   double noise_variance;
 } reduced_map;
 
-size_t dmd_state_rows(const dmd_series* series, dmd_order order) {
+// How many leading rows of the coordinates are stacked into a state.
+static size_t state_rows(const dmd_series* series, dmd_order order) {
   // Room above the rank lets the truncation choose.
   const size_t for_rank = (2 * order.rank + order.delays - 1) / order.delays;
   const size_t wanted = dmd_max(dmd_max(order.directions, for_rank), order.delays == 1 ? THIN_SVD_ROWS : 1);
@@ -90,6 +91,25 @@ static dmd_cmatrix combine(dmd_scope* scope, dmd_matrix leading, dmd_matrix rest
   return dmd_cproduct(scope, dmd_complex(scope, both), 'N', vectors, 'N');
 }
 
+static bool is_zero(double complex value) {
+  return cabs(value) < sqrt(DBL_EPSILON);
+}
+
+dmd_fit dmd_fit_of_eigenvalues(dmd_scope* scope, const double complex* values, size_t count, size_t mode_rows,
+                               size_t* places) {
+  dmd_fit fit = {.eigenvalues = DMD_NEW(scope, double complex, count), .paired = DMD_NEW(scope, bool, count)};
+  for (size_t j = 0; j < count; j++) {
+    if (cimag(values[j]) >= 0) {
+      places[fit.count] = j;
+      fit.paired[fit.count] = cimag(values[j]) > 0;
+      // Zero needs a finite growth rate, and a frequency that rounding does not decide.
+      fit.eigenvalues[fit.count++] = is_zero(values[j]) && cimag(values[j]) == 0 ? DBL_EPSILON : values[j];
+    }
+  }
+  fit.modes = dmd_czeros(scope, mode_rows, fit.count);
+  return fit;
+}
+
 static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows, const reduced_map* map) {
   const size_t rank = map->matrix.rows;
   const dmd_eigen eigen = dmd_eigen_decomposition(scope, map->matrix);
@@ -97,23 +117,19 @@ static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows,
   const dmd_cmatrix after = combine(scope, pairs->y, pairs->y_rest, map->sources, eigen.vectors);
   const dmd_cmatrix images =
       combine(scope, dmd_rows(pairs->y, 0, rows), pairs->y_rest, map->images, eigen.vectors);
-  dmd_fit fit = {.eigenvalues = DMD_NEW(scope, double complex, rank),
-                 .paired = DMD_NEW(scope, bool, rank),
-                 .modes = dmd_czeros(scope, images.rows, rank),
-                 .residuals = DMD_NEW(scope, double, rank)};
-  for (size_t j = 0; j < rank; j++) {
+  size_t* places = DMD_NEW(scope, size_t, rank);
+  dmd_fit fit = dmd_fit_of_eigenvalues(scope, eigen.values, rank, images.rows, places);
+  fit.residuals = DMD_NEW(scope, double, fit.count);
+  for (size_t k = 0; k < fit.count; k++) {
+    const size_t j = places[k];
     const double complex value = eigen.values[j];
-    if (cimag(value) < 0) {
-      continue;
-    }
     for (size_t i = 0; i < after.rows; i++) {
       DMD_AT(after, i, j) -= value * DMD_AT(before, i, j);
     }
-    const double residual =
+    fit.residuals[k] =
         dmd_cnorm(dmd_ccolumns(after, j, 1)) / fmax(dmd_cnorm(dmd_ccolumns(before, j, 1)), DBL_MIN);
-    const bool is_zero = cabs(value) < sqrt(DBL_EPSILON);
-    const bool vanishes = is_zero || cabs(value) < fmin(0.1, 3 * residual);
-    const dmd_cmatrix mode = dmd_ccolumns(fit.modes, fit.count, 1);
+    const bool vanishes = is_zero(value) || cabs(value) < fmin(0.1, 3 * fit.residuals[k]);
+    const dmd_cmatrix mode = dmd_ccolumns(fit.modes, k, 1);
     // The image is only noise if the mode vanishes in one step, and lacks the first snapshot of a window.
     if (vanishes || rows < pairs->x.rows) {
       dmd_cassign(mode, dmd_cblock(before, 0, rows, j, 1));
@@ -122,17 +138,12 @@ static dmd_fit modes_of(dmd_scope* scope, const dmd_windows* pairs, size_t rows,
     } else {
       dmd_cassign(mode, dmd_ccolumns(images, j, 1));
     }
-    fit.residuals[fit.count] = residual;
-    fit.paired[fit.count] = cimag(value) > 0;
-    // Zero needs a finite growth rate, and a frequency that rounding does not decide.
-    fit.eigenvalues[fit.count++] = is_zero && cimag(value) == 0 ? DBL_EPSILON : value;
   }
-  fit.modes.columns = fit.count;
   return fit;
 }
 
 dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order) {
-  const size_t rows = dmd_state_rows(series, order);
+  const size_t rows = state_rows(series, order);
   const dmd_windows pairs = dmd_condense_pairs(scope, series, rows, order.delays);
   const double stacking = sqrt((double)order.delays);
   const double tolerance = series->rounding;

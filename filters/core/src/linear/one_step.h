@@ -4,8 +4,10 @@
 
 #include "linear/linear.h"
 
-// How many leading rows of the coordinates are stacked into a state.
-size_t dmd_state_rows(const dmd_series* series, dmd_order order);
+// A real map's eigenvalues, less the conjugates, with modes that are still zeros. `places` gets the index
+// that each has in `values`.
+dmd_fit dmd_fit_of_eigenvalues(dmd_scope* scope, const double complex* values, size_t count, size_t mode_rows,
+                               size_t* places);
 
 // Exact, Total Least Squares or Optimal Low Rank.
 dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order);

@@ -109,12 +109,6 @@ void dmd_random_normals(dmd_random* random, double deviation, double* values, si
   }
 }
 
-double complex dmd_random_complex_normal(dmd_random* random) {
-  double parts[2];
-  dmd_random_normals(random, M_SQRT1_2, parts, 2);
-  return parts[0] + I * parts[1];
-}
-
 // Marsaglia and Tsang (2000), "A simple method for generating gamma variables".
 void dmd_random_gammas(dmd_random* random, double shape, double* values, size_t count) {
   const double centre = shape - 1.0 / 3;

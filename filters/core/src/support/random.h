@@ -2,7 +2,6 @@
 #ifndef DMD_SUPPORT_RANDOM_H
 #define DMD_SUPPORT_RANDOM_H
 
-#include <complex.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,8 +16,7 @@ dmd_random dmd_random_stream(uint64_t seed, uint64_t label, uint64_t sublabel);
 
 double dmd_random_uniform(dmd_random* random); // in (0, 1)
 double dmd_random_normal(dmd_random* random);
-double complex dmd_random_complex_normal(dmd_random* random); // E|z|^2 = 1
-double dmd_random_gamma(dmd_random* random, double shape);    // rate 1
+double dmd_random_gamma(dmd_random* random, double shape); // rate 1
 
 // The generalised inverse Gaussian, with density proportional to x^(order - 1) exp(-(a x + b / x) / 2).
 double dmd_random_gig(dmd_random* random, double a, double b, double order);
