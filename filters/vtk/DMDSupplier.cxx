@@ -24,7 +24,12 @@ const dmd_data* Supplier::fetch(const dmd_request& request) {
   const dmd_data* lent = nullptr;
   if (request.need == DMD_NEEDS_TABLE) {
     vtkSmartPointer<vtkTable> part;
-    agree(host_.context(), [&] { part = vtkTable::SafeDownCast(pull(request)); });
+    agree(host_.context(), [&] {
+      part = vtkTable::SafeDownCast(pull(request));
+      if (part == nullptr) {
+        fail(DMD_BAD_INPUT, "A table was expected as ", request.step, ".");
+      }
+    });
     agree(host_.context(), [&] { lent = lend(wholeTable(host_.controller(), part), request); });
   } else {
     agree(host_.context(), [&] { lent = lend(pull(request), request); });

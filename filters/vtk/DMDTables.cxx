@@ -13,6 +13,8 @@
 #include <vtksys/FStream.hxx>
 
 #include <algorithm>
+#include <cerrno>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -29,8 +31,11 @@ bool isUnfiltered(vtkAlgorithm* algorithm) {
 
 std::string decode(const char* path) {
   vtksys::ifstream file(path, std::ios::binary);
+  if (!file.is_open()) {
+    fail(DMD_BAD_INPUT, "\"", path, "\" cannot be opened: ", std::strerror(errno), ".");
+  }
   const auto codec = vtk::TakeSmartPointer(vtkTextCodecFactory::CodecToHandle(file));
-  if (!file.is_open() || !codec) {
+  if (!codec) {
     fail(DMD_BAD_INPUT, "The reader cannot decode \"", path, "\". Save it as UTF-8.");
   }
   return codec->ToString(file);

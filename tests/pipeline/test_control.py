@@ -10,6 +10,7 @@ from support import (
     eigenvalues,
     field_data,
     is_empty,
+    line,
     make_table,
     point_arrays,
     static,
@@ -84,3 +85,35 @@ def test_a_control_that_starts_late_is_mended_without_reading_again(messages):
     result.Control = control(VALVE)
     assert eigenvalues(result) == pytest.approx([EIGENVALUE])
     assert len(series.reads) == 120
+
+
+def test_other_columns_are_fitted_without_reading_again():
+    series = Series(respond(VALVE))
+    both = static(make_table(Time=TIMES, noise=np.cos(np.arange(120) ** 2), valve=VALVE))
+    result = decompose(series, PointArrays=["u"], Control=both)
+    result.ControlColumns = ["valve"]
+    assert point_arrays(result)["u_response01"] == pytest.approx(np.cos(X), abs=1e-8)
+    assert len(series.reads) == 120
+
+
+def test_a_table_is_read_again_for_other_columns():
+    a, b = respond(VALVE)[:, [0, 9]].T
+    result = decompose(static(make_table(a=a, b=b, valve=VALVE)), Rank=2)
+    result.ControlColumns = ["valve"]
+    assert table(result, 0)["Channel"] == ["a", "b"] and eigenvalues(result) == pytest.approx([EIGENVALUE])
+
+
+def test_a_mesh_is_no_control(messages):
+    result = decompose(respond(VALVE), Control=static(line(u=X)))
+    assert "Control must be a table" in messages.take_error() and is_empty(result)
+    result.Control = control(VALVE)
+    flow = simple.DMDReconstruction(Input=result, Control=static(line(u=X)))
+    assert is_empty(flow) and "Control must be a table" in messages.take_error()
+
+
+def test_a_file_that_has_gone_is_named(tmp_path, messages):
+    np.savetxt(tmp_path / "u.csv", np.c_[TIMES, VALVE], delimiter=",", header="Time,valve", comments="")
+    result = decompose(respond(VALVE), Control=simple.OpenDataFile(str(tmp_path / "u.csv")))
+    (tmp_path / "u.csv").unlink()
+    result.ControlColumns = ["valve"]
+    assert is_empty(result) and 'u.csv" cannot be opened: No such file' in messages.take_error()

@@ -36,7 +36,9 @@ def read_text(path: str) -> str:
     try:
         contents = Path(path).read_bytes()
         return contents.decode("utf-16" if contents[:2] in (codecs.BOM_LE, codecs.BOM_BE) else "utf-8-sig")
-    except (OSError, UnicodeError) as error:
+    except OSError as error:
+        raise InputError(f'"{path}" cannot be opened: {error.strerror}.') from error
+    except UnicodeError as error:
         raise InputError(f'The reader cannot decode "{path}". Save it as UTF-8.') from error
 
 

@@ -94,7 +94,7 @@ static void plan(dmd_scope* scope, dmd_decomposition* self, dmd_session* session
     self->control_is_due = self->has_control;
     if (self->has_control) {
       dmd_session_outdate(session);
-      dmd_ask_for_control(session);
+      dmd_ask_for_control(scope, session);
       return;
     }
     dmd_drop_control(&self->reader);
@@ -141,8 +141,11 @@ void dmd_decomposition_begin(dmd_scope* scope, dmd_decomposition* self, dmd_sess
   self->read =
       self->read && (accumulates || dmd_basis_serves_rank(self->reader.basis, dmd_count(pending, "Rank")));
   self->fit_is_due |= dmd_properties_differ(pending, &session->properties, DMD_COST_FIT);
+  // Without Control they are the input's own, and settle what its channels are.
+  const bool other_columns = dmd_property_differs(pending, &session->properties, "ControlColumns");
+  self->read &= self->has_control || self->reader.channels == NULL || !other_columns;
   self->control_is_due |=
-      self->has_control && dmd_number(pending, "TimeStep") != dmd_number(&session->properties, "TimeStep");
+      self->has_control && (other_columns || dmd_property_differs(pending, &session->properties, "TimeStep"));
   self->shown &= !dmd_properties_differ(pending, &session->properties, DMD_COST_VIEW);
   dmd_copy_properties(scope, pending, &session->properties);
   const dmd_view view = {.credible_level = dmd_number(pending, "CredibleLevel"),

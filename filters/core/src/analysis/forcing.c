@@ -15,11 +15,11 @@ size_t dmd_find_input(const dmd_session* session, const char* name) {
   return 0;
 }
 
-void dmd_ask_for_control(dmd_session* session) {
-  dmd_session_ask(
-      session,
-      (dmd_request){.need = DMD_NEEDS_TABLE, .input = dmd_find_input(session, "Control"), .time = NAN},
-      "Control");
+void dmd_ask_for_control(dmd_scope* scope, dmd_session* session) {
+  const size_t input = dmd_find_input(session, "Control");
+  DMD_REQUIRE(scope, session->update.inputs[input].table, DMD_BAD_INPUT,
+              "Control must be a table, with a row for each time and a column for each input.");
+  dmd_session_ask(session, (dmd_request){.need = DMD_NEEDS_TABLE, .input = input, .time = NAN}, "Control");
 }
 
 typedef struct table_call {
@@ -42,11 +42,6 @@ static void read_table(dmd_scope* scope, void* arguments) {
 
 static void require_read(dmd_scope* scope, const dmd_session* session, dmd_status status) {
   DMD_REQUIRE(scope, status == DMD_OK, status, "Control cannot be used. %s", session->alone.message);
-}
-
-static void require_table(dmd_scope* scope, const dmd_session* session) {
-  DMD_REQUIRE(scope, session->update.inputs[dmd_find_input(session, "Control")].table, DMD_BAD_INPUT,
-              "Control must be a table, with a row for each time and a column for each input.");
 }
 
 // From the table's unit and origin to the input's, as far as both are known, and then by a factor.
@@ -138,7 +133,6 @@ void dmd_drop_control(dmd_reader* reader) {
 void dmd_take_control(dmd_scope* scope, dmd_reader* reader, dmd_session* session, const dmd_data* table) {
   const dmd_properties* properties = &session->properties;
   const dmd_setting columns = dmd_get(properties, "ControlColumns");
-  require_table(scope, session);
   table_call call = {
       table,
       {.inputs = columns.texts,
@@ -189,7 +183,6 @@ static dmd_forcing only_run(dmd_scope* scope, dmd_forcing forcing, size_t run_co
 
 dmd_forcing dmd_read_new_control(dmd_scope* scope, dmd_session* session, const dmd_stored_modes* modes,
                                  const dmd_data* table, double start, const double* initial) {
-  require_table(scope, session);
   table_call call = {
       table, {.time_column = modes->time_column, .run_column = modes->run_column}, .arena = &scope->scratch};
   const dmd_model* model = modes->model;

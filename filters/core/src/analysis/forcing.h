@@ -8,7 +8,7 @@
 // Its index in the update's list, or 0 if the filter has none or nothing is connected.
 size_t dmd_find_input(const dmd_session* session, const char* name);
 
-void dmd_ask_for_control(dmd_session* session);
+void dmd_ask_for_control(dmd_scope* scope, dmd_session* session);
 void dmd_drop_control(dmd_reader* reader);
 
 // These give the times of the basis or the model.

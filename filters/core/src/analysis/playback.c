@@ -36,10 +36,10 @@ static double frame_time(const dmd_playback* self, const dmd_session* session) {
 }
 
 // It comes last.
-static void ask_for_control(const dmd_playback* self, dmd_session* session) {
+static void ask_for_control(dmd_scope* scope, const dmd_playback* self, dmd_session* session) {
   if (self->modes.model != NULL && session->request.need == DMD_NEEDS_NOTHING &&
       dmd_find_input(session, "Control") > 0) {
-    dmd_ask_for_control(session);
+    dmd_ask_for_control(scope, session);
   }
 }
 
@@ -50,7 +50,7 @@ static void ask_for_start(dmd_scope* scope, dmd_playback* self, dmd_session* ses
   if (self->modes.model != NULL && initial > 0) {
     dmd_begin_initial_state(scope, &self->initial, session, &self->modes, initial);
   }
-  ask_for_control(self, session);
+  ask_for_control(scope, self, session);
   session->work_is_due = self->modes.model != NULL;
 }
 
@@ -128,7 +128,7 @@ void dmd_playback_take(dmd_scope* scope, dmd_playback* self, dmd_session* sessio
     self->control = *data;
   } else {
     dmd_take_initial_state(scope, &self->initial, session, &self->modes, asked, data);
-    ask_for_control(self, session);
+    ask_for_control(scope, self, session);
   }
 }
 

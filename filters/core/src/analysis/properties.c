@@ -53,7 +53,7 @@ static const struct {
     {DMD_GROUP_DYNAMICS, {"ReferenceLength", REAL(VIEW, 0, 0, DBL_MAX)}},
     {DMD_GROUP_DYNAMICS, {"ReferenceVelocity", REAL(VIEW, 0, 0, DBL_MAX)}},
 
-    {DMD_GROUP_LINEAR | DMD_GROUP_BAYESIAN, {"ControlColumns", LIST(READ, TEXT)}},
+    {DMD_GROUP_LINEAR | DMD_GROUP_BAYESIAN, {"ControlColumns", LIST(FIT, TEXT)}},
     {DMD_GROUP_LINEAR | DMD_GROUP_BAYESIAN, {"Stable", SWITCH(FIT, 0)}},
     {DMD_GROUP_LINEAR,
      {"Method", CHOICE(FIT, "Automatic", "Exact", "Total Least Squares", "Optimal Low Rank", "Optimized")}},

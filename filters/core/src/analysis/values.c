@@ -172,6 +172,10 @@ static bool same(const dmd_setting* a, const dmd_setting* b) {
   return equal;
 }
 
+bool dmd_property_differs(const dmd_properties* a, const dmd_properties* b, const char* name) {
+  return find(a, name) != NULL && !same(find(a, name), find(b, name));
+}
+
 bool dmd_properties_differ(const dmd_properties* a, const dmd_properties* b, dmd_cost cost) {
   for (size_t i = 0; i < a->count; i++) {
     if (a->settings[i].property->cost >= cost && !same(&a->settings[i], &b->settings[i])) {

@@ -33,6 +33,9 @@ const char* dmd_setting_text(dmd_scope* scope, const dmd_setting* setting);
 // Fails at the first value that is out of range.
 void dmd_check_properties(dmd_scope* scope, const dmd_properties* properties);
 
+// False if the filter has no such property.
+bool dmd_property_differs(const dmd_properties* a, const dmd_properties* b, const char* name);
+
 // Whether some property of at least this cost differs.
 bool dmd_properties_differ(const dmd_properties* a, const dmd_properties* b, dmd_cost cost);
 
