@@ -4,6 +4,9 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - paraview=6.0
   - python=3.13
+  # Its package states neither need: VTK 9.5 calls numpy.in1d, and the GUI was built on Qt 6.10.
+  - numpy<2.4
+  - qt6-main>=6.10
   # The core.
   - gcc_linux-64=14
   - gxx_linux-64=14
@@ -21,7 +24,6 @@ dependencies:
   - libopengl-devel
   - libxml2-devel
   - libxslt
-  - qt6-main
   - tbb-devel
   - xorg-xorgproto
   # The tests.

@@ -94,3 +94,10 @@ def test_the_reference(name):
 
 def test_the_shared_properties_exist():
     assert set(SHARED) <= {"Input", *properties("DynamicModeDecomposition")}
+
+
+def test_the_manual_lists_the_files_with_tests_of_the_compiled_plugin_alone():
+    files = [each for each in ROOT.glob("tests/*/test_*.py") if each.name != "test_reference.py"]
+    marked = [each for each in files if "compiled_only" in each.read_text("utf-8")]
+    listed = re.findall(r"`(\w+/test_\w+\.py)`", (ROOT / "docs" / "install.md").read_text("utf-8"))
+    assert sorted(marked) == sorted(ROOT / "tests" / each for each in listed)
