@@ -17,6 +17,7 @@
 #include <vtkSMViewProxy.h>
 #include <vtkSpreadSheetView.h>
 
+#include <algorithm>
 #include <iterator>
 #include <sstream>
 #include <string>
@@ -34,12 +35,9 @@ bool givesTable(vtkSMSourceProxy* filter) {
 }
 
 bool isShown(vtkSMProxy* filter) {
-  for (unsigned int index = 0; index < filter->GetNumberOfConsumers(); ++index) {
-    if (filter->GetConsumerProxy(index)->IsA("vtkSMRepresentationProxy")) {
-      return true;
-    }
-  }
-  return false;
+  const std::vector<vtkSMProxy*> all = consumers(filter);
+  return std::any_of(all.begin(), all.end(),
+                     [](vtkSMProxy* each) { return each->IsA("vtkSMRepresentationProxy"); });
 }
 
 vtkPVXMLElement* addHint(vtkPVXMLElement* hints, const char* name, unsigned int port, const char* type) {
@@ -129,8 +127,8 @@ vtkSmartPointer<vtkPVXMLElement> FirstViews::Prepare(vtkSMSourceProxy* filter) {
   this->AwaitsChart = !isShown(filter) && filter->GetNumberOfOutputPorts() > 1;
   filter->GetSessionProxyManager()->AddObserver(vtkCommand::RegisterEvent, this, &FirstViews::OnRegistration);
 
-  for (unsigned int index = 0; index < filter->GetNumberOfConsumers(); ++index) {
-    this->WatchEye(filter->GetConsumerProxy(index));
+  for (vtkSMProxy* consumer : consumers(filter)) {
+    this->WatchEye(consumer);
   }
 
   // The first hint for a port counts.

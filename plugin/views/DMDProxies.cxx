@@ -51,6 +51,17 @@ std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view) {
   return shown;
 }
 
+std::vector<vtkSMProxy*> consumers(vtkSMProxy* proxy) {
+  std::vector<vtkSMProxy*> found;
+  for (unsigned int index = 0; index < proxy->GetNumberOfConsumers(); ++index) {
+    // One that has been deleted may still be counted.
+    if (vtkSMProxy* consumer = proxy->GetConsumerProxy(index)) {
+      found.push_back(consumer);
+    }
+  }
+  return found;
+}
+
 vtkSMProxy* inputOf(vtkSMProxy* proxy) {
   auto* input = proxy != nullptr ? vtkSMProxyProperty::SafeDownCast(proxy->GetProperty("Input")) : nullptr;
   return input != nullptr && input->GetNumberOfProxies() > 0 ? input->GetProxy(0) : nullptr;

@@ -19,6 +19,9 @@ bool isInGui(vtkSMProxy* proxy);
 // The view's visible representations of data.
 std::vector<vtkSMProxy*> shownIn(vtkSMProxy* view);
 
+// The filters and representations that have it as an input.
+std::vector<vtkSMProxy*> consumers(vtkSMProxy* proxy);
+
 // Of a filter or representation; nullptr for others.
 vtkSMProxy* inputOf(vtkSMProxy* proxy);
 

@@ -53,12 +53,9 @@ bool isHidden(vtkSMSourceProxy* modes, const vtkSMPropertyHelper& color, double 
 }
 
 bool hasSlice(vtkSMProxy* modes) {
-  for (unsigned int index = 0; index < modes->GetNumberOfConsumers(); ++index) {
-    if (std::string(modes->GetConsumerProxy(index)->GetXMLName()) == "Cut") {
-      return true;
-    }
-  }
-  return false;
+  const std::vector<vtkSMProxy*> all = consumers(modes);
+  return std::any_of(all.begin(), all.end(),
+                     [](vtkSMProxy* each) { return std::string(each->GetXMLName()) == "Cut"; });
 }
 
 std::array<double, 3> axisTowardsCamera(vtkSMProxy* view) {

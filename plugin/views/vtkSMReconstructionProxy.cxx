@@ -26,8 +26,7 @@ void vtkSMReconstructionProxy::PostUpdateData(bool usingCache) {
 
 void vtkSMReconstructionProxy::MarkForecasts() {
   const bool loops = std::string(vtkSMPropertyHelper(this, "Coefficients").GetAsString()) == "One Cycle";
-  for (unsigned int index = 0; index < this->GetNumberOfConsumers(); ++index) {
-    vtkSMProxy* consumer = this->GetConsumerProxy(index);
+  for (vtkSMProxy* consumer : dmd::consumers(this)) {
     if (std::string(consumer->GetXMLName()) == "DMDForecastRepresentation") {
       vtkDMDForecastRepresentation::SafeDownCast(consumer->GetClientSideObject())
           ->SetForecastRows(loops ? 0 : vtkSMPropertyHelper(this, "ForecastSteps").GetAsInt());

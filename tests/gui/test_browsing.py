@@ -80,8 +80,9 @@ def test_the_caption_and_the_film_follow_the_mode_through_a_slice(tmp_path):
 
 
 def test_a_mode_between_walls_comes_up_sliced(tmp_path):
-    first, slid, played = play(tmp_path, add_filter("DynamicModeDecomposition"), REPORT, slide_to(2), REPORT,
-                               macro("WatchFrames"), macro("DMD_Play_Mode"), REPORT, reader=CAVITY)
+    first, slid, played = play(
+        tmp_path, add_filter("DynamicModeDecomposition"), UNDO, REDO, ACTIVATE_MESH_VIEW, REPORT, slide_to(2),
+        REPORT, macro("WatchFrames"), macro("DMD_Play_Mode"), REPORT, reader=CAVITY)
     cut = shown_in(first, "RenderView", source="Cut", array="U_real")
     assert cut["points"] == 25 * 13 and cut["colors"][0] == -cut["colors"][-4] < -2
     assert shown_in(first, "RenderView", source="DynamicModeDecomposition")["style"] == "Outline"

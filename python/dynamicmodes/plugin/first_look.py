@@ -175,6 +175,13 @@ def is_decomposition(source: Any) -> bool:
     return bool(ours and source.GetNumberOfOutputPorts() > 1)
 
 
+def is_restoring(manager: Any) -> bool:
+    """Whether a state file, Undo or Redo is putting the session back as it was."""
+    builder = vtkSMProxyManager.GetProxyManager().GetUndoStackBuilder()
+    stack = builder and builder.GetUndoStack()
+    return bool(manager.GetInLoadXMLState() or (stack and (stack.GetInUndo() or stack.GetInRedo())))
+
+
 class Watcher:
     """Python is not told which proxy has been registered, so this looks for those that it has not seen."""
 
@@ -185,7 +192,7 @@ class Watcher:
     def news(self, manager: Any, group: str, also_loaded: bool = False) -> list[Any]:
         now = {proxy.GetGlobalID(): proxy for proxy in registered(manager, group)}
         earlier, self.seen[group] = self.seen.get(group, set()), set(now)
-        ignored = manager.GetInLoadXMLState() and not also_loaded
+        ignored = is_restoring(manager) and not also_loaded
         return [] if ignored else [now[each] for each in now.keys() - earlier]
 
     def on_registration(self, managers: Any, _: str) -> None:

@@ -24,7 +24,7 @@ def slice_hidden_mode(representation: Any) -> None:
     modes, color = shown.Input, shown.ColorArrayName
     data, bounds = modes.GetDataInformation(), np.reshape(modes.GetDataInformation().GetBounds(), (3, 2))
     consumers = map(modes.SMProxy.GetConsumerProxy, range(modes.SMProxy.GetNumberOfConsumers()))
-    has_slice = any(each.GetXMLName() == "Cut" for each in consumers)
+    has_slice = any(each is not None and each.GetXMLName() == "Cut" for each in consumers)
     if has_slice or not data.DataSetTypeIsA("vtkDataSet") or np.ptp(bounds, axis=1).min() <= 0:
         return
     outside = servermanager.filters.ExtractSurface(Input=modes)
