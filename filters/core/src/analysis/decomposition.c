@@ -206,7 +206,7 @@ static void fit(dmd_scope* scope, dmd_decomposition* self, dmd_session* session)
   dmd_session_stage(session, DMD_READ_END, DMD_FIT_END);
   dmd_progress(scope, 0);
   dmd_ranks_check(scope);
-  const dmd_task task = {
+  const dmd_method_call call = {
       .context = dmd_reader_context(reader, session),
       .basis = reader->basis,
       .properties = properties,
@@ -220,7 +220,7 @@ static void fit(dmd_scope* scope, dmd_decomposition* self, dmd_session* session)
                  .unscaled = dmd_number(properties, "Scaling") != 0}};
   // Ranks that each fit a table alone may still be stopped apart.
   const dmd_status status =
-      dmd_session_agree(session, task.context, session->filter->fit(&task, &self->model));
+      dmd_session_agree(session, call.context, session->filter->fit(&call, &self->model));
   char message[DMD_MESSAGE_SIZE];
   memcpy(message, session->world.message, sizeof message);
   const char* checkpoint = dmd_text(properties, "CheckpointFile");

@@ -5,60 +5,60 @@
 
 #include <string.h>
 
-static int whole(const dmd_task* task, const char* name) {
-  return (int)dmd_number(task->properties, name);
+static int whole(const dmd_method_call* call, const char* name) {
+  return (int)dmd_number(call->properties, name);
 }
 
-static dmd_status fit_linear(const dmd_task* task, dmd_model** model) {
-  const dmd_linear_settings settings = {.common = task->common,
-                                        .method = (dmd_method)whole(task, "Method"),
-                                        .sparsity = dmd_number(task->properties, "Sparsity")};
-  return dmd_fit_linear(task->context, task->basis, &settings, model);
+static dmd_status fit_linear(const dmd_method_call* call, dmd_model** model) {
+  const dmd_linear_settings settings = {.common = call->common,
+                                        .method = (dmd_method)whole(call, "Method"),
+                                        .sparsity = dmd_number(call->properties, "Sparsity")};
+  return dmd_fit_linear(call->context, call->basis, &settings, model);
 }
 
-static dmd_status fit_bayesian(const dmd_task* task, dmd_model** model) {
-  const dmd_bayesian_settings settings = {.common = task->common,
-                                          .model = (dmd_bayesian_model)whole(task, "Model"),
-                                          .draws = whole(task, "Draws"),
-                                          .seed = (uint64_t)(int64_t)dmd_number(task->properties, "Seed"),
-                                          .prior = (dmd_mode_prior)whole(task, "ModePrior"),
-                                          .chains = whole(task, "Chains"),
-                                          .burn_in = whole(task, "BurnIn"),
-                                          .prior_shape = dmd_number(task->properties, "PriorShape"),
-                                          .prior_rate = dmd_number(task->properties, "PriorRate")};
-  return dmd_fit_bayesian(task->context, task->basis, &settings, model);
+static dmd_status fit_bayesian(const dmd_method_call* call, dmd_model** model) {
+  const dmd_bayesian_settings settings = {.common = call->common,
+                                          .model = (dmd_bayesian_model)whole(call, "Model"),
+                                          .draws = whole(call, "Draws"),
+                                          .seed = (uint64_t)(int64_t)dmd_number(call->properties, "Seed"),
+                                          .prior = (dmd_mode_prior)whole(call, "ModePrior"),
+                                          .chains = whole(call, "Chains"),
+                                          .burn_in = whole(call, "BurnIn"),
+                                          .prior_shape = dmd_number(call->properties, "PriorShape"),
+                                          .prior_rate = dmd_number(call->properties, "PriorRate")};
+  return dmd_fit_bayesian(call->context, call->basis, &settings, model);
 }
 
-static dmd_status fit_kernel(const dmd_task* task, dmd_model** model) {
-  const dmd_kernel_settings settings = {.common = task->common,
-                                        .kernel = (dmd_kernel)whole(task, "Kernel"),
-                                        .algorithm = (dmd_kernel_algorithm)whole(task, "Algorithm"),
-                                        .degree = whole(task, "Degree"),
-                                        .bandwidth = dmd_number(task->properties, "Bandwidth"),
-                                        .cut = dmd_number(task->properties, "Cut")};
-  return dmd_fit_kernel(task->context, task->basis, &settings, model);
+static dmd_status fit_kernel(const dmd_method_call* call, dmd_model** model) {
+  const dmd_kernel_settings settings = {.common = call->common,
+                                        .kernel = (dmd_kernel)whole(call, "Kernel"),
+                                        .algorithm = (dmd_kernel_algorithm)whole(call, "Algorithm"),
+                                        .degree = whole(call, "Degree"),
+                                        .bandwidth = dmd_number(call->properties, "Bandwidth"),
+                                        .cut = dmd_number(call->properties, "Cut")};
+  return dmd_fit_kernel(call->context, call->basis, &settings, model);
 }
 
-static dmd_status fit_pod(const dmd_task* task, dmd_model** model) {
-  return dmd_fit_pod(task->context, task->basis, &task->common, model);
+static dmd_status fit_pod(const dmd_method_call* call, dmd_model** model) {
+  return dmd_fit_pod(call->context, call->basis, &call->common, model);
 }
 
-static dmd_status fit_spectral(const dmd_task* task, dmd_model** model) {
-  const dmd_spectral_settings settings = {.common = task->common,
-                                          .block_length = dmd_count(task->properties, "BlockLength"),
-                                          .overlap = dmd_number(task->properties, "Overlap"),
-                                          .credible_level = dmd_number(task->properties, "CredibleLevel"),
-                                          .shown_frequency = dmd_number(task->properties, "ShownFrequency"),
-                                          .shown_mode = dmd_count(task->properties, "ShownMode")};
-  return dmd_fit_spectral(task->context, task->basis, &settings, model);
+static dmd_status fit_spectral(const dmd_method_call* call, dmd_model** model) {
+  const dmd_spectral_settings settings = {.common = call->common,
+                                          .block_length = dmd_count(call->properties, "BlockLength"),
+                                          .overlap = dmd_number(call->properties, "Overlap"),
+                                          .credible_level = dmd_number(call->properties, "CredibleLevel"),
+                                          .shown_frequency = dmd_number(call->properties, "ShownFrequency"),
+                                          .shown_mode = dmd_count(call->properties, "ShownMode")};
+  return dmd_fit_spectral(call->context, call->basis, &settings, model);
 }
 
-static dmd_status fit_windowed(const dmd_task* task, dmd_model** model) {
-  const dmd_windowed_settings settings = {.common = task->common,
-                                          .window_length = dmd_count(task->properties, "WindowLength"),
-                                          .overlap = dmd_number(task->properties, "Overlap"),
-                                          .credible_level = dmd_number(task->properties, "CredibleLevel")};
-  return dmd_fit_windowed(task->context, task->basis, &settings, model);
+static dmd_status fit_windowed(const dmd_method_call* call, dmd_model** model) {
+  const dmd_windowed_settings settings = {.common = call->common,
+                                          .window_length = dmd_count(call->properties, "WindowLength"),
+                                          .overlap = dmd_number(call->properties, "Overlap"),
+                                          .credible_level = dmd_number(call->properties, "CredibleLevel")};
+  return dmd_fit_windowed(call->context, call->basis, &settings, model);
 }
 
 #define DYNAMIC_GROUPS (DMD_GROUP_SERIES | DMD_GROUP_DYNAMICS)

@@ -2,17 +2,17 @@
 #ifndef DMD_ANALYSIS_FILTERS_H
 #define DMD_ANALYSIS_FILTERS_H
 
-#include "analysis/values.h"
+#include "analysis/settings.h"
 
 enum { DMD_MOST_PORTS = 8, DMD_MOST_INPUTS = 3 };
 
 // What a method is given.
-typedef struct dmd_task {
+typedef struct dmd_method_call {
   dmd_context* context;
   dmd_basis* basis;
   const dmd_properties* properties;
   dmd_settings common;
-} dmd_task;
+} dmd_method_call;
 
 typedef struct dmd_filter {
   const char* name;
@@ -21,7 +21,7 @@ typedef struct dmd_filter {
   // The first is on the input's mesh. Each of the others holds the model's table of its name.
   const char* ports[DMD_MOST_PORTS + 1];
   // Collective. NULL for the reconstruction, which fits nothing.
-  dmd_status (*fit)(const dmd_task* task, dmd_model** model);
+  dmd_status (*fit)(const dmd_method_call* call, dmd_model** model);
   // For a model whose fields come in groups: the one to lift and show, from 1. The time may be NaN. NULL =
   // none.
   size_t (*shown_group)(const dmd_model* model, double time);

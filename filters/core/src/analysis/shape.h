@@ -2,7 +2,7 @@
 #ifndef DMD_ANALYSIS_SHAPE_H
 #define DMD_ANALYSIS_SHAPE_H
 
-#include "analysis/inventory.h"
+#include "analysis/selection.h"
 
 // One array in one block.
 typedef struct dmd_place {

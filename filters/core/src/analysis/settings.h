@@ -1,6 +1,6 @@
 // The values of a filter's properties.
-#ifndef DMD_ANALYSIS_VALUES_H
-#define DMD_ANALYSIS_VALUES_H
+#ifndef DMD_ANALYSIS_SETTINGS_H
+#define DMD_ANALYSIS_SETTINGS_H
 
 #include "dmd/analysis.h"
 #include "support/scope.h"

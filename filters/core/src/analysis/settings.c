@@ -1,4 +1,4 @@
-#include "analysis/values.h"
+#include "analysis/settings.h"
 
 #include "analysis/data.h"
 #include "analysis/properties.h"
