@@ -150,3 +150,14 @@ def test_the_bands_hold_the_true_spectrum(states, steps):
         low, high = (by_mode(result, name)[: len(power), 1:-1] for name in ("PowerLow", "PowerHigh"))
         held.append(((low <= power) & (power <= high)).mean(1))
     assert np.mean(held, 0) == approx(0.94, abs=0.04)
+
+
+@pytest.mark.filterwarnings("error::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("seed", range(8))
+def test_waves_that_are_smooth_on_the_mesh_lose_no_step(seed):
+    random = np.random.default_rng(seed)
+    places, orders = np.linspace(0, 2 * np.pi, 30_000), np.arange(10)
+    turns = np.outer(np.arange(60), 0.03 + 0.042 * orders + random.uniform(0, 0.01, 10))
+    waves = (0.8**orders * np.exp(2j * np.pi * turns)) @ np.exp(1j * np.outer(1 + 2 * orders, places))
+    data = waves.real.astype(np.float32) + 0.01 * random.standard_normal(waves.shape, np.float32)
+    assert dynamicmodes.spectral_pod(data).field_data["Steps"] == 60

@@ -5,6 +5,7 @@
 #include "support/decompose.h"
 #include "support/ranks.h"
 #include "support/sorting.h"
+#include "support/vectorize.h"
 
 #include <float.h>
 #include <lapacke.h>
@@ -327,6 +328,14 @@ void dmd_factor_compute(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_scratch_rewind(scope, mark);
 }
 
+DMD_VECTORIZED static void add_signed_rows(dmd_matrix sum, const double* signs, dmd_matrix block) {
+  for (size_t j = 0; j < block.columns; j++) {
+    for (size_t i = 0; i < block.rows; i++) {
+      DMD_AT(sum, i, j) += signs[i] * DMD_AT(block, i, j);
+    }
+  }
+}
+
 void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch) {
   if (!sketch->verbatim) {
     dmd_factor_compute(scope, sketch);
@@ -337,9 +346,10 @@ void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch) {
   const dmd_store* store = &sketch->store;
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
   const dmd_matrix sum = dmd_zeros(scope, DMD_TILE_ROWS, buffer.columns);
-  const dmd_matrix signs = dmd_random_signs(scope, store->tile_count, 1);
+  // A sign for each row, since the rows of a smooth field's tile all say the same.
+  const dmd_matrix signs = dmd_random_signs(scope, store->tile_count + DMD_TILE_ROWS, 1);
   for (size_t tile = 0; tile < store->tile_count; tile++) {
-    dmd_add(sum, signs.data[tile], dmd_sketch_load(scope, sketch, tile, true, buffer));
+    add_signed_rows(sum, signs.data + tile, dmd_sketch_load(scope, sketch, tile, true, buffer));
   }
   dmd_ranks_sum(scope, sum.data, sum.rows * sum.columns);
   set_factor(scope, sketch, sum, true);

@@ -24,7 +24,7 @@ void dmd_factor_choose_route(dmd_scope* scope, dmd_sketch* sketch);
 void dmd_factor_compute(dmd_scope* scope, dmd_sketch* sketch);
 
 // The same, but that a verbatim sketch gets a partial one, which is enough to find wild steps by: the sum of
-// its tiles with random signs.
+// its tiles, with a random sign for each row.
 void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch);
 
 // Sets a partial factor: that of A span span^T, given the Gram matrix of A span.
