@@ -13,9 +13,8 @@ import numpy as np
 
 import harness
 import linear_dmd
-from harness import compare, series, side, verdict
+from harness import PYTHON_DIR, compare, series, side, verdict
 
-PYTHON_DIR = harness.BUILD / "lib" / "DynamicModes"
 MESH_SIZES = ((500_000, 200), (50_000, 1000))
 
 

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("DMD_BUILD_DIR", ROOT / "build"))
+PYTHON_DIR = BUILD / "lib" / "DynamicModes"
 DATA = Path(os.environ.get("DMD_BENCHMARK_DATA", BUILD / "benchmark-data"))
 REPEATS = int(os.environ.get("DMD_BENCHMARK_REPEATS", 5))
 TIME_STEP = 0.1

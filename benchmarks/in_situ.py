@@ -1,4 +1,4 @@
-"""What DMD costs inside the example solver: /usr/bin/python3 benchmarks/in_situ.py [CELLS_PER_DIAMETER]
+"""What DMD costs inside the example solver: /usr/bin/python3 benchmarks/in_situ.py [slowdown] [streaming]
 
 Needs scripts/build -DDMD_BUILD_CATALYST_EXAMPLE=ON. The solver times itself and Catalyst at each snapshot.
 Every side pays for sampling the lattice and for Catalyst's own work.
@@ -7,20 +7,20 @@ import os
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from harness import BUILD, REPEATS, verdict
+from harness import BUILD, REPEATS, run_parts, verdict
 
 SOLVER = BUILD / "examples/catalyst/wake_solver"
 SCRIPT = Path(__file__).with_name("in_situ_pipeline.py").resolve()
+DIAMETER = 32  # in cells
 WARM_UP = 50  # snapshots that start ParaView and fill the directions
 TIMED = 100  # three compressions and two solves
-PLAIN = '["DynamicModeDecomposition", {"Rank": 11}]'  # a filter and its properties
+METHOD = '["DynamicModeDecomposition", {"Rank": 11}]'  # a filter and its properties
 
 
-def simulate(side: str, diameter: int, ranks: int, method: str = PLAIN) -> tuple[float, float]:
+def simulate(side: str, ranks: int) -> tuple[float, float]:
     """Mean milliseconds a snapshot, in the solver and in Catalyst. The side "off" never starts ParaView."""
     command = [
         "mpirun",
@@ -29,7 +29,7 @@ def simulate(side: str, diameter: int, ranks: int, method: str = PLAIN) -> tuple
         str(ranks),
         str(SOLVER),
         "-d",
-        str(diameter),
+        str(DIAMETER),
         "-n",
         str(WARM_UP + TIMED),
         *([] if side == "off" else [str(SCRIPT)]),
@@ -37,7 +37,7 @@ def simulate(side: str, diameter: int, ranks: int, method: str = PLAIN) -> tuple
     variables = {
         "PV_PLUGIN_PATH": str(BUILD / "bin/plugins"),
         "DMD_SIDE": side,
-        "DMD_METHOD": method,
+        "DMD_METHOD": METHOD,
         "OPENBLAS_NUM_THREADS": "1",
     }
     with tempfile.TemporaryDirectory() as folder:
@@ -56,8 +56,8 @@ def simulate(side: str, diameter: int, ranks: int, method: str = PLAIN) -> tuple
     return statistics.mean(map(float, solver)), statistics.mean(map(float, catalyst))
 
 
-def compare(title: str, sides: list[str], diameter: int, ranks: int) -> dict[str, tuple[float, float]]:
-    rounds = [{side: simulate(side, diameter, ranks) for side in sides} for _ in range(REPEATS)]
+def compare(title: str, sides: list[str], ranks: int) -> dict[str, tuple[float, float]]:
+    rounds = [{side: simulate(side, ranks) for side in sides} for _ in range(REPEATS)]
     medians = {
         side: (
             statistics.median(each[side][0] for each in rounds),
@@ -65,21 +65,24 @@ def compare(title: str, sides: list[str], diameter: int, ranks: int) -> dict[str
         )
         for side in sides
     }
-    print(f"\n{title}: {160 * diameter**2:,} cells of 2 values, {ranks} rank(s) of one thread")
+    print(f"\n{title}: {160 * DIAMETER**2:,} cells of 2 values, {ranks} rank(s) of one thread")
     for side, (solver, catalyst) in medians.items():
         print(f"  {side:<10}  solver {solver:7.2f} ms  Catalyst {catalyst:7.2f} ms")
     return medians
 
 
-def main(diameter: int) -> None:
-    times = compare("One step, 32 directions", ["steps", "numpy"], diameter, 1)
-    verdict("step over numpy's", times["steps"][1] / times["numpy"][1], 0.5)
+def slowdown() -> None:
+    """By Catalyst's share of each run, since two runs of the solver alone differ by more than the aims."""
+    times = compare("The solver with DMD on", ["off", "steps", "solves"], 2)
+    for side, label, aim in (("steps", "taking every step", 3), ("solves", "and a solve every 50", 5)):
+        verdict(f"slowdown in %, {label}", 100 * times[side][1] / times[side][0], aim)
+        print(f"    the whole, over the run without ParaView: {sum(times[side]) / sum(times['off']):.3f}")
 
-    times = compare("The solver with DMD on", ["off", "steps", "solves"], diameter, 2)
-    for side, label in (("steps", "taking every step"), ("solves", "and a solve at rank 11 every 50")):
-        verdict(f"slowdown in %, {label}", 100 * (sum(times[side]) / sum(times["off"]) - 1), 5)
-        print(f"    Catalyst, in % of that run's solver: {100 * times[side][1] / times[side][0]:.2g}")
+
+def streaming() -> None:
+    times = compare("One step, 32 directions", ["steps", "numpy"], 1)
+    verdict("step over numpy's", times["steps"][1] / times["numpy"][1], 0.5)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 32)
+    run_parts(slowdown, streaming)

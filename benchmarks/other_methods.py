@@ -11,7 +11,6 @@ import importlib.util
 import io
 import sys
 import tempfile
-import time
 from typing import Any, Callable
 
 import numpy as np
@@ -21,7 +20,7 @@ import harness
 from harness import compare, side, verdict
 
 VALUES, STEPS, BLOCK_LENGTH = 100_000, 2000, 128
-sys.path.insert(0, str(harness.BUILD / "lib" / "DynamicModes"))
+sys.path.insert(0, str(harness.PYTHON_DIR))
 
 
 def measure(work: Callable[[NDArray[np.float32]], Any]) -> None:
@@ -30,10 +29,9 @@ def measure(work: Callable[[NDArray[np.float32]], Any]) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path, np.fromiter(harness.ten_pairs(VALUES, STEPS), (np.float32, VALUES), STEPS))
     data = np.load(path)
-    before, start = harness.memory_mib("VmRSS"), time.process_time()
+    before = harness.memory_mib("VmRSS")
     with harness.timed():
         work(data)
-    harness.record("processor seconds", time.process_time() - start)
     harness.record("MiB beyond the input", harness.memory_mib("VmHWM") - before)
 
 

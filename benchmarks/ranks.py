@@ -2,7 +2,6 @@
 
     /usr/bin/python3 benchmarks/ranks.py [POINTS STEPS]
 """
-import statistics
 import sys
 import tempfile
 from pathlib import Path
@@ -61,10 +60,11 @@ def traffic(path: str, steps: int, **properties: Any) -> tuple[int, int]:
 def main() -> None:
     points, steps = map(int, sys.argv[1:] or (1_000_000, 200))
     for form, path in (("one file", harness.series(points, steps)), ("two pieces", halves(points, steps))):
-        rounds = [[apply_on(ranks, path)["seconds"] for ranks in (1, 2)] for _ in range(harness.REPEATS)]
-        one, two = (statistics.median(each[side] for each in rounds) for side in (0, 1))
-        print(f"\n{points:,} x {steps:,}, {form} a step: {one:.3g} s on one rank, {two:.3g} s on two")
-        verdict("two ranks' time, over one's", two / one, 1 / 1.7)
+        print(f"\n{points:,} x {steps:,}, {form} a step")
+        for _ in range(harness.REPEATS):
+            # Each is run twice, since a first touch of memory can cost more than the arithmetic.
+            one, two = (min(apply_on(ranks, path)["seconds"] for _ in range(2)) for ranks in (1, 2))
+            verdict(f"{two:.3g} s on two ranks, over {one:.3g} s on one", two / one, 1 / 1.7)
 
     for label, directions in (("all directions", 0), ("32 directions", 32)):
         half, whole = (traffic(path, count, Directions=directions) for count in (steps // 2, steps))
