@@ -337,17 +337,19 @@ static void test_exact_values_amid_the_data_are_data(void** state) {
     const dmd_series* series = series_of(basis, (dmd_settings){0});
     assert_int_equal(series->value_count, 600);
     assert_false(series->has_gaps);
-    assert_int_equal(series->coordinates.columns, 60);
+    // A start that is over 100 fluctuations from all that follows is a wild step.
+    assert_int_equal(series->coordinates.columns, signals[k] == plasma_that_mixes ? 59 : 60);
     dmd_basis_destroy(basis);
     free(data.values);
   }
 }
 
-// Lost values, patches of cloud, a marker and wild values, each at a rate that the seed picks.
-static void soil(const record* data, const record* told, uint64_t* random) {
+// Lost values, patches of cloud, a marker and wild values, each at a rate that the seed picks, or 5% of wild
+// ones.
+static void soil(const record* data, const record* told, bool heavily, uint64_t* random) {
   const double lost = 0.2 * pow(noise_uniform(random), 2);
   const double marked = 0.15 * pow(noise_uniform(random), 2);
-  const double wild = 0.03 * pow(noise_uniform(random), 2);
+  const double wild = fmax(0.03 * pow(noise_uniform(random), 2), heavily ? 0.05 : 0);
   const double cloudy = 0.4 * noise_uniform(random);
   const double size = 3 * pow(1e5, pow(noise_uniform(random), 3));
   const double markers[] = {-999, -9999, 1e20, -1e34, 9.96921e36};
@@ -371,7 +373,7 @@ static void soil(const record* data, const record* told, uint64_t* random) {
 // One error may be small by luck, so each is held against the larger of its own and the usual one.
 static void test_random_dirt_costs_at_most_three_times_the_error(void** state) {
   (void)state;
-  enum { TRIALS = 6 };
+  enum { TRIALS = 12 };
   const size_t sizes[] = {10, 100, 700};
   for (size_t k = 0; k < sizeof sizes / sizeof *sizes; k++) {
     double errors[2][TRIALS];
@@ -380,7 +382,7 @@ static void test_random_dirt_costs_at_most_three_times_the_error(void** state) {
       uint64_t random = 100 * k + trial;
       const record data = new_record(two_travelling_waves, sizes[k], 150, 0.01, random + 1000);
       const record told = copy_record(&data);
-      soil(&data, &told, &random);
+      soil(&data, &told, trial >= TRIALS / 2, &random);
       const outcome results[] = {fit_and_free(data, DEFAULTS),
                                  fit_and_free(told, (dmd_basis_settings){.keep_outliers = true})};
       errors[0][trial] = miss_of_two(&results[0]);

@@ -1,4 +1,6 @@
 """Gaps and outliers as a caller meets them: the property, the warning and the intervals."""
+import warnings
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,58 @@ def test_an_outlier_is_named_and_can_be_kept():
     kept = dynamicmodes.pod(values, rank=1, outliers="Keep")
     assert np.abs(cleaned.reconstruct([77])).max() < 2
     assert np.abs(kept.reconstruct([77])).max() == pytest.approx(1e6, rel=0.01)
+
+
+def filtered(values, factor):
+    result = np.array(values, dtype=np.result_type(values, factor))
+    for step in range(1, len(result)):
+        result[step] += factor * result[step - 1]
+    return result
+
+
+def smooth(random, shape, in_time, in_space):
+    values = filtered(filtered(random.standard_normal(shape), in_time).T, in_space).T
+    return values / values.std()
+
+
+def response(random, forcing, places):
+    eigenvalues = random.uniform(0.6, 0.99, 3) * np.exp(1j * random.uniform(0, 1.5, 3))
+    shapes = random.standard_normal((3, places)) + 1j * random.standard_normal((3, places))
+    return (filtered(np.outer(forcing, np.ones(3)), eigenvalues) @ shapes).real
+
+
+CLEAN = {
+    "switched": lambda random, m, n: response(random, np.cumsum(random.random(m) < 0.1) % 2, n),
+    "impacts": lambda random, m, n: response(random, (random.random(m) < 0.03) * random.normal(size=m), n),
+    "intermittent": lambda random, m, n: smooth(random, (m, n), 0.5, 0.5)
+    * np.exp(smooth(random, (m, n), 0.9, 0.9)),
+    "bursts": lambda random, m, n: random.normal(size=(m, n))
+    * (0.02 + (smooth(random, (m, n), 0.95, 0.95) > 1)),
+    "rain": lambda random, m, n: np.maximum(smooth(random, (m, n), 0.5, 0.8) - 0.8, 0) ** 2,
+    "steps": lambda random, m, n: np.cumsum((random.random((m, n)) < 0.02) * random.normal(size=(m, n)), 0)
+    + 0.01 * random.normal(size=(m, n)),
+    "quantised": lambda random, m, n: np.round(smooth(random, (m, n), 0.98, 0.9)),
+    "heavy tails": lambda random, m, n: random.standard_t(4, (m, n)),
+}
+
+
+def outlier_warnings(values):
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always")
+        dynamicmodes.pod(values, rank=1)
+    return [str(each.message) for each in heard if "outside the fit" in str(each.message)]
+
+
+@pytest.mark.parametrize("kind", CLEAN)
+def test_sharp_real_records_keep_every_value_and_lose_a_wild_one(kind):
+    """The rule errs on about one such record in a hundred."""
+    touched = 0
+    for seed, places in enumerate([1, 3, 12, 60, 300] * 4):
+        values = CLEAN[kind](np.random.default_rng(seed), 400, places)
+        touched += bool(outlier_warnings(values))
+        values[123, places // 2] += 100 * np.ptp(values)
+        assert "time 123" in outlier_warnings(values)[0]
+    assert touched <= 1
 
 
 def under_cloud(random, values):

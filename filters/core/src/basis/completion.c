@@ -210,16 +210,24 @@ static bool is_one_value(const directions* found, size_t index) {
   return pow(peak_of(found->ut, index) * peak_of(found->vt, index), 2) > 0.03;
 }
 
+// A function that lives in one row, or in a step or two, may be made of their wild values. It would blind all
+// rows to those steps.
+static bool may_be_wild(const learner* self, const directions* found, size_t index) {
+  const size_t first = self->data->first_snapshot;
+  const dmd_matrix snapshots = dmd_columns(found->vt, first, found->vt.columns - first);
+  const bool in_one_row = pow(peak_of(found->ut, index), 2) >= 0.5;
+  const bool brief = pow(peak_of(snapshots, index), 2) > 0.25 + 2 / (double)snapshots.columns;
+  return self->data->robust ? in_one_row || brief : in_one_row && is_one_value(found, index);
+}
+
 // Returns whether the gaps have settled. Where they creep along a valley, they are carried further the way
 // that they went (Nesterov 1983).
 static bool refill(dmd_scope* scope, learner* self, dmd_matrix centered, directions* found, double momentum) {
   *found = fill_steps(scope, self, centered, *found);
   const dmd_matrix filling = dmd_filling_of(scope, self->data->constant, dmd_rows(found->vt, 0, self->rank),
                                             found->values, sqrt(self->result.noise * (double)centered.rows));
-  // A function that lives in one row may be that row's wild values, and would blind all rows to those steps.
   for (size_t k = 0; k < self->rank && self->data->coarse; k++) {
-    dmd_scale(dmd_rows(filling, self->data->constant.rows + k, 1),
-              pow(peak_of(found->ut, k), 2) < 0.5 || !(self->data->robust || is_one_value(found, k)));
+    dmd_scale(dmd_rows(filling, self->data->constant.rows + k, 1), !may_be_wild(self, found, k));
   }
   fill_rows(scope, self, filling);
   double squares = 0;
@@ -306,12 +314,11 @@ dmd_completion dmd_complete(dmd_scope* scope, const dmd_gappy_rows* data) {
 
 double* dmd_variance_inflations(dmd_scope* scope, const dmd_completion* completion, dmd_matrix rows) {
   enum { LEADING = 32 };
-  const dmd_matrix shapes =
-      dmd_copy(scope, dmd_rows(completion->shapes, 0, dmd_min(LEADING, completion->shapes.rows)));
-  // What lives in one step is known to be absent from the others.
+  const dmd_matrix shapes = dmd_rows(completion->shapes, 0, dmd_min(LEADING, completion->shapes.rows));
   const dmd_matrix functions = completion->expectation.filling;
+  bool brief[LEADING];
   for (size_t k = 0; k < shapes.rows; k++) {
-    dmd_scale(dmd_rows(shapes, k, 1), pow(peak_of(functions, 1 + k), 2) < 0.5);
+    brief[k] = pow(peak_of(functions, 1 + k), 2) >= 0.5;
   }
   double* inflations = DMD_NEW(scope, double, rows.columns);
   const dmd_matrix at_gaps = dmd_zeros(scope, shapes.rows, rows.rows);
@@ -325,6 +332,12 @@ double* dmd_variance_inflations(dmd_scope* scope, const dmd_completion* completi
     }
     inflations[j] = 1;
     if (count > 0) {
+      // What lives in one step is known to be absent from the others.
+      for (size_t k = 0; k < shapes.rows; k++) {
+        const size_t column = functions.columns - rows.columns + j;
+        dmd_scale(dmd_block(at_gaps, k, 1, 0, count),
+                  !brief[k] || pow(DMD_AT(functions, 1 + k, column), 2) >= 0.5);
+      }
       const dmd_matrix information = dmd_identity(scope, shapes.rows);
       dmd_add(information, -1, dmd_gram(scope, dmd_columns(at_gaps, 0, count), 'N'));
       dmd_cholesky_damped(scope, information);

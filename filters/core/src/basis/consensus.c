@@ -64,7 +64,7 @@ void dmd_acquit_by_other_channels(dmd_scope* scope, dmd_matrix values, dmd_matri
     const bool few = 3 * count_suspects(sizes, j) <= values.rows;
     for (size_t i = 0; i < values.rows && few; i++) {
       double* size = &DMD_AT(sizes, i, j);
-      *size = *size > 0 && 4 * doubt(&fit, dmd_columns(values, j, 1), i) < *size ? 0 : *size;
+      *size = *size > 0 && 4 * doubt(&fit, dmd_columns(values, j, 1), i) < *size * fit.scales[i] ? 0 : *size;
     }
   }
 }

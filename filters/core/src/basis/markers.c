@@ -82,7 +82,7 @@ static bool is_marker(dmd_scope* scope, const dmd_value_sample* sample, const dm
   const dmd_mark mark = dmd_scratch_mark(scope);
   compare_with_others(scope, sample, found, value, &own);
   dmd_scratch_rewind(scope, mark);
-  if (!(own.gap > own.range / 4) || own.close > own.repeats / MANY) {
+  if (!(own.gap > own.range / 4) || own.close > own.repeats / 2) {
     return false;
   }
   if (customary) {

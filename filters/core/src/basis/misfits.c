@@ -10,9 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const double RAISED = 4;
-// A normal variable's deviation over its mean and its median magnitude.
-static const double PER_MEAN = 1.2533;
+// A normal variable's deviation over its median magnitude.
 static const double PER_MEDIAN = 1.4826;
 
 static dmd_matrix fit_of(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows) {
@@ -104,12 +102,13 @@ static double take_out_misfits(row_fit* self) {
     }
     const double largest = sizes[cblas_idamax((int)self->columns, sizes, 1)];
     const double others = cblas_dasum((int)self->columns, sizes, 1) - largest;
-    const double deviation = fmax(expected->deviation, PER_MEAN * others / (double)(self->valid - 1));
+    const double deviation =
+        fmax(expected->deviation, DMD_DEVIATION_PER_MEAN * others / (double)(self->valid - 1));
     // In a row that fits badly, misfits may hide each other. So all that exceed the largest of noise are
     // tried.
-    const double least =
-        deviation *
-        (deviation > 2 * expected->deviation ? fmin(RAISED, sqrt(2 * log((double)self->columns))) : RAISED);
+    const double least = deviation * (deviation > 2 * expected->deviation
+                                          ? fmin(DMD_RAISED_DEVIATIONS, sqrt(2 * log((double)self->columns)))
+                                          : DMD_RAISED_DEVIATIONS);
     if (!(largest > least || unsettled > deviation) || sweep == MOST_SWEEPS ||
         4 * (self->free_count - gaps) > self->valid) {
       return deviation;
@@ -191,7 +190,7 @@ static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix
     const size_t j = self->free[k];
     const double excess = self->excesses[j] + self->residuals[j] / expected->freedoms[j];
     const double deviations = fabs(excess) * expected->freedoms[j] * expected->gains[j] / deviation;
-    if (!(deviations >= RAISED)) {
+    if (!(deviations >= DMD_RAISED_DEVIATIONS)) {
       continue;
     }
     fluctuation = fluctuation < 0 ? fluctuation_of(self, dmd_rows(filled, row, 1)) : fluctuation;
@@ -207,7 +206,8 @@ static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix
                      deviations,
                      fabs(excess) / fmax(fluctuation, expected->fluctuation),
                      1,
-                     is_peak(self, dmd_rows(filled, row, 1), j, excess)};
+                     is_peak(self, dmd_rows(filled, row, 1), j, excess),
+                     false};
   }
 }
 
@@ -218,27 +218,16 @@ static size_t root_of(size_t* parents, size_t item) {
   return item;
 }
 
-static void join(dmd_misfit* items, size_t* parents, size_t a, size_t b) {
+// A wild value may fall on a real feature, but is then of another size.
+static void meet(dmd_misfit* items, size_t* parents, size_t a, size_t b) {
+  const double ratio = fabs(items[a].excess / items[b].excess);
+  items[ratio < 1 ? a : b].overshadowed = true;
   a = root_of(parents, a);
   b = root_of(parents, b);
-  if (a != b) {
+  if (a != b && ratio > 0.25 && ratio < 4) {
     parents[b] = a;
     items[a].cluster += items[b].cluster;
   }
-}
-
-// A wild value may fall on a real feature, but is then of another size.
-static bool are_alike(const dmd_misfit* a, const dmd_misfit* b) {
-  return fmax(fabs(a->excess), fabs(b->excess)) < 4 * fmin(fabs(a->excess), fabs(b->excess));
-}
-
-size_t dmd_largest_chance_cluster(double rate, double values) {
-  enum { MOST = 48, WAYS_TO_GROW = 4 };
-  size_t size = 1;
-  while (size < MOST && values * pow(WAYS_TO_GROW * rate, (double)size + 1) > 0.01) {
-    size++;
-  }
-  return size;
 }
 
 static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components) {
@@ -246,17 +235,15 @@ static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components
   size_t* parents = DMD_NEW(scope, size_t, found.count);
   for (size_t k = 0, beside = 0; k < found.count; k++) {
     parents[k] = k;
-    if (k > 0 && items[k - 1].row == items[k].row && items[k - 1].column + 1 == items[k].column &&
-        are_alike(&items[k - 1], &items[k])) {
-      join(items, parents, k - 1, k);
+    if (k > 0 && items[k - 1].row == items[k].row && items[k - 1].column + 1 == items[k].column) {
+      meet(items, parents, k - 1, k);
     }
     while (items[beside].row + components < items[k].row ||
            (items[beside].row + components == items[k].row && items[beside].column < items[k].column)) {
       beside++;
     }
-    if (items[beside].row + components == items[k].row && items[beside].column == items[k].column &&
-        are_alike(&items[beside], &items[k])) {
-      join(items, parents, beside, k);
+    if (items[beside].row + components == items[k].row && items[beside].column == items[k].column) {
+      meet(items, parents, beside, k);
     }
   }
   for (size_t k = 0; k < found.count; k++) {

@@ -2,29 +2,15 @@
 
 #include "basis/axes.h"
 #include "basis/consensus.h"
-#include "basis/outlier_rule.h"
+#include "basis/screen.h"
 #include "basis/spikes.h"
 #include "basis/survey.h"
-#include "basis/values.h"
 #include "support/ranks.h"
-#include "support/threads.h"
 
 #include <math.h>
 
-void dmd_add_wild_values(dmd_wild_values* sum, const dmd_wild_values* more) {
-  const size_t count = sum->count + more->count;
-  *sum = more->excess > sum->excess ? *more : *sum;
-  sum->count = count;
-}
-
-static void hide(const dmd_sketch* sketch, size_t row, size_t snapshot, double excess,
-                 dmd_wild_values* tally) {
-  const dmd_store* store = &sketch->store;
-  dmd_store_hide(store, row, snapshot);
-  if (store->root_weights[row] > 0 && (sketch->repeated == NULL || !sketch->repeated[row])) {
-    dmd_add_wild_values(tally, &(dmd_wild_values){1, excess, .row = row, .snapshot = snapshot});
-  }
-}
+// No real feature is this many fluctuations off and alone.
+enum { BLATANT_SIZE = 100 };
 
 // The stamp of one of the last `count` steps, or NULL if a window has forgotten it.
 static const dmd_stamp* stamp_of(dmd_recent_steps steps, size_t index, size_t count) {
@@ -32,10 +18,13 @@ static const dmd_stamp* stamp_of(dmd_recent_steps steps, size_t index, size_t co
 }
 
 // The first step of a run may be an impulsive start. The last of a batch is judged again with the next.
-static bool is_wild_step(const double* sizes, dmd_recent_steps steps, size_t index, size_t count) {
+static bool is_wild_step(const dmd_outlier_rule* rule, const dmd_misfit* misfit, dmd_recent_steps steps,
+                         size_t count) {
+  const size_t index = misfit->column;
   const dmd_stamp* stamp = stamp_of(steps, index, count);
   const bool starts = index == 0 || (stamp != NULL && stamp > steps.stamps && stamp[-1].run != stamp->run);
-  return sizes[index] > (starts || (steps.going_on && index + 1 == count) ? DMD_BLATANT_SIZE : 0);
+  const bool spared = starts || (steps.going_on && index + 1 == count);
+  return dmd_is_outlier(rule, misfit) && (!spared || misfit->size > BLATANT_SIZE);
 }
 
 // Among the last `count` steps.
@@ -53,29 +42,77 @@ static void ignore_short_runs(dmd_recent_steps steps, size_t count, bool* missin
   }
 }
 
-// Among many real events, some seem to leave no trace.
-static double* spike_sizes(const dmd_spikes* spikes, double cases, double lasting) {
-  return cases >= fmax(DMD_ENOUGH_CASES, lasting) ? spikes->lesser : spikes->gross;
+// Per step, the severity of the worst misfit of each kind among the channels.
+// Channels may move together, so a step is one case.
+typedef struct worst_misfits {
+  double *alone, *accompanied, *lasting;
+} worst_misfits;
+
+static worst_misfits no_misfits(dmd_scope* scope, size_t steps) {
+  double* all = DMD_NEW(scope, double, 3 * steps);
+  return (worst_misfits){all, all + steps, all + 2 * steps};
 }
 
-// `sizes` has a row for each weighted one, and only this rank's are set.
-static void hide_unexplained(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix sizes) {
+// Returns whether any may be wild.
+static bool add_channel(worst_misfits worst, dmd_misfits channel) {
+  bool any = false;
+  for (size_t k = 0; k < channel.count; k++) {
+    const dmd_misfit* misfit = &channel.items[k];
+    const size_t j = misfit->column;
+    const double severity = dmd_severity(misfit);
+    worst.alone[j] = fmax(worst.alone[j], dmd_is_alone(misfit) ? severity : 0);
+    worst.accompanied[j] = fmax(worst.accompanied[j], dmd_leads_event(misfit) ? severity : 0);
+    worst.lasting[j] = fmax(worst.lasting[j], misfit->cluster == DMD_LASTING ? severity : 0);
+    any = any || misfit->deviations >= DMD_SUSPECT_DEVIATIONS;
+  }
+  return any;
+}
+
+static dmd_outlier_rule rule_for_steps(dmd_scope* scope, worst_misfits worst, size_t steps) {
+  dmd_ranks_maximum(scope, worst.alone, 3 * steps);
+  dmd_census census = {.values = (double)steps};
+  for (size_t j = 0; j < steps; j++) {
+    const double severity = fmax(worst.alone[j], worst.accompanied[j]);
+    if (severity > 0) {
+      dmd_count_misfit(&census, &(dmd_misfit){.deviations = DMD_GROSS_DEVIATIONS * severity,
+                                              .size = severity,
+                                              .cluster = 1 + (worst.accompanied[j] > worst.alone[j]),
+                                              .peak = true});
+    }
+  }
+  return dmd_choose_outlier_rule(&census, census.values);
+}
+
+// The events of one channel say nothing against the wild values of another. But each channel is one more
+// chance to err, so it needs twice the cases.
+static dmd_outlier_rule own_rule(dmd_misfits channel, size_t steps) {
+  dmd_census census = {.values = (double)steps};
+  for (size_t k = 0; k < channel.count; k++) {
+    dmd_count_misfit(&census, &channel.items[k]);
+  }
+  return dmd_choose_outlier_rule(&census, census.values);
+}
+
+// `errors` has a row for each weighted one, and only this rank's are set.
+static void hide_unexplained(dmd_scope* scope, dmd_sketch* sketch, const dmd_misfits* found,
+                             dmd_matrix errors) {
   dmd_store* store = &sketch->store;
-  const dmd_matrix values = dmd_zeros(scope, sizes.rows, sizes.columns);
+  const dmd_matrix values = dmd_zeros(scope, errors.rows, errors.columns);
   for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    for (size_t j = 0; j < sizes.columns && store->root_weights[row] > 0 && !isnan(store->reference[row]);
+    for (size_t j = 0; j < errors.columns && store->root_weights[row] > 0 && !isnan(store->reference[row]);
          j++) {
       DMD_AT(values, i, j) = dmd_store_is_hidden(store, row, j) ? NAN : dmd_store_value(store, row, j);
     }
   }
   dmd_ranks_sum(scope, values.data, values.rows * values.columns);
-  dmd_ranks_sum(scope, sizes.data, sizes.rows * sizes.columns);
-  dmd_acquit_by_other_channels(scope, values, sizes);
+  dmd_ranks_sum(scope, errors.data, errors.rows * errors.columns);
+  dmd_acquit_by_other_channels(scope, values, errors);
   for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    for (size_t j = 0; j < sizes.columns && store->root_weights[row] > 0; j++) {
-      if (DMD_AT(sizes, i, j) > 0) {
+    for (size_t k = 0; k < found[row].count; k++) {
+      const dmd_misfit* misfit = &found[row].items[k];
+      if (DMD_AT(errors, i, misfit->column) > 0) {
         dmd_store_allow_hiding(scope, &sketch->solve.memory, store);
-        hide(sketch, row, j, DMD_AT(sizes, i, j), &sketch->solve.wild);
+        dmd_hide_value(sketch, row, misfit->column, misfit->size, &sketch->solve.wild);
       }
     }
   }
@@ -87,11 +124,9 @@ static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps s
   const size_t count = store->snapshots;
   const dmd_matrix values = dmd_zeros(scope, 1, count);
   bool* missing = DMD_NEW(scope, bool, count);
-  dmd_spikes* found = DMD_NEW(scope, dmd_spikes, store->rows);
+  dmd_misfits* found = DMD_NEW(scope, dmd_misfits, store->rows);
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
-  double* events = DMD_NEW(scope, double, count + 2); // per step, the channels that show a real one
-  double* cases = events + count;
-  double* lasting = cases + 1;
+  const worst_misfits worst = no_misfits(scope, count);
   for (size_t row = 0, loaded = SIZE_MAX; row < store->rows; row++) {
     if (store->root_weights[row] == 0) {
       continue;
@@ -106,30 +141,33 @@ static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps s
     }
     ignore_short_runs(steps, count, missing);
     const dmd_mark mark = dmd_scratch_mark(scope);
-    found[row] = dmd_find_spikes(scope, values, missing);
-    *cases += (double)found[row].gross_count;
-    *lasting += (double)found[row].lasting_count;
-    for (size_t j = 0; j < count && found[row].lasting_count > 0; j++) {
-      events[j] += found[row].lasting[j];
-    }
-    if (found[row].lesser_count == 0) {
+    const dmd_misfits listed = dmd_find_spikes(scope, values, missing).misfits;
+    if (add_channel(worst, listed)) {
+      found[row] = listed;
+    } else {
       dmd_scratch_rewind(scope, mark);
     }
   }
-  dmd_ranks_sum(scope, events, count + 2);
-  if (*cases == 0) {
-    return false;
-  }
+  const dmd_outlier_rule rule = rule_for_steps(scope, worst, count);
   const dmd_matrix suspects = dmd_zeros(scope, sketch->weighted_rows, count);
+  bool any = false;
   for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    const double* sizes = spike_sizes(&found[row], *cases, *lasting);
-    for (size_t j = 0; j < count && found[row].lesser_count > 0; j++) {
-      if (is_wild_step(sizes, steps, j, count) && (events[j] < 2 || sizes[j] > DMD_BLATANT_SIZE)) {
-        DMD_AT(suspects, i, j) = sizes[j];
+    const dmd_outlier_rule own = own_rule(found[row], count);
+    for (size_t k = 0; k < found[row].count; k++) {
+      const dmd_misfit* misfit = &found[row].items[k];
+      // Where one channel is wild, the whole step may be.
+      dmd_outlier_rule here = own.cases >= 2 * DMD_ENOUGH_CASES && rule.cases < DMD_ENOUGH_CASES ? own : rule;
+      here.least_severity *= worst.alone[misfit->column] < rule.least_severity;
+      if (is_wild_step(&here, misfit, steps, count) &&
+          dmd_severity(misfit) > 4 * worst.lasting[misfit->column]) {
+        DMD_AT(suspects, i, misfit->column) = misfit->excess / store->gain;
+        any = true;
       }
     }
   }
-  hide_unexplained(scope, sketch, suspects);
+  if (dmd_ranks_any(scope, any)) {
+    hide_unexplained(scope, sketch, found, suspects);
+  }
   return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
 }
 
@@ -152,7 +190,13 @@ static dmd_matrix judged_steps(dmd_scope* scope, const dmd_sketch* sketch) {
   return padded;
 }
 
-static dmd_spikes find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+typedef struct wild_steps {
+  bool* wild;
+  bool any_outlier; // even one that is spared, as a start is
+  dmd_predictor predictor;
+} wild_steps;
+
+static wild_steps find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
   const dmd_solve* solve = &sketch->solve;
   dmd_stored_verdicts(scope, sketch);
   bool* missing = DMD_NEW(scope, bool, solve->judged);
@@ -163,133 +207,17 @@ static dmd_spikes find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_rece
                  (compressed && stamp != NULL && stamp->verdict != DMD_STEP_USED);
   }
   ignore_short_runs(steps, solve->judged, missing);
-  dmd_spikes spikes = dmd_find_spikes(scope, judged_steps(scope, sketch), missing);
-  spikes.gross = spike_sizes(&spikes, (double)spikes.gross_count, (double)spikes.lasting_count);
-  dmd_ranks_broadcast(scope, spikes.gross, solve->judged * sizeof(double));
-  return spikes;
-}
-
-// Whether some value stands out from its neighbours in time and among the rows, by far more than the usual
-// error of predicting it and by a good part of the fluctuation.
-static bool has_spikes(dmd_scope* scope, const dmd_predictor* predictor, dmd_matrix rows, size_t components,
-                       double fluctuation) {
-  const size_t reach = dmd_min(predictor->reach, (rows.columns + 1) / 4);
-  const dmd_stencil stencil = dmd_stencil_for(predictor, dmd_neighbours_within(reach), DMD_MOST_NEIGHBOURS);
-  const dmd_matrix errors = dmd_zeros(scope, rows.rows, reach > 0 ? rows.columns - 2 * reach : 0);
-  double means[DMD_TILE_ROWS] = {0};
-  double mean = 0;
-  for (size_t j = 0; j < errors.columns; j++) {
-    dmd_stencil_error(&stencil, rows, reach + j, &DMD_AT(errors, 0, j));
-    for (size_t i = 0; i < rows.rows; i++) {
-      means[i] += fabs(DMD_AT(errors, i, j)) / (double)errors.columns;
-    }
+  const dmd_spikes spikes = dmd_find_spikes(scope, judged_steps(scope, sketch), missing);
+  const worst_misfits worst = no_misfits(scope, solve->judged);
+  add_channel(worst, spikes.misfits);
+  const dmd_outlier_rule rule = rule_for_steps(scope, worst, solve->judged);
+  bool* wild = DMD_NEW(scope, bool, solve->judged);
+  for (size_t k = 0; k < spikes.misfits.count; k++) {
+    const dmd_misfit* misfit = &spikes.misfits.items[k];
+    wild[misfit->column] = is_wild_step(&rule, misfit, steps, solve->judged);
   }
-  for (size_t i = 0; i < rows.rows; i++) {
-    mean += means[i] / (double)rows.rows;
-  }
-  const double factor = 1.25 * DMD_SUSPECT_DEVIATIONS;
-  const double least = fmax(factor * mean, DMD_LEAST_WILD_SIZE * fluctuation);
-  for (size_t j = 0; j < errors.columns; j++) {
-    for (size_t i = 0; i < rows.rows; i++) {
-      const double error = DMD_AT(errors, i, j);
-      const double* value = &DMD_AT(rows, i, reach + j);
-      // A spike adds its own size to the errors of its row, and about twice that through its neighbours.
-      if (fabs(error) > least &&
-          fabs(error) > factor * (means[i] - 3 * fabs(error) / (double)errors.columns) &&
-          (*value - value[rows.stride]) / error > 0.5 && (*value - *(value - rows.stride)) / error > 0.5 &&
-          !(i >= components && DMD_AT(errors, i - components, j) / error > 0.25) &&
-          !(i + components < rows.rows && DMD_AT(errors, i + components, j) / error > 0.25)) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
-// Wild values that are common show in a few tiles. Rare ones matter only if they show in their step, or are
-// the extremes of the array.
-static bool may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_spikes* steps) {
-  enum { TILE_STRIDE = 101, FAR = 100 };
-  const dmd_store* store = &sketch->store;
-  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
-  bool found = steps->lesser_count > 0 || sketch->past.wild.count > 0;
-
-  double lowest = INFINITY;
-  double highest = -INFINITY;
-  const size_t looks = store->tile_count > 0 ? 3 + store->tile_count / TILE_STRIDE : 0;
-  for (size_t k = 0, looked = 0; k < store->tile_count && looked < looks && !found; k++) {
-    const dmd_mark mark = dmd_scratch_mark(scope);
-    const size_t tile = store->tile_count <= looks ? k
-                        : k < 2                    ? sketch->survey.range.tiles[k]
-                                                   : dmd_sample_place(k, 0, store->tile_count);
-    const dmd_matrix block = dmd_sketch_load(scope, sketch, tile, false, buffer);
-    const dmd_matrix rows = dmd_columns(block, 1 + store->directions, store->snapshots);
-    const double fluctuation = dmd_norm(rows) / sqrt(2 * (double)(rows.rows * rows.columns));
-    found = fluctuation > 0 && has_spikes(scope, &steps->predictor, rows, sketch->components, fluctuation);
-    looked += fluctuation > 0 || k >= 8 * looks;
-    for (size_t j = 0; j < dmd_min(store->snapshots, 8); j++) {
-      double values[DMD_TILE_ROWS];
-      dmd_store_read(store, tile, dmd_sample_place(j + 1, 1, store->snapshots), values);
-      dmd_blank_markers(&sketch->survey.markers, values, rows.rows);
-      dmd_widen_range(values, rows.rows, &lowest, &highest);
-    }
-    dmd_scratch_rewind(scope, mark);
-  }
-  double maxima[] = {found, -lowest, highest, -sketch->survey.range.lowest, sketch->survey.range.highest};
-  dmd_ranks_maximum(scope, maxima, 5);
-  return maxima[0] > 0 || (!sketch->channels && maxima[3] + maxima[4] > FAR * (maxima[1] + maxima[2]));
-}
-
-typedef struct scan {
-  const dmd_sketch* sketch;
-  dmd_expectation expectation;
-  dmd_outlier_rule rule;
-  dmd_wild_values* tallies; // per part
-} scan;
-
-static void scan_part(dmd_scope* scope, size_t part, void* arguments) {
-  const scan* self = arguments;
-  const dmd_store* store = &self->sketch->store;
-  const size_t parts = dmd_sketch_part_count(self->sketch);
-  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const size_t end = dmd_part_start(store->tile_count, part + 1, parts);
-  for (size_t tile = dmd_part_start(store->tile_count, part, parts); tile < end; tile++) {
-    const size_t first = tile * store->tile_rows;
-    const dmd_matrix block = dmd_sketch_load_gaps(self->sketch, tile, false, buffer);
-    const dmd_misfits found = dmd_find_misfits(
-        scope, &self->expectation, dmd_columns(block, 1, block.columns - 1), store->reference + first);
-    for (size_t k = 0; k < found.count; k++) {
-      const dmd_misfit* misfit = &found.items[k];
-      if (dmd_is_outlier(&self->rule, misfit)) {
-        hide(self->sketch, first + misfit->row, misfit->column - store->directions, misfit->size,
-             &self->tallies[part]);
-      }
-    }
-    dmd_scratch_rewind(scope, mark);
-  }
-}
-
-static bool hide_wild_values(dmd_scope* scope, dmd_sketch* sketch) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, 0);
-  sample.robust = sample.coarse = true;
-  const size_t parts = dmd_sketch_part_count(sketch);
-  const dmd_completion fit = dmd_complete(scope, &sample);
-  scan request = {sketch, fit.expectation, .tallies = DMD_NEW(scope, dmd_wild_values, parts)};
-  if (sample.rows.rows > 0) {
-    if (sketch->channels) {
-      request.expectation.deviation = request.expectation.fluctuation = 0;
-    }
-    request.rule = dmd_choose_outlier_rule(scope, &request.expectation, sample.rows, sketch->distinct_rows);
-    dmd_store_allow_hiding(scope, &sketch->solve.memory, &sketch->store);
-    dmd_parallel_for(scope, parts, scan_part, &request);
-  }
-  for (size_t part = 0; part < parts; part++) {
-    dmd_add_wild_values(&sketch->solve.wild, &request.tallies[part]);
-  }
-  dmd_scratch_rewind(scope, mark);
-  return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
+  dmd_ranks_broadcast(scope, wild, solve->judged * sizeof *wild);
+  return (wild_steps){wild, rule.cases > 0, spikes.predictor};
 }
 
 static void factor_again(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
@@ -302,11 +230,10 @@ static void factor_again(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps 
 }
 
 // Returns whether there are any.
-static bool leave_out_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps,
-                                 const dmd_spikes* spikes) {
+static bool leave_out_wild_steps(dmd_scope* scope, dmd_sketch* sketch, const bool* wild) {
   bool any = false;
   for (size_t j = 0; j < sketch->solve.judged; j++) {
-    if (is_wild_step(spikes->gross, steps, j, sketch->solve.judged)) {
+    if (wild[j]) {
       sketch->solve.verdicts[j] = DMD_STEP_WILD;
       sketch->store.left_out = dmd_stored_verdicts(scope, sketch);
       any = true;
@@ -316,16 +243,21 @@ static bool leave_out_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_recen
 }
 
 static void clean_many_rows(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+  enum { MOST_ROUNDS = 4 };
   const bool factored = dmd_factor_with_gaps(scope, sketch, steps, true);
-  dmd_spikes spikes = factored ? find_wild_steps(scope, sketch, steps) : (dmd_spikes){0};
+  wild_steps found = factored ? find_wild_steps(scope, sketch, steps) : (wild_steps){0};
   const bool suspect =
-      !factored || (sketch->store.snapshots > 2 && may_have_wild_values(scope, sketch, &spikes));
-  if ((suspect && hide_wild_values(scope, sketch)) || !factored) {
+      !factored || (sketch->store.snapshots > 2 &&
+                    (found.any_outlier || dmd_ranks_any(scope, sketch->past.wild.count > 0) ||
+                     dmd_may_have_wild_values(scope, sketch, &found.predictor)));
+  if ((suspect && dmd_hide_wild_values(scope, sketch)) || !factored) {
     factor_again(scope, sketch, steps);
-    spikes = find_wild_steps(scope, sketch, steps);
+    found = find_wild_steps(scope, sketch, steps);
   }
-  if (leave_out_wild_steps(scope, sketch, steps, &spikes)) {
+  // A wild step bends the filling of others, and can hide a lesser one.
+  for (size_t round = 0; round < MOST_ROUNDS && leave_out_wild_steps(scope, sketch, found.wild); round++) {
     factor_again(scope, sketch, steps);
+    found = find_wild_steps(scope, sketch, steps);
   }
 }
 

@@ -5,7 +5,7 @@
 #include <math.h>
 
 dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
-                                size_t reach) {
+                                size_t reach, double noise) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix differences = dmd_zeros(scope, count * steps.rows, 2 * reach);
   for (size_t bit = 0; bit < differences.columns; bit++) {
@@ -20,13 +20,24 @@ dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t
   dmd_predictor predictor = {.reach = reach};
   const dmd_matrix products = {predictor.products[0], 2 * reach, 2 * reach, DMD_MOST_NEIGHBOURS};
   dmd_add(products, 1 / (double)count, dmd_gram(scope, differences, 'T'));
-  // Data without noise would make it singular.
-  const double ridge = 1e-12 * dmd_norm(products) + 1e-280;
-  for (size_t bit = 0; bit < products.rows; bit++) {
-    DMD_AT(products, bit, bit) += ridge;
+  const double variance = noise * noise + 1e-12 * dmd_norm(products) + 1e-280;
+  for (size_t a = 0; a < products.rows; a++) {
+    for (size_t b = 0; b < products.rows; b++) {
+      DMD_AT(products, a, b) += a == b ? 2 * variance : variance;
+    }
   }
   dmd_scratch_rewind(scope, mark);
   return predictor;
+}
+
+dmd_predictor dmd_random_walk(size_t reach) {
+  dmd_predictor walk = {.reach = reach};
+  for (size_t a = 0; a < 2 * reach; a++) {
+    for (size_t b = a % 2; b < 2 * reach; b += 2) {
+      walk.products[a][b] = fabs((double)dmd_neighbour_lag(dmd_min(a, b)));
+    }
+  }
+  return walk;
 }
 
 // The weights are C^-1 1 over their sum, with C = L D L^T. A call to LAPACK would cost more than the

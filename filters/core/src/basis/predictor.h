@@ -25,9 +25,12 @@ typedef struct dmd_predictor {
   double products[DMD_MOST_NEIGHBOURS][DMD_MOST_NEIGHBOURS];
 } dmd_predictor;
 
-// From the steps that `centres` lists, each of which has all its neighbours within the reach.
+// From the steps that `centres` lists, each of which has all its neighbours within the reach. They
+// are taken to have white noise of that norm on top.
 dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
-                                size_t reach);
+                                size_t reach, double noise);
+
+dmd_predictor dmd_random_walk(size_t reach);
 
 // The error of step j is the sum of weights[k] (x[j] - x[j + lags[k]]).
 typedef struct dmd_stencil {

@@ -3,15 +3,14 @@
 #ifndef DMD_BASIS_SPIKES_H
 #define DMD_BASIS_SPIKES_H
 
+#include "basis/outlier_rule.h"
 #include "basis/predictor.h"
 
+// The cluster of a step that leaves a trace.
+#define DMD_LASTING SIZE_MAX
+
 typedef struct dmd_spikes {
-  // Per step: its error over the fluctuation if it is a spike, or else 0. The lesser ones include those that
-  // stand out less, or side by side.
-  double *gross, *lesser;
-  size_t gross_count, lesser_count;
-  bool* lasting; // per step: it is far off too, but leaves a trace
-  size_t lasting_count;
+  dmd_misfits misfits; // in order; a column is a step
   dmd_predictor predictor;
 } dmd_spikes;
 
@@ -20,11 +19,5 @@ enum { DMD_LEAST_JUDGED_STEPS = 12 };
 
 // The columns are the steps. Those that are `missing` are not read.
 dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missing);
-
-// What is wild is at least this share of the fluctuation off, however small the noise.
-#define DMD_LEAST_WILD_SIZE 0.5
-
-// That many gross cases show that a record has wild values, and then lesser ones are taken for wild too.
-enum { DMD_ENOUGH_CASES = 5 };
 
 #endif

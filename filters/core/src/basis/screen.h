@@ -1,0 +1,11 @@
+// A look at a few tiles, which spares clean data the search value by value.
+#ifndef DMD_BASIS_SCREEN_H
+#define DMD_BASIS_SCREEN_H
+
+#include "basis/predictor.h"
+#include "basis/sketch.h"
+
+// Collective. `predictor` is that of the whole steps.
+bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_predictor* predictor);
+
+#endif
