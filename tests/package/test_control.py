@@ -1,4 +1,5 @@
 """Plain and Bayesian DMD under a known forcing."""
+import importlib
 import sys
 from pathlib import Path
 
@@ -8,9 +9,7 @@ from pytest import approx
 
 import dynamicmodes
 
-block_diag = pytest.importorskip("scipy.linalg").block_diag
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "benchmarks"))
-import control as trial  # noqa: E402
 
 EIGENVALUES = np.array([0.7, 0.97 * np.exp(0.3j), 0.9 * np.exp(0.9j)])
 STEPS = np.arange(300)
@@ -19,8 +18,9 @@ STEPS = np.arange(300)
 class System:
     def __init__(self, channels=12, inputs=2):
         self.random = np.random.default_rng(channels)
-        blocks = [[[z.real, -z.imag], [z.imag, z.real]] if z.imag else z.real for z in EIGENVALUES]
-        self.a = block_diag(*blocks)
+        self.a = np.diag([EIGENVALUES[0].real, 0, 0, 0, 0])
+        for row, z in zip((1, 3), EIGENVALUES[1:]):
+            self.a[row:row + 2, row:row + 2] = [[z.real, -z.imag], [z.imag, z.real]]
         self.b = self.random.normal(size=(len(self.a), inputs))
         self.c = self.random.normal(size=(channels, len(self.a)))
         self.start = self.random.normal(size=len(self.a))
@@ -36,6 +36,12 @@ class System:
 
     def noisy(self, values, share=0.1):
         return values + share * values.std() * self.random.normal(size=values.shape)
+
+
+@pytest.fixture
+def trial():
+    pytest.importorskip("scipy")
+    return importlib.import_module("control")
 
 
 def found(result):
@@ -67,7 +73,7 @@ def test_clean_data_gives_the_system_itself(method, channels):
     assert result.reconstruct(control=other) == approx(system.run(other), abs=1e-4)
 
 
-def test_the_ellipses_hold_the_eigenvalues_with_half_the_error_of_least_squares():
+def test_the_ellipses_hold_the_eigenvalues_with_half_the_error_of_least_squares(trial):
     """DMDc's estimate is the least squares of one step, here in the true number of directions."""
     held, errors, plain = [], [], []
     for seed in range(200):
@@ -82,7 +88,7 @@ def test_the_ellipses_hold_the_eigenvalues_with_half_the_error_of_least_squares(
     assert np.median(errors) < np.median(plain) / 2 and np.mean(errors) < np.mean(plain) / 2
 
 
-def test_method_exact_is_the_least_squares_of_one_step():
+def test_method_exact_is_the_least_squares_of_one_step(trial):
     system = System()
     forcing = system.forcing()
     clean = dynamicmodes.dmd(system.run(forcing), control=forcing, method="Exact")

@@ -4,9 +4,9 @@ import warnings
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.signal import lfilter
 
 import dynamicmodes
+from recursion import kicked
 
 TURN = 2 * np.pi
 PLACES = TURN * np.arange(64) / 64
@@ -23,7 +23,7 @@ def complex_normal(rng, *shape):
 
 def driven(rng, eigenvalue, steps):
     kicks = np.sqrt((1 - abs(eigenvalue) ** 2) / 2) * complex_normal(rng, steps + 500)
-    return lfilter([1], [1, -eigenvalue], kicks)[500:]
+    return kicked(eigenvalue, kicks)[500:]
 
 
 def wave(number, frequency, growth, points, steps):
@@ -145,7 +145,7 @@ def test_the_damping_of_a_frame_under_random_load(rng):
     squares, shapes = np.linalg.eigh(stiffness)
     truths = np.sqrt(squares / squares[-1]) * TURN / 15 * (-0.02 + 1j * np.sqrt(1 - 0.02**2))
     loads = rng.normal(size=(5, 33_000))
-    motions = [lfilter([1 / abs(rate)], [1, -np.exp(rate)], load).imag for rate, load in zip(truths, loads)]
+    motions = [kicked(np.exp(rate), load / abs(rate)).imag for rate, load in zip(truths, loads)]
     values = (shapes @ motions).T[3000:]
     values += 0.1 * values.std(0) * rng.normal(size=values.shape)
     sampling_error = np.sqrt(-2 * truths.real / 30_000)
@@ -153,7 +153,7 @@ def test_the_damping_of_a_frame_under_random_load(rng):
 
 
 def test_many_channels_of_red_noise(rng):
-    table = dynamicmodes.dmd(lfilter([1], [1, -0.8], rng.normal(size=(2200, 50)), axis=0)[200:]).eigenvalues
+    table = dynamicmodes.dmd(kicked(0.8, rng.normal(size=(2200, 50)))[200:]).eigenvalues
     assert len(table["Mode"]) >= 45 and np.all(table["Driven"] > 0.9)
     assert np.median(table["Magnitude"]) == approx(0.8, abs=0.03)
 

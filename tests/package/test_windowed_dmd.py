@@ -2,9 +2,9 @@
 import numpy as np
 import pytest
 from pytest import approx
-from scipy.signal import lfilter
 
 import dynamicmodes
+from recursion import kicked
 
 X = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 STEPS = np.arange(1500.0)
@@ -86,7 +86,7 @@ def test_the_intervals_hold_the_rates(places):
 def test_a_mode_that_noise_sustains_is_stable(damping):
     """A free run through each window would grow as often as it decays."""
     kicks = np.random.default_rng(1).normal(size=(6000, 2)) @ [1, 1j]
-    state = lfilter([1], [1, -damping * np.exp(0.6j)], kicks)[:, None]
+    state = kicked(damping * np.exp(0.6j), kicks)[:, None]
     found = track(dynamicmodes.windowed_dmd(noisy((state * np.exp(1j * X)).real, 0.2), window_length=100), 1)
     truth = np.log(damping)
     assert len(found["Time"]) > 110 and np.median(found["GrowthRate"]) == approx(truth, rel=0.25)
