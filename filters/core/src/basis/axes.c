@@ -84,16 +84,6 @@ dmd_axes dmd_principal_axes(dmd_scope* scope, dmd_matrix a) {
   return result;
 }
 
-dmd_matrix dmd_remove_mean(dmd_scope* scope, dmd_matrix a) {
-  const dmd_matrix mean = dmd_zeros(scope, a.rows, 1);
-  for (size_t j = 0; j < a.columns; j++) {
-    dmd_add(mean, 1, dmd_columns(a, j, 1));
-  }
-  dmd_scale(mean, 1 / (double)a.columns);
-  dmd_add(a, -1, (dmd_matrix){mean.data, a.rows, a.columns, 0});
-  return mean;
-}
-
 void dmd_remove_span(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_gemm(-1, dmd_product(scope, rows, 'N', span, 'T'), 'N', span, 'N', 1, rows);

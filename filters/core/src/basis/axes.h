@@ -14,9 +14,6 @@ typedef struct dmd_axes {
 // At least one, and none that is rounding error.
 dmd_axes dmd_principal_axes(dmd_scope* scope, dmd_matrix a);
 
-// Subtracts the mean column from each, and returns it.
-dmd_matrix dmd_remove_mean(dmd_scope* scope, dmd_matrix a);
-
 // Takes from each row its part in the span of the orthonormal rows of `span`.
 void dmd_remove_span(dmd_scope* scope, dmd_matrix rows, dmd_matrix span);
 

@@ -46,8 +46,7 @@ static dmd_matrix fitted_errors(dmd_scope* scope, const dmd_holdout* self, const
 static void keep_snapshots(dmd_scope* scope, dmd_model* model, const dmd_backtest* test) {
   dmd_forecast_part* part = &model->forecast;
   const double unit = model->singular_values[0];
-  part->variance =
-      pow(dmd_norm(dmd_less_mean(scope, test->snapshots, test->mean)) / unit, 2) / (double)model->step_count;
+  part->variance = pow(dmd_fluctuation(test->snapshots) / unit, 2) / (double)model->step_count;
   if (dmd_can_blend(model)) {
     part->last = dmd_keep(scope, &model->arena, dmd_columns(test->snapshots, model->step_count - 1, 1));
     dmd_add(part->last, -1, test->center);

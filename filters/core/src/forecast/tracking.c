@@ -88,8 +88,7 @@ bool dmd_track_states(dmd_scope* scope, dmd_backtest* test) {
       dmd_cassign(dmd_ccolumns(states, next++, 1), state);
     }
   }
-  const double fluctuation =
-      dmd_norm(dmd_less_mean(scope, test->snapshots, test->mean)) / sqrt((double)whole->step_count);
+  const double fluctuation = dmd_fluctuation(test->snapshots) / sqrt((double)whole->step_count);
   dmd_scratch_rewind(scope, mark);
   return astray < fluctuation;
 }

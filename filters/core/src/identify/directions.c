@@ -16,20 +16,8 @@ enum {
 };
 
 double dmd_negligible_level(const dmd_series* series) {
-  const dmd_matrix z = series->coordinates;
-  const double unit = series->singular_values[0];
-  double fluctuation = 0;
-  for (size_t i = 0; i < z.rows; i++) {
-    double mean = 0;
-    for (size_t j = 0; j < z.columns; j++) {
-      mean += DMD_AT(z, i, j) / (double)z.columns;
-    }
-    for (size_t j = 0; j < z.columns; j++) {
-      const double deviation = (DMD_AT(z, i, j) - mean) / unit;
-      fluctuation += deviation * deviation;
-    }
-  }
-  return fmax(series->rounding, unit * fmax(1e-6 * sqrt(fluctuation), 1e-12));
+  return fmax(series->rounding,
+              fmax(1e-6 * dmd_fluctuation(series->coordinates), 1e-12 * series->singular_values[0]));
 }
 
 double dmd_level_after(const dmd_series* series, size_t rows) {

@@ -61,11 +61,9 @@ static void settle_kernel(dmd_scope* scope, const dmd_series* series, dmd_order 
 static dmd_kernel_problem pose(dmd_scope* scope, const dmd_series* series,
                                const dmd_kernel_settings* settings) {
   dmd_kernel_problem problem = {.series = series, .settings = *settings, .coordinates = series->coordinates};
-  const dmd_matrix centered =
-      dmd_less_mean(scope, series->coordinates, dmd_time_mean(scope, series->coordinates));
-  problem.fluctuation = dmd_norm(centered) / sqrt((double)centered.columns);
+  problem.fluctuation = dmd_fluctuation(series->coordinates) / sqrt((double)series->coordinates.columns);
   if (dmd_kernel_is_nonlinear(settings->kernel)) {
-    problem.coordinates = centered;
+    problem.coordinates = dmd_centered(scope, series->coordinates);
   }
   return problem;
 }

@@ -73,8 +73,4 @@ void dmd_measure_residuals(dmd_model* model, const bool* follows);
 // Sets each mode's energy, and returns the modes' indices by falling energy.
 size_t* dmd_rank_by_energy(dmd_scope* scope, dmd_model* model, const dmd_span* span);
 
-// The mean of the columns, and a copy of `a` less such a mean.
-dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a);
-dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean);
-
 #endif

@@ -58,7 +58,7 @@ static void sum_rows(dmd_scope* scope, size_t task, void* arguments) {
   const welch* self = arguments;
   const dmd_matrix rows =
       dmd_rows(self->values, task * TASK_ROWS, dmd_min(TASK_ROWS, self->values.rows - task * TASK_ROWS));
-  const dmd_matrix centered = dmd_less_mean(scope, rows, dmd_time_mean(scope, rows));
+  const dmd_matrix centered = dmd_centered(scope, rows);
   dmd_scale(centered, 1 / self->unit);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t run = 0; run < self->model->run_count; run++) {

@@ -4,25 +4,6 @@
 #include <float.h>
 #include <math.h>
 
-dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a) {
-  const dmd_matrix mean = dmd_zeros(scope, a.rows, 1);
-  // Summed about the first column, so that an offset costs no digits.
-  for (size_t j = 1; j < a.columns; j++) {
-    for (size_t i = 0; i < a.rows; i++) {
-      mean.data[i] += DMD_AT(a, i, j) - a.data[i];
-    }
-  }
-  dmd_scale(mean, 1 / (double)a.columns);
-  dmd_add(mean, 1, dmd_columns(a, 0, 1));
-  return mean;
-}
-
-dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean) {
-  const dmd_matrix centered = dmd_copy(scope, a);
-  dmd_add(centered, -1, (dmd_matrix){mean.data, a.rows, a.columns, 0});
-  return centered;
-}
-
 static double column_squares(dmd_matrix a, size_t column) {
   double sum = 0;
   for (size_t i = 0; i < a.rows; i++) {

@@ -13,8 +13,7 @@ static double overlap(dmd_scope* scope, dmd_matrix in_space, dmd_cmatrix first, 
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix a = dmd_interleaved(first);
   const dmd_matrix b = dmd_interleaved(second);
-  const dmd_matrix in_time = dmd_product(scope, dmd_less_mean(scope, a, dmd_time_mean(scope, a)), 'N',
-                                         dmd_less_mean(scope, b, dmd_time_mean(scope, b)), 'T');
+  const dmd_matrix in_time = dmd_product(scope, dmd_centered(scope, a), 'N', dmd_centered(scope, b), 'T');
   double sum = 0;
   for (size_t k = 0; k < in_time.rows * in_time.columns; k++) {
     sum += in_space.data[k] * in_time.data[k];

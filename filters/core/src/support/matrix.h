@@ -66,6 +66,15 @@ dmd_matrix dmd_gram(dmd_scope* scope, dmd_matrix a, dmd_form first_form);
 // Copies the upper triangle to the lower.
 void dmd_mirror_upper(dmd_matrix a);
 
+// Columns are steps. Their mean, and a copy of `a` less such a mean or less its own.
+dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a);
+dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean);
+dmd_matrix dmd_centered(dmd_scope* scope, dmd_matrix a);
+// Centres it in place, and returns the mean.
+dmd_matrix dmd_remove_mean(dmd_scope* scope, dmd_matrix a);
+// The norm of the centred matrix.
+double dmd_fluctuation(dmd_matrix a);
+
 dmd_cmatrix dmd_cmatrix_view(double complex* data, size_t rows, size_t columns);
 dmd_cmatrix dmd_cblock(dmd_cmatrix a, size_t first_row, size_t rows, size_t first_column, size_t columns);
 dmd_cmatrix dmd_crows(dmd_cmatrix a, size_t first, size_t count);

@@ -84,8 +84,7 @@ static dmd_model* model_of_window(dmd_scope* scope, fitting* self, const dmd_ser
   settings.rank = (int)few;
   const dmd_structure plain = dmd_identify(scope, series, &settings);
   const dmd_matrix steps = series->coordinates;
-  const double fluctuation =
-      dmd_norm(dmd_less_mean(scope, steps, dmd_time_mean(scope, steps))) / sqrt((double)full.clock.steps);
+  const double fluctuation = dmd_fluctuation(steps) / sqrt((double)full.clock.steps);
   if (!(pow(plain.misfit / fluctuation, 2) - pow(full.misfit / fluctuation, 2) < most_missed)) {
     return model;
   }
