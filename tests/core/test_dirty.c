@@ -52,21 +52,6 @@ static void test_a_few_values_in_a_frame_are_no_worse_than_none(void** state) {
   assert_int_equal(fit_and_free(clouded(0.6, false), DEFAULTS).steps, STEPS);
 }
 
-static void test_a_filled_step_has_its_variance(void** state) {
-  (void)state;
-  const record data = waves(POINTS);
-  for (size_t i = 0; i < POINTS; i += 2) {
-    *value_at(&data, i, 50) = NAN;
-  }
-  dmd_basis* basis = basis_of_record(&data, DEFAULTS);
-  const dmd_series* series = series_of(basis, (dmd_settings){0});
-  // Half the values double the variance of each of four coefficients.
-  assert_near(series->fill_variances[50] / (4 * 0.01 * 0.01 / POINTS), 1, 0.1);
-  assert_near(series->fill_variances[51], 0, 0);
-  dmd_basis_destroy(basis);
-  free(data.values);
-}
-
 static double seasons(double x, double j) {
   return 10 + wave(2 * M_PI, 1.0 / 12, 0, x, j);
 }
@@ -399,7 +384,6 @@ static void test_random_dirt_costs_at_most_three_times_the_error(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_a_few_values_in_a_frame_are_no_worse_than_none),
-      cmocka_unit_test(test_a_filled_step_has_its_variance),
       cmocka_unit_test(test_gaps_that_follow_the_signal_do_not_bend_it),
       cmocka_unit_test(test_a_wild_value_is_a_gap_and_is_named),
       cmocka_unit_test(test_wild_frames_are_left_out_and_named),

@@ -86,16 +86,23 @@ def where_cold(_, values):
     return values < -0.3
 
 
+def at_random(random, values):
+    return random.random(values.shape) < 0.5
+
+
 @pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
-@pytest.mark.parametrize("missing", [under_cloud, where_cold])
-def test_intervals_allow_for_filled_values(missing):
+@pytest.mark.parametrize(
+    "missing, stride", [(under_cloud, 1), (where_cold, 1), (at_random, 1), (at_random, 70)]
+)
+def test_intervals_allow_for_filled_values(missing, stride):
     deviations = []
-    for seed in range(10):
+    for seed in range(20):
         random = np.random.default_rng(seed)
-        values = two_waves(random, 0.05)
+        values = two_waves(random, 0.05)[:, ::stride]
         values[missing(random, values)] = np.nan
         columns = dynamicmodes.bayesian_dmd(values).eigenvalues
-        errors = columns["Frequency"][:2] - [0.05, 0.13]
-        deviations.append(errors / (columns["FrequencyHigh"] - columns["FrequencyLow"])[:2] * 2 * 1.96)
-    # The RMS of twenty normal values is within these bounds 999 times in a thousand.
-    assert 0.5 < np.sqrt(np.mean(np.square(deviations))) < 1.55
+        for name, truth in (("Frequency", [0.05, 0.13]), ("GrowthRate", [0, -0.01])):
+            widths = (columns[f"{name}High"] - columns[f"{name}Low"])[:2]
+            deviations.append((columns[name][:2] - truth) / widths * 2 * 1.96)
+    # The RMS of eighty normal values is within these bounds 999 times in a thousand.
+    assert 0.74 < np.sqrt(np.mean(np.square(deviations))) < 1.27

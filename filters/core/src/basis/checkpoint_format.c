@@ -74,14 +74,11 @@ static void stamp(dmd_archive* archive, dmd_stamp* value) {
   dmd_archive_size(archive, &value->ordinal, SIZE_MAX);
   if (archive->version < 2) {
     value->verdict = DMD_STEP_USED;
-    value->fill_share = 0;
     return;
   }
   size_t verdict = archive->reading ? 0 : value->verdict;
   dmd_archive_size(archive, &verdict, DMD_STEP_EMPTY);
   value->verdict = (dmd_verdict)verdict;
-  dmd_archive_bytes(archive, &value->fill_share, sizeof value->fill_share);
-  dmd_archive_expect(archive, value->fill_share >= 0 && value->fill_share <= FLT_MAX);
 }
 
 static void describe_steps(dmd_archive* archive, dmd_basis* basis) {

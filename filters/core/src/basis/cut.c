@@ -28,7 +28,6 @@ dmd_series dmd_series_cut(dmd_scope* scope, const dmd_series* series, size_t fir
   cut.to_whole =
       series->to_whole.rows > 0 ? dmd_product(scope, series->to_whole, 'N', own.axes, 'N') : own.axes;
   cut.source = NULL;
-  cut.fill_variances = series->fill_variances != NULL ? series->fill_variances + first : NULL;
   const double share = (double)count / (double)steps;
   cut.rounding *= sqrt(share);
   cut.dropped_energy *= share;

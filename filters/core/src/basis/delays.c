@@ -167,7 +167,7 @@ static void list_windows(dmd_scope* scope, gappy_rows* rows) {
   }
 }
 
-double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
+void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
   gappy_rows self = {.channels = rows.rows};
   place_steps(scope, &self, rows, timeline);
   list_windows(scope, &self);
@@ -180,7 +180,6 @@ double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline*
   const double fall = sparse ? 0.5 : 0.2;
   const double steady = sparse ? 0.97 : 0.8;
   double floor = INFINITY;
-  double variance = 0;
   double* previous = DMD_NEW(scope, double, self.channels* self.delays);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t round = 0; round < MOST_ROUNDS && size > 0; round++) {
@@ -199,12 +198,6 @@ double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline*
     }
     floor = shrinking ? fmax(floor, noise) : lower;
     const penalty weights = penalty_of(scope, &self, eigen, floor);
-    const size_t middle = self.delays / 2 * self.channels;
-    variance = 0;
-    for (size_t i = middle; i < middle + self.channels; i++) {
-      variance += floor / DMD_AT(weights.k, i, i) /
-                  (double)(dmd_min(self.window_count, MOST_WINDOWS) * self.channels);
-    }
     const double change = minimise(scope, &self, &weights);
     if (floor == noise && change < 0.01 * size * sqrt(noise / eigen.values[0])) {
       break;
@@ -215,5 +208,4 @@ double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline*
   for (size_t j = 0; j < rows.columns; j++) {
     dmd_assign(dmd_columns(rows, j, 1), dmd_columns(packed, self.places[j], 1));
   }
-  return variance;
 }

@@ -4,7 +4,7 @@
 
 #include "basis/timeline.h"
 
-// Replaces the NaNs. Returns the variance of a value that was filled.
-double dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline);
+// Replaces the NaNs.
+void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline);
 
 #endif

@@ -66,18 +66,13 @@ static void set_filling(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix filling
   sketch->gram_columns = 0;
 }
 
-static float* stored_fill_shares(dmd_scope* scope, dmd_sketch* sketch) {
-  dmd_stored_verdicts(scope, sketch);
-  return sketch->solve.fill_shares + sketch->solve.judged - sketch->store.snapshots;
-}
-
 // With the filled rows themselves as the functions of time, loading gives those values back.
 static void fill_along_time(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
   const dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, 1);
   const dmd_matrix rows = dmd_copy(scope, sample.rows);
   const dmd_timeline timeline =
       dmd_timeline_of(scope, &scope->scratch, steps.stamps + steps.count - rows.columns, rows.columns, 0);
-  const double variance = dmd_fill_by_delays(scope, rows, &timeline);
+  dmd_fill_by_delays(scope, rows, &timeline);
   dmd_remove_span(scope, rows, sample.constant);
   const dmd_svd svd = dmd_singular_decomposition(scope, rows);
   const double noise = svd.count > 0 ? DMD_LEAST_NOISE * svd.values[0] : 0;
@@ -85,14 +80,15 @@ static void fill_along_time(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_ste
               dmd_filling_of(scope, sample.constant,
                              dmd_rows(svd.vt, 0, dmd_count_above(svd.values, svd.count, noise)), svd.values,
                              noise));
-  const double share = variance * (double)rows.columns / pow(dmd_norm(rows), 2);
-  float* shares = stored_fill_shares(scope, sketch);
+  const unsigned char* verdicts = dmd_stored_verdicts(scope, sketch);
+  double gaps = 0;
+  double values = 0;
   for (size_t j = 0; j < rows.columns; j++) {
-    shares[j] = 0;
-    for (size_t i = 0; i < rows.rows && noise > 0; i++) {
-      shares[j] += isnan(DMD_AT(sample.rows, i, j)) ? (float)share : 0;
+    for (size_t i = 0; i < rows.rows && verdicts[j] == DMD_STEP_USED; i++, values++) {
+      gaps += isnan(DMD_AT(sample.rows, i, j)) != 0;
     }
   }
+  sketch->solve.guessed_share = gaps / fmax(values, 1);
 }
 
 // A method that weighs all steps alike gains from one more only if its variance is below twice their mean. A
@@ -126,10 +122,8 @@ static void judge_steps(dmd_scope* scope, dmd_sketch* sketch, const dmd_completi
   dmd_ranks_broadcast(scope, &unit, sizeof unit);
   const double allowed = most_inflation(scope, inflations, count);
   unsigned char* verdicts = dmd_stored_verdicts(scope, sketch);
-  float* shares = stored_fill_shares(scope, sketch);
   for (size_t j = 0; j < count; j++) {
-    shares[j] = (float)fmin(1, unit * fmax(inflations[j] - 1, 0));
-    if (verdicts[j] == DMD_STEP_USED && inflations[j] > allowed && shares[j] > 1e-9) {
+    if (verdicts[j] == DMD_STEP_USED && inflations[j] > allowed && unit * (inflations[j] - 1) > 1e-9) {
       verdicts[j] = DMD_STEP_SPARSE;
     }
   }
@@ -181,6 +175,7 @@ bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps
   const dmd_mark mark = dmd_scratch_mark(scope);
   if (!sketch->survey.has_gaps) {
     sketch->solve.filling = (dmd_matrix){0};
+    sketch->solve.guessed_share = 0;
     dmd_factor_for_checks(scope, sketch);
   } else if (sketch->weighted_rows <= DMD_FEW_CHANNELS) {
     fill_along_time(scope, sketch, steps);

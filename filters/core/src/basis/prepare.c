@@ -50,7 +50,6 @@ void dmd_sketch_mark_steps(const dmd_sketch* sketch, dmd_recent_steps steps) {
   for (size_t back = 1; solve->verdicts != NULL && back <= dmd_min(solve->judged, steps.count); back++) {
     dmd_stamp* stamp = &steps.stamps[steps.count - back];
     stamp->verdict = (dmd_verdict)dmd_max(stamp->verdict, solve->verdicts[solve->judged - back]);
-    stamp->fill_share = fmaxf(stamp->fill_share, solve->fill_shares[solve->judged - back]);
   }
 }
 

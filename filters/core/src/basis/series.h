@@ -33,8 +33,9 @@ typedef struct dmd_series {
   bool mean_subtracted;
   bool logarithmic;
   bool has_gaps; // some values were filled in
-  // m, or NULL: the expected squared norm of the error that filling leaves in each column.
-  const double* fill_variances;
+  // Of the values: those filled from their neighbours in time, which hold no news and no noise. A fill from
+  // the rest of the step passes that step's noise on, magnified, so a method sees its doubt in the scatter.
+  double guessed_share;
   // What the snapshots were divided by. 1 unless their squares would leave the range of a double.
   double unit;
 

@@ -70,7 +70,7 @@ typedef struct dmd_solve {
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each
-  float* fill_shares;      // likewise, as in dmd_stamp
+  double guessed_share;    // of the values: those filled from their neighbours in time
 } dmd_solve;
 
 typedef struct dmd_sketch {

@@ -69,36 +69,21 @@ static size_t least_rows_for(const dmd_basis* basis, const dmd_settings* setting
   return dmd_max(anyway, wanted + wanted / 2);
 }
 
-static void describe_gaps(dmd_scope* scope, const dmd_basis* basis, const dmd_stamp* stamps,
-                          dmd_series_source* source) {
-  dmd_series* series = &source->series;
+static void describe_gaps(const dmd_basis* basis, dmd_series* series) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
-    series->has_gaps =
-        series->has_gaps || basis->sketches[a].survey.has_gaps || basis->sketches[a].past.had_gaps;
+    const dmd_sketch* sketch = &basis->sketches[a];
+    series->has_gaps = series->has_gaps || sketch->survey.has_gaps || sketch->past.had_gaps;
+    series->guessed_share += sketch->solve.guessed_share / (double)basis->layout.array_count;
   }
-  if (!series->has_gaps) {
-    return;
-  }
-  const dmd_matrix fluctuations = dmd_copy(scope, series->coordinates);
-  dmd_remove_mean(scope, fluctuations);
-  const double variance =
-      (pow(dmd_norm(fluctuations), 2) + series->dropped_energy) / (double)fluctuations.columns;
-  double* variances = dmd_arena_allocate(scope, &source->memory, fluctuations.columns, sizeof(double));
-  for (size_t j = 0; j < fluctuations.columns; j++) {
-    variances[j] = variance * stamps[j].fill_share;
-  }
-  series->fill_variances = variances;
 }
 
 static void build_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings* settings,
                          dmd_recent_steps window, const dmd_matrix* focus) {
   dmd_series_source* source = new_source(scope, basis, settings);
   size_t* steps = dmd_arena_allocate(scope, &source->memory, window.count, sizeof(size_t));
-  dmd_stamp* stamps = DMD_NEW(scope, dmd_stamp, window.count);
   size_t count = 0;
   for (size_t j = 0; j < window.count; j++) {
     steps[count] = j;
-    stamps[count] = window.stamps[j];
     count += window.stamps[j].verdict == DMD_STEP_USED;
   }
   dmd_require_steps(scope, basis, count, window.count - count);
@@ -117,7 +102,7 @@ static void build_series(dmd_scope* scope, dmd_basis* basis, const dmd_settings*
     }
   }
   dmd_join_arrays(scope, basis, source);
-  describe_gaps(scope, basis, stamps, source);
+  describe_gaps(basis, &source->series);
 }
 
 static bool serves(const dmd_basis* basis, const dmd_series_source* source, const dmd_settings* settings) {

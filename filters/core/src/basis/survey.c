@@ -13,7 +13,6 @@ unsigned char* dmd_stored_verdicts(dmd_scope* scope, dmd_sketch* sketch) {
   dmd_solve* solve = &sketch->solve;
   if (solve->verdicts == NULL) {
     solve->judged = dmd_max(solve->judged, sketch->store.snapshots);
-    solve->fill_shares = dmd_arena_allocate(scope, &solve->memory, solve->judged, sizeof(float));
     solve->verdicts = dmd_arena_allocate(scope, &solve->memory, solve->judged, 1);
   }
   return solve->verdicts + solve->judged - sketch->store.snapshots;

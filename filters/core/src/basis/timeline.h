@@ -26,9 +26,8 @@ typedef struct dmd_stamp {
   double time;
   size_t run;
   size_t ordinal; // among all the snapshots offered
-  // As far as compressions have made them final.
+  // As far as compressions have made it final.
   dmd_verdict verdict;
-  float fill_share; // the variance that filled gaps leave, over that of the fluctuation
 } dmd_stamp;
 
 // A `time_step` above 0 replaces the stamps' spacing. Steps that were lost from a grid stay lost.

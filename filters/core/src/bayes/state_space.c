@@ -17,10 +17,12 @@ static const char* const noise_names[NOISE_COLUMNS] = {"ProcessVariance", "Measu
                                                        "ProcessShare"};
 
 // The posterior is Gaussian in the eigenvalues, about the peak of the likelihood and with its curvature.
-static void draw_eigenvalues(dmd_scope* scope, const dmd_structure* structure, dmd_random* random,
-                             dmd_fit* fit) {
+static void draw_eigenvalues(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure,
+                             dmd_random* random, dmd_fit* fit) {
   const dmd_cmatrix draws = fit->posterior.eigenvalues;
   const dmd_matrix root = dmd_copy(scope, structure->covariance);
+  // Guessed values were counted as data.
+  dmd_scale(root, 1 / (1 - series->guessed_share));
   // The mean's eigenvalue is 1 by definition, but its ellipse must have a size.
   for (size_t s = 0; s < root.rows; s++) {
     DMD_AT(root, s, s) += DBL_EPSILON * DBL_EPSILON;
@@ -126,7 +128,7 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
                                   .coefficient_variances = dmd_zeros(scope, fit.count, structure.clock.steps),
                                   .process_variances = DMD_NEW(scope, double, fit.count)};
   dmd_random random = dmd_random_stream(settings->seed, 0, 0);
-  draw_eigenvalues(scope, &structure, &random, &fit);
+  draw_eigenvalues(scope, series, &structure, &random, &fit);
   draw_noise(scope, series, &structure, &random, &fit);
   for (size_t i = 0; i < fit.count; i++) {
     describe_coefficients(&structure, i, &fit.posterior);
