@@ -20,6 +20,7 @@ MESH_SIZES = ((500_000, 200), (50_000, 1000))
 
 def time_calls(fit: Callable[[], Any]) -> None:
     """A quick fit is repeated for half a second."""
+    harness.warm_memory()
     start, processor, calls = time.perf_counter(), time.process_time(), 0
     while calls == 0 or time.perf_counter() < start + 0.5:
         modes = fit()

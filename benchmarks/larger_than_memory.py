@@ -3,6 +3,7 @@
 /usr/bin/python3 benchmarks/larger_than_memory.py [capped] [huge]
 """
 
+import os
 import resource
 from typing import Any
 
@@ -34,6 +35,7 @@ def limited(path: str, properties: dict[str, Any], allowance: float) -> None:
     reader = harness.open_series(path)
     # A first small run maps the threads' stacks and OpenBLAS's buffers, which count but are mostly untouched.
     simple.DynamicModeDecomposition(Input=harness.open_series(harness.series(20_000, 50))).UpdatePipeline()
+    os.environ["DMD_BENCHMARK_WARM_MIB"] = "0"
     resource.setrlimit(resource.RLIMIT_DATA, (int((harness.memory_mib("VmData") + allowance) * MIB),) * 2)
     with timed():
         decomposition = simple.DynamicModeDecomposition(Input=reader, Weighting="Uniform", **properties)

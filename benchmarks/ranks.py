@@ -12,7 +12,8 @@ from harness import Figures, verdict
 
 FILTER = "DynamicModeDecomposition"
 WIDTH = 1000
-ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+# One rank would start its clock while the other still warmed memory.
+SETTINGS = {"OPENBLAS_NUM_THREADS": "1", "DMD_BENCHMARK_WARM_MIB": "0"}
 
 
 def halves(points: int, steps: int) -> str:
@@ -40,7 +41,7 @@ def halves(points: int, steps: int) -> str:
 def apply_on(ranks: int, path: str, options: Sequence[str] = (), **properties: Any) -> Figures:
     launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", *options, "-np", str(ranks), "pvbatch"]
     return harness.measure(
-        "apply_filter", path, FILTER, {"Rank": 20, **properties}, launcher=launcher, environment=ONE_THREAD
+        "apply_filter", path, FILTER, {"Rank": 20, **properties}, launcher=launcher, environment=SETTINGS
     )
 
 
