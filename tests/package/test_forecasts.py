@@ -110,3 +110,19 @@ def test_a_long_record_has_the_held_out_error_of_its_system(runs):
     for name in ("dmd", "bayesian_dmd"):
         result = getattr(dynamicmodes, name)(table, run_column="run")
         assert result.field_data["HeldOutError"] == approx(np.sqrt(np.mean(lost)), rel=0.12)
+
+
+@pytest.mark.parametrize("places", [slice(None), slice(1)])
+@pytest.mark.parametrize("subtract_mean", [False, True])
+def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtract_mean):
+    """Stuart and Landau's oscillator with a harmonic. Its frequency rises by half as it saturates."""
+    times = np.arange(260.0)
+    squares = 1 / (1 + np.exp(0.1 * (90 - times)))
+    state = np.outer(np.sqrt(squares) * np.exp(1j * np.cumsum(0.3 + 0.15 * squares)), np.exp(1j * PLACES))
+    data = (1 + state + 0.3 * state**2).real[:, places]
+    data += 1e-3 * np.random.default_rng(0).standard_normal(data.shape)
+    result = pickle.loads(pickle.dumps(dynamicmodes.dmd(data[:200], subtract_mean=subtract_mean)))
+    misses = result.reconstruct(times[200:]) - data[200:]
+    assert rms(misses) < 0.03 * data[200:].std()
+    assert np.mean(abs(misses) < 1.96 * result.reconstruct(times[200:], part="stddev")) > 0.9
+    assert abs(result.reconstruct([1e4])).max() < 1.2 * abs(data).max()

@@ -1,11 +1,11 @@
-"""The last year of real records, forecast from the rest."""
+"""The last steps of real records, forecast from the rest."""
 from pathlib import Path
 
 import numpy as np
 import pytest
 from paraview import simple
 
-from support import FILTERS, arrays, decompose, output, public_data
+from support import FILTERS, ROOT, arrays, decompose, output, public_data
 
 WINDS = Path("/usr/share/ferret-vis/data/monthly_navy_winds.cdf")
 
@@ -37,3 +37,15 @@ def test_the_deviation_holds_about_95_percent_of_the_next_year(record, using):
     misses = abs(forecast - cell_values(reader, name, times[-12:]))
     sea = np.isfinite(forecast)
     assert sea.mean() > 0.5 and 0.90 < (misses[sea] < 1.96 * deviation[sea]).mean() < 0.98
+
+
+@pytest.mark.parametrize("last_time, most_error", [(60, 0.4), (68, 0.15), (76, 0.05), (84, 0.03)])
+def test_a_wake_that_has_saturated_is_forecast_from_its_last_part(last_time, most_error):
+    reader = simple.OpenDataFile(str(ROOT / "sample-data" / "startup.pvd"))
+    times = [time for time in reader.TimestepValues if time > last_time + 0.01][:30]
+    flow = simple.DMDReconstruction(Input=decompose(reader, TimeWindow=[0, last_time]), ForecastSteps=30)
+    truth, forecast = (
+        np.array([arrays(output(source, time=time).GetPointData())["U"] for time in times])
+        for source in (reader, flow)
+    )
+    assert np.sqrt(np.nansum((forecast - truth) ** 2) / np.nansum((truth - truth.mean(0)) ** 2)) < most_error

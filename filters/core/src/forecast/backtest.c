@@ -157,7 +157,8 @@ static void find_states(dmd_scope* scope, dmd_backtest* test) {
 
 static void remove_response(dmd_scope* scope, dmd_backtest* test) {
   test->unforced = test->snapshots;
-  test->coefficients = test->model->expansion.coefficients;
+  test->coefficients =
+      test->model->filtered.data != NULL ? test->model->filtered : test->model->expansion.coefficients;
   if (dmd_model_has(test->model, DMD_PART_CONTROL)) {
     test->response = dmd_respond(scope, test->model, &test->whole->control.response.schedule);
     const dmd_cmatrix forced = dmd_czeros(scope, test->model->expansion.count, test->snapshots.columns);

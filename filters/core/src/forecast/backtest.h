@@ -28,7 +28,7 @@ typedef struct dmd_backtest {
   // A forcing counts as known ahead. The states, and these snapshots and coefficients, lack its response.
   dmd_response response;
   dmd_matrix unforced;
-  dmd_cmatrix coefficients; // of the model's own steps
+  dmd_cmatrix coefficients; // of the model's own steps, each from its past alone
   dmd_matrix directions;
   dmd_matrix paths; // of a model that is fed its own output: directions x (origins x leads), from lead 0
 } dmd_backtest;

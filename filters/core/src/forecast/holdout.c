@@ -13,21 +13,26 @@ static dmd_holdout plan(const dmd_holdout* self, size_t needed, bool is_kernel) 
   const size_t used = is_kernel ? all : dmd_min(all, dmd_max(all / 3, dmd_max(CHEAP_STEPS, 4 * needed)));
   return (dmd_holdout){.fitter = self->fitter,
                        .series = self->series,
+                       .changes = self->changes,
                        .first_step = all - used,
                        .held_out_steps =
                            dmd_min(used / DMD_HELD_OUT_SHARE, (used - dmd_min(needed, used)) / 2)};
 }
 
-static void fit_earlier(dmd_scope* scope, void* arguments) {
-  dmd_holdout* self = arguments;
-  const dmd_fitter* fitter = self->fitter;
-  const size_t steps = self->series->coordinates.columns - self->first_step - self->held_out_steps;
-  const dmd_series cut = dmd_series_cut(scope, self->series, self->first_step, steps);
+dmd_matrix dmd_fit_part(dmd_scope* scope, const dmd_series* series, size_t first, size_t count,
+                        const dmd_fitter* fitter, dmd_model** owner) {
+  const dmd_series cut = dmd_series_cut(scope, series, first, count);
   dmd_fit fit = (fitter->refit != NULL ? fitter->refit : fitter->fit)(scope, NULL, &cut, fitter->settings);
-  dmd_model* model = dmd_model_create(scope, &self->earlier);
+  dmd_model* model = dmd_model_create(scope, owner);
   dmd_model_describe_series(scope, model, &cut);
   dmd_model_adopt(scope, model, &cut, fitter->common, &fit);
-  self->to_whole = dmd_keep(scope, &model->arena, cut.to_whole);
+  return dmd_keep(scope, &model->arena, cut.to_whole);
+}
+
+static void fit_earlier(dmd_scope* scope, void* arguments) {
+  dmd_holdout* self = arguments;
+  const size_t steps = self->series->coordinates.columns - self->first_step - self->held_out_steps;
+  self->to_whole = dmd_fit_part(scope, self->series, self->first_step, steps, self->fitter, &self->earlier);
 }
 
 static bool is_wanted(void* user, double fraction) {

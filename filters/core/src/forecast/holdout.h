@@ -15,8 +15,14 @@ typedef struct dmd_holdout {
   size_t first_step, held_out_steps; // the earlier fit has those between
   dmd_model* earlier;                // NULL if they are too few or too plain to fit
   dmd_matrix to_whole;               // from its coordinates to the series's
+  bool changes;                      // the dynamics do, during the record
   dmd_job job;
 } dmd_holdout;
+
+// Fits those steps as a series of their own, and returns what takes their coordinates to the series's. The
+// model is stored in `owner` before anything can fail.
+dmd_matrix dmd_fit_part(dmd_scope* scope, const dmd_series* series, size_t first, size_t count,
+                        const dmd_fitter* fitter, dmd_model** owner);
 
 // Before the first fit, on the steps that a model of low order would leave.
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series);

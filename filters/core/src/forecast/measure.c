@@ -2,7 +2,7 @@
 
 #include "forecast/cycle.h"
 #include "forecast/doubt.h"
-#include "forecast/spread.h"
+#include "forecast/late.h"
 #include "model/build.h"
 #include "model/expansion.h"
 
@@ -13,6 +13,9 @@ enum { JUDGED_LEADS = 6 };
 
 // A fed-back step with less than this share of the variance as its error has found the system's own law.
 static const double EXACT_STEP = 1e-6;
+
+// The modes' mean square error on the held-out steps, over that on the fitted ones.
+static const double FAILURE = 100;
 
 // What is known of one model's forecasts.
 typedef struct witness {
@@ -64,6 +67,8 @@ typedef struct hearing {
   double lasting;                    // there, the share of the modes' misses that lasts
   double optimism;                   // there, their mean square over that of the fitted steps
   double missed, missed_by_the_mean; // sums over the leads of HeldOutError
+  size_t judged_leads;
+  bool changes; // the dynamics do, by their drift or by how the modes fail on new steps
   bool blends;
 } hearing;
 
@@ -150,6 +155,9 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   dmd_add_error_of_mean(&seen, self->mean_optimism);
   if (tested) {
     self->unseen = dmd_weigh_misses(&unseen_misses, self->floor);
+    self->changes = self->changes || self->unseen.products[DMD_WAY_MODES][DMD_WAY_MODES] >
+                                         fmax(FAILURE * seen.products[DMD_WAY_MODES][DMD_WAY_MODES],
+                                              EXACT_STEP * part->variance);
     self->lasting = dmd_lasting_share(scope, unseen_misses.of[DMD_WAY_MODES]);
   }
 
@@ -190,6 +198,7 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
                       (dmd_matrix[]){inner.values, outer.values}, scale * split->inside,
                       scale * split->outside, lead);
   if (tested && part->lead_count <= 1 + JUDGED_LEADS) {
+    self->judged_leads++;
     self->missed += outer_square;
     self->missed_by_the_mean += self->unseen.products[DMD_WAY_MEAN][DMD_WAY_MEAN];
   }
@@ -207,6 +216,7 @@ static void measure(dmd_scope* scope, void* arguments) {
                   .floor = (given->series->dropped_energy / unit / unit + 1e-28) / (double)model->step_count,
                   .misfit_level = dmd_misfit_level(scope, model, given->series),
                   .optimism = 1,
+                  .changes = given->changes,
                   .blends = dmd_can_blend(model)};
   if (given->earlier != NULL) {
     self.held_out_steps = given->held_out_steps;
@@ -235,9 +245,17 @@ static void measure(dmd_scope* scope, void* arguments) {
     dmd_progress(scope, 1);
     dmd_scratch_rewind(scope, mark);
   }
-  if (self.missed_by_the_mean > 0) {
-    dmd_model_add_fact(scope, model, "HeldOutError", sqrt(self.missed / self.missed_by_the_mean));
+  if (!(self.missed_by_the_mean > 0)) {
+    return;
   }
+  if (self.changes && self.blends && model->on_grid && !dmd_model_has(model, DMD_PART_KERNEL) &&
+      dmd_try_late_map(scope, model, given->series, &self.fitted.frame, self.floor, self.misfit_level)) {
+    self.missed = 0;
+    for (size_t k = 1; k <= self.judged_leads; k++) {
+      self.missed += part->leads[k].mean_square;
+    }
+  }
+  dmd_model_add_fact(scope, model, "HeldOutError", sqrt(self.missed / self.missed_by_the_mean));
 }
 
 void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, dmd_holdout* holdout) {

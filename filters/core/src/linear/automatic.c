@@ -34,6 +34,7 @@ dmd_fit dmd_fit_of_structure(dmd_scope* scope, const dmd_series* series, const d
   fit.drift = DMD_NEW(scope, double, count);
   fit.change = structure->change;
   fit.coefficients = dmd_czeros(scope, count, structure->clock.steps);
+  fit.filtered = dmd_czeros(scope, count, structure->clock.steps);
   fit.schedule = structure->schedule;
   fit.gains = dmd_czeros(scope, count, fit.schedule != NULL ? fit.schedule->values.rows : 0);
   for (size_t i = 0; i < count; i++) {
@@ -46,6 +47,9 @@ dmd_fit dmd_fit_of_structure(dmd_scope* scope, const dmd_series* series, const d
     dmd_cassign(dmd_ccolumns(fit.modes, i, 1), dmd_cmatrix_view(mode->shape, fit.modes.rows, 1));
     dmd_cassign(dmd_crows(fit.coefficients, i, 1),
                 dmd_cmatrix_view(mode->coefficients, 1, fit.coefficients.columns));
+    dmd_cassign(dmd_crows(fit.filtered, i, 1),
+                dmd_cmatrix_view(mode->filtered != NULL ? mode->filtered : mode->coefficients, 1,
+                                 fit.filtered.columns));
   }
   return fit;
 }

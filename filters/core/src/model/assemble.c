@@ -34,6 +34,7 @@ static void rescale(dmd_scope* scope, dmd_model* model, const double complex* si
   }
   scale_rows(model, model->dynamics.amplitudes, factors);
   scale_rows(model, model->expansion.coefficients, factors);
+  scale_rows(model, model->filtered, factors);
   scale_rows(model, model->kernel.eigenfunctions, factors);
   scale_rows(model, model->control.gains, factors);
   scale_rows(model, model->control.response.states, factors);
@@ -125,9 +126,13 @@ static void sort_modes(dmd_scope* scope, dmd_model* model, const size_t* order) 
   }
   permute_columns(scope, model->expansion.shapes, order);
   permute_columns(scope, model->posterior.draws, order);
-  const dmd_cmatrix complex_rows[] = {model->expansion.coefficients, model->dynamics.amplitudes,
-                                      model->kernel.eigenfunctions,  model->kernel.divisors,
-                                      model->control.gains,          model->control.response.states};
+  const dmd_cmatrix complex_rows[] = {model->expansion.coefficients,
+                                      model->dynamics.amplitudes,
+                                      model->kernel.eigenfunctions,
+                                      model->kernel.divisors,
+                                      model->control.gains,
+                                      model->control.response.states,
+                                      model->filtered};
   for (size_t k = 0; k < sizeof complex_rows / sizeof *complex_rows; k++) {
     permute_rows(scope, dmd_interleaved(complex_rows[k]), 2, order);
   }

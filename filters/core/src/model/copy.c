@@ -125,6 +125,9 @@ static void copy_control(dmd_scope* scope, dmd_model* model, const dmd_fit* fit)
 void dmd_model_copy_fit(dmd_scope* scope, dmd_model* model, const dmd_fit* fit) {
   model->time_step = fit->time_step > 0 ? fit->time_step : model->time_step;
   model->own_coefficients = fit->coefficients.data != NULL;
+  if (model->own_coefficients && fit->filtered.data != NULL) {
+    model->filtered = dmd_model_ckeep(scope, model, fit->filtered, fit->count, model->step_count);
+  }
   copy_expansion(scope, model, fit);
   copy_dynamics(scope, model, fit);
   if (fit->posterior.eigenvalues.rows > 0) {

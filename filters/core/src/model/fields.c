@@ -55,16 +55,28 @@ static void add_responses(dmd_scope* scope, dmd_model* model) {
   }
 }
 
+// A field for each column. Returns the index of the first.
+static size_t add_numbered(dmd_scope* scope, dmd_model* model, const char* label, dmd_field_role role,
+                           dmd_matrix coordinates) {
+  const size_t first = coordinates.columns > 0 ? model->fields.count : SIZE_MAX;
+  for (size_t i = 0; i < coordinates.columns; i++) {
+    const dmd_field field = {
+        .label = dmd_format(scope, &scope->scratch, "%s%02zu", label, i + 1), .role = role, .number = i + 1};
+    add(scope, model, (dmd_field_source){field, DMD_FIELD_COMBINATION, &DMD_AT(coordinates, 0, i), 1});
+  }
+  return first;
+}
+
 void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   const size_t most_unnumbered = 6;
   const dmd_matrix directions = model->kernel.directions;
   dmd_field_list* fields = &model->fields;
   fields->per_mode = 1 + dmd_model_has(model, DMD_PART_DYNAMICS) + dmd_model_has(model, DMD_PART_POSTERIOR);
-  fields->sources =
-      dmd_arena_allocate(scope, &model->arena,
-                         model->expansion.count * fields->per_mode + most_unnumbered + directions.columns +
-                             dmd_model_input_count(model) + model->own_field_count,
-                         sizeof *fields->sources);
+  fields->sources = dmd_arena_allocate(scope, &model->arena,
+                                       model->expansion.count * fields->per_mode + most_unnumbered +
+                                           directions.columns + model->forecast.late_directions.columns +
+                                           dmd_model_input_count(model) + model->own_field_count,
+                                       sizeof *fields->sources);
   for (size_t i = 0; i < model->expansion.count; i++) {
     add_mode(scope, model, i);
   }
@@ -81,13 +93,8 @@ void dmd_model_list_fields(dmd_scope* scope, dmd_model* model) {
   const dmd_field_source last = {
       {.label = "last", .role = DMD_ROLE_FORECAST}, DMD_FIELD_COMBINATION, model->forecast.last.data, 1};
   fields->last = blends ? add(scope, model, last) : SIZE_MAX;
-  fields->first_direction = directions.columns > 0 ? fields->count : SIZE_MAX;
-  for (size_t i = 0; i < directions.columns; i++) {
-    const dmd_field field = {.label = dmd_format(scope, &scope->scratch, "direction%02zu", i + 1),
-                             .role = DMD_ROLE_DIRECTION,
-                             .number = i + 1};
-    add(scope, model, (dmd_field_source){field, DMD_FIELD_COMBINATION, &DMD_AT(directions, 0, i), 1});
-  }
+  fields->first_late = add_numbered(scope, model, "late", DMD_ROLE_FORECAST, model->forecast.late_directions);
+  fields->first_direction = add_numbered(scope, model, "direction", DMD_ROLE_DIRECTION, directions);
   for (size_t i = 0; i < model->own_field_count; i++) {
     fields->sources[fields->count++] = model->own_fields[i];
   }

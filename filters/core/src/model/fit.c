@@ -67,6 +67,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   dmd_warn_of_change(scope, model, dmd_model_has(model, DMD_PART_KERNEL) ? 0 : change);
   dmd_scratch_rewind(scope, mark);
   dmd_add_power_spectrum(scope, model, series);
+  holdout->changes = change > 0;
   dmd_measure_forecasts(scope, model, holdout);
   if (fit.count == 0) {
     dmd_warn(scope,

@@ -84,6 +84,12 @@ typedef struct dmd_cycle {
   dmd_matrix weights; // of a constant, and of each harmonic's cosine and sine; no columns = there is no cycle
 } dmd_cycle;
 
+// Modes of the record's last part, at its last step. No rows = the model's own modes forecast.
+typedef struct dmd_late_map {
+  dmd_cmatrix terms;  // count x 2: the logarithms of the eigenvalues, and the coefficients
+  dmd_matrix weights; // of some directions, for the real and imaginary part of each coefficient
+} dmd_late_map;
+
 // The forecast at one lead. Its variance is (misfit_factor misfit)^2 + |root^T fields|^2, where the fields
 // are the real and imaginary ones of the leading modes.
 typedef struct dmd_lead {
@@ -103,6 +109,8 @@ typedef struct dmd_forecast_part {
   double variance; // of the series, in the unit of mean_square
   dmd_matrix last; // the last snapshot's coordinates, less the mean if centered; no columns = no blend
   dmd_cycle cycle; // in the real and imaginary fields of the leading modes
+  dmd_late_map late;
+  dmd_matrix late_directions; // the coordinates of its fields
 } dmd_forecast_part;
 
 // A table that a method made, and that no view changes.
@@ -126,7 +134,7 @@ typedef struct dmd_field_list {
   dmd_field_source* sources;
   size_t
       per_mode; // the expansion's come first: real, with dynamics imaginary, and with a posterior deviation
-  size_t weight, mean, valid_fraction, misfit, last, average, first_direction;
+  size_t weight, mean, valid_fraction, misfit, last, average, first_late, first_direction;
 } dmd_field_list;
 
 enum { DMD_MAX_STORED_TABLES = 8, DMD_MAX_MODEL_FACTS = 2 * DMD_MAX_FACTS };
@@ -174,6 +182,7 @@ struct dmd_model {
   // Not saved.
   dmd_field_list fields;
   bool own_coefficients;    // the method gave them
+  dmd_cmatrix filtered;     // see dmd_fit
   const dmd_series* series; // retained; NULL in a loaded model
   dmd_mesh_modes mesh;      // in the modes' final order and size
 };

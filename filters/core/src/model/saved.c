@@ -170,6 +170,9 @@ static void transfer_forecast(dmd_archive* archive, dmd_arena* arena, dmd_foreca
   part->last = dmd_transfer_matrix(archive, arena, part->last);
   dmd_transfer_number(archive, &part->cycle.frequency);
   part->cycle.weights = dmd_transfer_matrix(archive, arena, part->cycle.weights);
+  part->late.terms = dmd_transfer_cmatrix(archive, arena, part->late.terms);
+  part->late.weights = dmd_transfer_matrix(archive, arena, part->late.weights);
+  part->late_directions = dmd_transfer_matrix(archive, arena, part->late_directions);
 }
 
 static void transfer_control(dmd_archive* archive, dmd_model* model) {

@@ -103,11 +103,20 @@ static bool kernel_is_sound(const dmd_model* model) {
          (part->feedback.weights.rows == 0 || feedback_is_sound(model, state));
 }
 
+static bool late_is_sound(const dmd_model* model) {
+  const dmd_forecast_part* part = &model->forecast;
+  const size_t count = part->late.terms.rows;
+  const size_t fields = part->late_directions.columns;
+  return count + fields == 0 ||
+         (is_csound(part->late.terms, count, 2) && is_sound(part->late.weights, fields, 2 * count) &&
+          is_sound(part->late_directions, model->singular_count, fields));
+}
+
 static bool forecast_is_sound(const dmd_model* model) {
   const dmd_forecast_part* part = &model->forecast;
   bool sound = dmd_model_has(model, DMD_PART_DYNAMICS) && part->lead_count > 0 && part->leads->steps == 0 &&
                isfinite(part->variance + part->cycle.frequency) && all_finite(part->cycle.weights) &&
-               part->cycle.weights.rows <= 2 * model->expansion.count &&
+               part->cycle.weights.rows <= 2 * model->expansion.count && late_is_sound(model) &&
                (part->last.columns == 0 || is_sound(part->last, model->singular_count, 1));
   for (dmd_lead* lead = part->leads; sound && lead < part->leads + part->lead_count; lead++) {
     sound = (lead == part->leads || lead->steps > lead[-1].steps) && lead->mean_square > 0 &&

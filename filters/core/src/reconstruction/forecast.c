@@ -1,5 +1,6 @@
 // What the record showed of forecasts at each lead: the blend that did best, and how far it missed.
 #include "forecast/cycle.h"
+#include "forecast/late.h"
 #include "reconstruction/reconstruction.h"
 
 #include <math.h>
@@ -49,6 +50,9 @@ double dmd_growth_horizon(const dmd_reconstruction* self) {
   }
   const dmd_forecast_part* part = &self->model->forecast;
   const dmd_lead* lead = part->leads + part->lead_count - 1;
+  if (part->late.terms.rows > 0) {
+    return 0;
+  }
   if (share_of_modes(lead) >= 0.5) {
     return INFINITY;
   }
@@ -73,10 +77,15 @@ void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double
     shares[way] = lead->shares[way] + along * (next->shares[way] - lead->shares[way]);
   }
   const dmd_field_list* fields = &model->fields;
+  const bool has_late_map = model->forecast.late.terms.rows > 0;
   const double with_anomaly = shares[DMD_WAY_MODES_AND_ANOMALY];
   const double cycle_with_anomaly = shares[DMD_WAY_CYCLE_AND_ANOMALY];
-  dmd_scale(dmd_matrix_view(weights, fields->count, 1), shares[DMD_WAY_MODES] + with_anomaly);
-  if (with_anomaly > 0) {
+  dmd_scale(dmd_matrix_view(weights, fields->count, 1),
+            has_late_map ? 0 : shares[DMD_WAY_MODES] + with_anomaly);
+  if (has_late_map) {
+    const dmd_matrix values = dmd_late_map_at(scope, &model->forecast.late, steps);
+    dmd_assign(dmd_matrix_view(weights + fields->first_late, values.rows, 1), values);
+  } else if (with_anomaly > 0) {
     add_last_fit(scope, self, -with_anomaly, weights);
   }
   add_cycle(scope, model, steps, shares[DMD_WAY_CYCLE] + cycle_with_anomaly, weights);

@@ -167,8 +167,11 @@ static void prepare_forecast(dmd_scope* scope, dmd_reconstruction* self) {
   if (!dmd_model_has(model, DMD_PART_FORECAST) || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
     return;
   }
-  const bool blendable =
+  bool blendable =
       fields->last != SIZE_MAX && has_field(self, fields->last) && has_field(self, fields->average);
+  for (size_t k = 0; k < model->forecast.late_directions.columns; k++) {
+    blendable = blendable && has_field(self, fields->first_late + k);
+  }
   bool whole = has_field(self, fields->misfit) && has_field(self, fields->mean);
   for (size_t i = 0; i < model->expansion.count; i++) {
     whole = whole && has_field(self, i * fields->per_mode) && has_field(self, i * fields->per_mode + 1);
