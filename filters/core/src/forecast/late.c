@@ -16,7 +16,7 @@ enum { LATE_SHARE = 3, MOST_STEPS = 1500, ORIGINS = 6, FORECASTS_OF_AN_ORIGIN = 
 enum { MOST_RANK = 32, MOST_ROWS = 128 };
 
 // Of the errors. So few origins may owe a smaller gain to luck, and the test ends early at as clear a loss.
-static const double CLEARLY_BETTER = 0.75;
+static const double CLEARLY_BETTER = 0.5;
 
 typedef struct trial {
   dmd_model* model;
