@@ -59,14 +59,16 @@ static double seasons(double x, double j) {
 static void test_gaps_that_follow_the_signal_do_not_bend_it(void** state) {
   (void)state;
   const double limits[] = {9.3, 9.7, 10};
-  for (size_t k = 0; k < 6; k++) {
-    const record data = new_record(seasons, k % 2 ? 64 : POINTS, STEPS, 0.05, k);
+  const size_t sizes[] = {POINTS, 64, 12};
+  for (size_t k = 0; k < 9; k++) {
+    const record data = new_record(seasons, sizes[k % 3], STEPS, 0.05, k);
     for (size_t i = 0; i < data.points * STEPS; i++) {
-      data.values[i] = data.values[i] < limits[k / 2] ? NAN : data.values[i];
+      data.values[i] = data.values[i] < limits[k / 3] ? NAN : data.values[i];
     }
     const outcome result = fit_and_free(data, DEFAULTS);
     assert_near(cabs(result.logarithms[0] - 2 * M_PI * I / 12), 0, 1e-3);
-    assert_near(result.amplitudes[0], 1, 0.05);
+    // A few channels that lose half of every cycle come out a little low.
+    assert_near(result.amplitudes[0], 1, k == 8 ? 0.1 : 0.05);
   }
 }
 

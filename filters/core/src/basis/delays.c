@@ -1,6 +1,7 @@
 // Reweighted least squares for a matrix of low rank (Mohan and Fazel 2012), on windows of consecutive steps:
-// the gaps minimise the sum over windows h of h^T K h, with K the inverse of the windows' covariance, floored
-// at a falling threshold.
+// the gaps minimise the sum over windows h of h^T K h, with K the inverse of the windows' covariance.
+// Directions below a falling threshold count as noise. Those above it are not shrunk, or gaps that cut off a
+// wave's peaks would settle on its second harmonic.
 #include "basis/delays.h"
 
 #include "support/decompose.h"
@@ -46,10 +47,11 @@ typedef struct penalty {
   dmd_matrix stencils;
 } penalty;
 
-static penalty penalty_of(dmd_scope* scope, const gappy_rows* rows, dmd_symmetric_eigen eigen, double floor) {
+static penalty penalty_of(dmd_scope* scope, const gappy_rows* rows, dmd_symmetric_eigen eigen, double floor,
+                          double noise) {
   const size_t size = eigen.vectors.rows;
   for (size_t j = 0; j < size; j++) {
-    dmd_scale(dmd_columns(eigen.vectors, j, 1), sqrt(floor / fmax(eigen.values[j], floor)));
+    dmd_scale(dmd_columns(eigen.vectors, j, 1), eigen.values[j] > floor ? sqrt(noise / eigen.values[j]) : 1);
   }
   const penalty result = {dmd_gram(scope, eigen.vectors, 'N'),
                           dmd_zeros(scope, 2 * size - rows->channels, rows->channels)};
@@ -181,9 +183,12 @@ void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* t
   const double steady = sparse ? 0.97 : 0.8;
   double floor = INFINITY;
   double* previous = DMD_NEW(scope, double, self.channels* self.delays);
+  const dmd_matrix levels = dmd_zeros(scope, self.channels, 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t round = 0; round < MOST_ROUNDS && size > 0; round++) {
     dmd_progress(scope, (double)round / MOST_ROUNDS);
+    // An offset would outrank the waves.
+    dmd_add(levels, 1, dmd_remove_mean(scope, packed));
     const dmd_symmetric_eigen eigen = window_spectrum(scope, &self);
     if (!(eigen.values[0] > 0)) {
       break;
@@ -197,7 +202,7 @@ void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* t
       previous[i] = eigen.values[i];
     }
     floor = shrinking ? fmax(floor, noise) : lower;
-    const penalty weights = penalty_of(scope, &self, eigen, floor);
+    const penalty weights = penalty_of(scope, &self, eigen, floor, noise);
     const double change = minimise(scope, &self, &weights);
     if (floor == noise && change < 0.01 * size * sqrt(noise / eigen.values[0])) {
       break;
@@ -207,5 +212,6 @@ void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* t
   dmd_scratch_rewind(scope, mark);
   for (size_t j = 0; j < rows.columns; j++) {
     dmd_assign(dmd_columns(rows, j, 1), dmd_columns(packed, self.places[j], 1));
+    dmd_add(dmd_columns(rows, j, 1), 1, levels);
   }
 }
