@@ -3,8 +3,8 @@
 #include <math.h>
 
 // Two modes are one if, as functions of place and time, the cosine between them is above this. For modes of
-// one shape that is a distance of about 0.8 cycles in the window.
-static const double LEAST_LIKENESS = 0.5;
+// one shape that is a distance of about one cycle in the window.
+static const double LEAST_LIKENESS = 1.0 / 3;
 // In e-folds over the window. Past that, the weak end is lost in the errors of the strong one.
 static const double MOST_FLATTENED = 4;
 
