@@ -262,3 +262,43 @@ def test_beats_and_driven_modes_do_not_drift(rng):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         assert np.all(dynamicmodes.dmd(values + 0.1 * rng.normal(size=1000)).eigenvalues["Drift"] < 4.5)
+
+
+def red_noise(rng, persistence, steps, channels):
+    kicks = np.sqrt(1 - persistence**2) * rng.normal(size=(steps + 200, channels))
+    return np.column_stack([kicked(persistence, own).real for own in kicks.T])[200:]
+
+
+def test_a_driven_mode_is_parted_from_the_red_noise_in_its_shape(rng):
+    truth = -0.01 + 0.5j
+    mode = np.outer(driven(rng, np.exp(truth), 2000), complex_normal(rng, 40)).real
+    assert_finds(0.5 * mode + red_noise(rng, 0.6, 2000, 40), [truth], 0.012, free=False)
+
+
+def test_a_strong_tone_among_a_few_red_channels_runs_freely(rng):
+    tone = np.outer(np.exp(1.6j * np.arange(90)), complex_normal(rng, 15)).real
+    background = red_noise(rng, 0.95, 90, 15) / np.arange(2, 17) @ np.linalg.qr(rng.normal(size=(15, 15)))[0]
+    assert_finds(tone + background, [1.6j], 5e-4)
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("loudness", [np.linspace(0.2, 3, 400), np.exp(-np.arange(400) / 100)])
+def test_noise_that_swells_or_fades_has_no_modes(rng, loudness):
+    assert len(dynamicmodes.dmd(loudness[:, None] * rng.normal(size=(400, 10))).eigenvalues["Mode"]) == 0
+
+
+def test_a_trend_without_noise_costs_no_digits_on_uneven_steps(rng):
+    times = np.cumsum(rng.uniform(0.5, 1.5, 120))
+    tone = np.outer(np.exp((0.4j - 0.005) * times), complex_normal(rng, 20)).real
+    values = tone + rng.normal(size=20) + np.outer(times / 50, rng.normal(size=20))
+    assert_finds(values, [0.4j - 0.005], 1e-8, times)
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+def test_powers_of_time_on_widening_steps_are_drawn_well_and_not_by_rounding(rng):
+    times = 1.2 ** np.arange(31) / 1.2**30
+    values = (times[:, None] + 0.3) ** np.array([0, 0.5, 1.5, 2.5]) @ rng.normal(size=(4, 50))
+    result = dynamicmodes.dmd(values, times)
+    assert np.linalg.norm(result.reconstruct(times) - values) < 0.01 * np.linalg.norm(values - values.mean(0))
+    nudged = dynamicmodes.dmd(values * (1 + 1e-15 * rng.normal(size=values.shape)), times)
+    assert rates(nudged.eigenvalues) == approx(rates(result.eigenvalues), abs=1e-7)

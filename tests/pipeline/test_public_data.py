@@ -91,8 +91,7 @@ def joint_angles(path):
 
 @pytest.mark.parametrize("trial, slowest, fastest", [
     ("02_01", 0.8, 1.0), ("02_02", 0.8, 1.0), ("16_15", 0.8, 1.0), ("35_01", 0.8, 1.0),
-    ("35_17", 1.2, 1.4),
-    pytest.param("02_03", 1.2, 1.4, marks=pytest.mark.xfail(reason="1.15 Hz from under two strides")),
+    ("35_17", 1.2, 1.4), ("02_03", 1.2, 1.4),
 ])
 def test_the_leading_oscillation_of_a_gait_is_its_stride(trial, slowest, fastest, messages):
     frames = joint_angles(public_data("cmu-mocap", f"{trial}.amc"))

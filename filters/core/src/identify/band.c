@@ -129,7 +129,9 @@ dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_
     passed -= k < model->lags ? DMD_AT(shares, k, last) : 0;
   }
   evidence.level = evidence.variance / dmd_squared_magnitude(passed);
-  evidence.slope = last > model->lags ? DMD_AT(shares, model->lags, last) : 0;
+  // The lags have taken their share of what the slope predicts.
+  evidence.slope = last > model->lags ? DMD_AT(shares, model->lags, last) / passed : 0;
+  evidence.slope_variance = evidence.level / (pow(dmd_cnorm(model->slope), 2) + evidence.level);
   dmd_scratch_rewind(scope, mark);
   return evidence;
 }
@@ -166,8 +168,9 @@ dmd_wander dmd_wander_in(dmd_scope* scope, const dmd_band* band, dmd_band_model 
       const dmd_evidence evidence = dmd_evidence_for(scope, band, &model);
       if (evidence.logarithm > best.logarithm) {
         sum *= exp(best.logarithm - evidence.logarithm);
-        const double complex rate = clog(exp(-memory * lapse) + evidence.slope) / lapse;
-        best = (dmd_wander){evidence.logarithm, memory, rate + I * band->frequency};
+        const double complex factor = exp(-memory * lapse) + evidence.slope;
+        best = (dmd_wander){evidence.logarithm, memory, clog(factor) / lapse + I * band->frequency,
+                            evidence.slope_variance / dmd_squared_magnitude(factor * lapse)};
       }
       sum += exp(evidence.logarithm - best.logarithm);
     }

@@ -45,6 +45,7 @@ typedef struct dmd_evidence {
   double variance;  // of the innovations
   double level;     // the spectrum of the lags' model in the middle of the band
   double complex slope;
+  double slope_variance;
 } dmd_evidence;
 
 dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_band_model* model);
@@ -54,6 +55,7 @@ typedef struct dmd_wander {
   double logarithm;    // of the evidence over all memories
   double memory;       // the likeliest
   double complex rate; // with that
+  double variance;     // of the rate
 } dmd_wander;
 
 // The model's lags are the most that are tried. The mode forgets faster than it decays, at `decay`.

@@ -27,12 +27,19 @@ dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
   clock.usual_length = (size_t)dmd_quantile(scope, lengths, steps, 0.5);
   // In a smooth series, a rare long gap would outweigh all other steps.
   const double longest_lapse = 4.5 * clock.usual_lapse;
+  double sum = 0;
+  double scatter = 0;
   size_t* stretch_starts = DMD_NEW(scope, size_t, steps + 1);
   for (size_t j = 0; j < steps; j++) {
     if (lapses[j] == 0 || lapses[j] > longest_lapse) {
       stretch_starts[clock.stretch_count++] = j;
+    } else {
+      sum += lapses[j];
+      scatter += pow(lapses[j] / clock.usual_lapse - 1, 2);
     }
   }
+  clock.is_even = scatter < 1e-12;
+  clock.mean_lapse = sum / (double)(steps - clock.stretch_count);
   stretch_starts[clock.stretch_count] = steps;
   clock.stretch_starts = stretch_starts;
   return clock;

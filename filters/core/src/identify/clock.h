@@ -18,6 +18,8 @@ typedef struct dmd_clock {
   size_t stretch_count; // runs, cut at long gaps
   const size_t* stretch_starts;
   bool on_grid;
+  bool is_even;        // within the stretches
+  double mean_lapse;   // there
   double usual_lapse;  // the median
   size_t usual_length; // of the run that a typical step lies in
   double span;         // of the longest run

@@ -172,13 +172,40 @@ static bool stands_out(dmd_scope* scope, const dmd_target* data, dmd_exponents l
          dmd_least_surprise(dmd_line_looks(clock));
 }
 
-dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines) {
-  const dmd_target data = {&record->clock, record->colour, record->whole, .ridge = DBL_EPSILON};
-  const dmd_projection fit = dmd_regress(scope, &data, lines);
-  double strongest_left = 0;
-  for (size_t c = 0; c < fit.misfit.columns; c++) {
-    strongest_left = fmax(strongest_left, pow(dmd_norm(dmd_columns(fit.misfit, c, 1)), 2));
+static double strongest_channel(dmd_matrix values) {
+  double strongest = 0;
+  for (size_t c = 0; c < values.columns; c++) {
+    strongest = fmax(strongest, pow(dmd_norm(dmd_columns(values, c, 1)), 2));
   }
+  return strongest;
+}
+
+// The lines that each have so many times the energy of any channel that they leave, and the mean.
+static dmd_projection fit_of_the_plain(dmd_scope* scope, const dmd_target* data, dmd_exponents lines,
+                                       double times) {
+  for (lines = dmd_copy_exponents(scope, lines, 0);;) {
+    const dmd_projection fit = dmd_regress(scope, data, lines);
+    const double least = times * strongest_channel(fit.misfit);
+    const size_t count = lines.count;
+    lines.count = 0;
+    for (size_t i = 0; i < count; i++) {
+      lines.at[lines.count] = lines.at[i];
+      lines.count += lines.at[i].constant || fit.gains[i] > least;
+    }
+    if (lines.count == count) {
+      return fit;
+    }
+  }
+}
+
+dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines) {
+  dmd_target data = {&record->clock, .values = record->whole, .ridge = DBL_EPSILON};
+  // The colour would learn to cancel a strong line, and the holes that a weak one leaves would flatter it.
+  data.colour = dmd_common_colour(scope, record, fit_of_the_plain(scope, &data, lines, 10).misfit);
+  data.values = dmd_copy(scope, record->whole);
+  dmd_whiten_in_time(scope, data.clock, data.colour, data.values);
+  const dmd_projection fit = dmd_regress(scope, &data, lines);
+  const double strongest_left = strongest_channel(fit.misfit);
   dmd_exponents kept = {DMD_NEW(scope, dmd_exponent, lines.count), 0};
   bool* is_kept = DMD_NEW(scope, bool, lines.count);
   for (size_t i = 0; i < lines.count; i++) {

@@ -11,7 +11,7 @@ enum {
   MOST_CLEAN_CHANNELS = 256,
   SPARE_CHANNELS = 8, // below the noise's edge, where a narrow mode can still show
   STEPS_PER_CHANNEL = 4,
-  FAIR_STEPS_PER_CHANNEL = 12, // from which the channels' covariance can be told, and weighed by
+  FAIR_STEPS_PER_CHANNEL = 32, // from which the channels' covariance can be told, and weighed by
   COLOUR_LAGS = 8
 };
 
@@ -74,15 +74,10 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
              : count_standing(series, series->singular_values, rows, norm_after, 0);
 }
 
-// The colour that most directions share. Those that are stronger than most count as no stronger, so that
-// modes do not set it.
-static dmd_autoregression common_colour(dmd_scope* scope, const dmd_series* series, const dmd_clock* clock,
-                                        dmd_matrix values) {
+dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values) {
   enum { PASSES = 8 };
-  // How far the singular values of white noise reach above their median (Marchenko and Pastur).
-  const double spread =
-      1 + 1.5 * sqrt((double)full_rank(series) / (double)dmd_max(series->value_count, clock->steps));
-  dmd_autoregression colour = {0};
+  const dmd_clock* clock = &record->clock;
+  dmd_autoregression colour = dmd_fit_autoregression(scope, clock, values, 1, 0);
   double* norms = DMD_NEW(scope, double, values.columns);
   const dmd_matrix work = dmd_zeros(scope, values.rows, values.columns);
   for (int pass = 0; pass == 0 || (pass < PASSES && colour.columns > 0); pass++) {
@@ -91,7 +86,7 @@ static dmd_autoregression common_colour(dmd_scope* scope, const dmd_series* seri
     for (size_t c = 0; c < values.columns; c++) {
       norms[c] = dmd_norm(dmd_columns(work, c, 1));
     }
-    const double ceiling = spread * dmd_quantile(scope, norms, values.columns, 0.5);
+    const double ceiling = record->spread * dmd_quantile(scope, norms, values.columns, 0.5);
     dmd_assign(work, values);
     for (size_t c = 0; c < values.columns; c++) {
       dmd_scale(dmd_columns(work, c, 1), fmin(1, ceiling / norms[c]));
@@ -137,14 +132,24 @@ static dmd_symmetric_eigen leading_directions(dmd_scope* scope, dmd_matrix value
 // Among many directions of red noise, the strongest are those that happen to look like slow waves. Those that
 // are strongest once the noise is white have no such bias, and a wave that is faint in all but its own band
 // is among them.
-static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, dmd_matrix white,
-                                      size_t most, dmd_record* record) {
+static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series, size_t most,
+                                      dmd_record* record) {
+  const size_t count = dmd_min(most + SPARE_CHANNELS, record->values.columns);
+  const dmd_autoregression colour = dmd_common_colour(scope, record, record->values);
+  if (colour.columns == 0) {
+    return;
+  }
+  const dmd_matrix chosen = dmd_zeros(scope, record->values.rows, count);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix white = dmd_copy(scope, record->values);
+  dmd_whiten_in_time(scope, &record->clock, colour, white);
 
-  const size_t count = dmd_min(most + SPARE_CHANNELS, white.columns);
   const dmd_symmetric_eigen leading = leading_directions(scope, white, count);
   const double after = pow(dmd_norm(white), 2) - pow(dmd_norm(dmd_matrix_view(leading.values, count, 1)), 2);
   record->standing = count_standing(series, leading.values, count, sqrt(fmax(after, 0)), 0);
-  record->values = dmd_product(scope, record->values, 'N', leading.vectors, 'N');
+  dmd_gemm(1, record->values, 'N', leading.vectors, 'N', 0, chosen);
+  record->values = chosen;
+  dmd_scratch_rewind(scope, mark);
 }
 
 // The leading rows before the last fall of a decade. A background has no such gaps.
@@ -162,6 +167,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
   const size_t rows =
       dmd_max(dmd_count_above(series->singular_values, series->coordinates.rows, tolerance), 1);
   dmd_record record = {.clock = dmd_clock_of(scope, &series->timeline),
+                       .rank = least,
                        .standing = dmd_signal_directions(series, tolerance),
                        .unseen = has_no_noise(series, rows, tolerance) ? full_rank(series) - rows : 0,
                        .negligible = least > 0 ? 0 : dmd_negligible_level(series) / unit,
@@ -178,15 +184,14 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
   record.values = dmd_transpose(scope, dmd_rows(series->coordinates, 0, usable));
   dmd_scale(record.values, 1 / unit);
 
-  const bool is_many = usable * FAIR_STEPS_PER_CHANNEL > steps && usable > SPARE_CHANNELS;
-  if ((is_many || usable > most) && series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
-    record.colour = common_colour(scope, series, &record.clock, record.values);
-    const dmd_matrix white = dmd_copy(scope, record.values);
-    dmd_whiten_in_time(scope, &record.clock, record.colour, white);
-    record.whole = is_many ? white : record.whole;
-    if (usable > most && record.colour.columns > 0) {
-      choose_by_whitened_energy(scope, series, white, most, &record);
-    }
+  // By the law of Marchenko and Pastur.
+  record.spread = 1 + 1.5 * sqrt((double)full_rank(series) / (double)dmd_max(series->value_count, steps));
+  if (usable * FAIR_STEPS_PER_CHANNEL > steps && usable > SPARE_CHANNELS && series->dropped_count == 0) {
+    record.whole = record.values;
+    record.crowd = record.standing;
+  }
+  if (usable > most && series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
+    choose_by_whitened_energy(scope, series, most, &record);
   }
   if (usable > most) {
     record.values.columns = dmd_min(most, dmd_max(record.standing + SPARE_CHANNELS, least));

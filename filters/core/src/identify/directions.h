@@ -21,10 +21,10 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance);
 typedef struct dmd_record {
   dmd_clock clock;
   dmd_matrix values;
-  // All directions, whitened by the colour that most share, if the channels were chosen among many that are
-  // not white noise. Otherwise no columns.
-  dmd_matrix whole;
-  dmd_autoregression colour;
+  dmd_matrix whole;  // all directions, if they are many for the steps; otherwise no columns
+  double spread;     // how far the singular values of white noise would reach above their median
+  size_t crowd;      // how many of them stand out from white noise
+  size_t rank;       // that the settings ask for, or 0
   size_t standing;   // leading channels that stand out from the background of all the others
   size_t unseen;     // directions that noise would have filled, and that hold nothing
   double negligible; // the norm of what is not worth a mode
@@ -34,6 +34,10 @@ typedef struct dmd_record {
 // It has at least `least` channels, if the series has. Directions that hold nothing show that there is no
 // noise, or that some snapshots are blank or made of others. `has_copies` assumes the latter.
 dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t least, bool has_copies);
+
+// The colour that most directions share. Those that are stronger than most count as no stronger, so that
+// modes do not set it.
+dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values);
 
 // In each channel, once these lines are fitted.
 static inline double dmd_freedom_after(const dmd_record* record, dmd_exponents lines) {

@@ -302,8 +302,9 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   try_families(scope, &self);
   const double least = sqrt(2 * dmd_least_surprise(MOST_BLOCKS * (double)structure->count));
   for (size_t i = structure->count; i-- > 0;) {
-    const dmd_found_mode* mode = &structure->modes[i];
-    if (!(mode->drift > least)) {
+    dmd_found_mode* mode = &structure->modes[i];
+    mode->drifts = mode->drift > least;
+    if (!mode->drifts) {
       continue;
     }
     const double complex shift = self.trends[i].shift;

@@ -3,118 +3,20 @@
 #include "identify/band.h"
 #include "identify/components.h"
 #include "identify/exponentials.h"
+#include "identify/parting.h"
 #include "identify/polish.h"
 #include "identify/significance.h"
 #include "support/triangular.h"
 
 #include <float.h>
 
-enum { MOST_CANCELLATION = 100, MOST_NARROW_MODES = 16, BAND_BLOCKS = 256 };
-
-typedef struct model {
-  const dmd_record* record;
-  dmd_matrix values;
-  size_t moving; // leading columns of them
-  dmd_subspace subspace;
-  dmd_predictor predictor;
-  dmd_filtered filtered;
-  dmd_channel_weights weights;
-  dmd_matrix polished; // the rates' covariance, if they were
-  double freedom;      // of an innovation's variance
-} model;
-
-static void reweigh(dmd_scope* scope, model* self) {
-  const dmd_matrix innovations = dmd_usable_rows(scope, self->filtered.innovations, self->subspace.usable, 1);
-  self->freedom = fmax((double)innovations.rows - (double)self->predictor.gains.rows, 1);
-  // The other components are orthogonal to the moving ones by construction, and weighing by that biases the
-  // rates.
-  self->weights =
-      dmd_weigh_channels(scope, innovations, self->freedom, self->record->floor, dmd_max(self->moving, 1));
-}
-
-static void refilter(dmd_scope* scope, model* self) {
-  self->filtered = dmd_filter(scope, &self->record->clock, &self->predictor, self->values);
-  reweigh(scope, self);
-}
-
-// The sum of the modes' energies, over that of the channels.
-static double cancellation_of(const model* self) {
-  double sum = 0;
-  for (size_t s = 0; s < self->predictor.shapes.columns; s++) {
-    sum += pow(dmd_norm(dmd_columns(self->predictor.shapes, s, 1)) *
-                   dmd_norm(dmd_columns(self->filtered.states, s, 1)),
-               2);
-  }
-  return sum / pow(dmd_norm(self->values), 2);
-}
-
-// Smooth data that no linear system made can be predicted by any number of states, whose modes then cancel.
-// With more noise assumed, fewer remain.
-static void fit_broad_modes(dmd_scope* scope, model* self, dmd_driven_search search) {
-  const size_t moving = self->moving;
-  const dmd_clock* clock = &self->record->clock;
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  for (int digits = 9; digits >= 3; digits -= 3) {
-    dmd_scratch_rewind(scope, mark);
-    if (moving > 0) {
-      self->subspace = dmd_find_states(scope, clock, dmd_columns(self->values, 0, moving), search.order,
-                                       search.lags, pow(10, -digits));
-    }
-    self->predictor = dmd_predictor_of(scope, clock, self->values, moving, &self->subspace);
-    refilter(scope, self);
-    const bool is_rough = dmd_norm(self->filtered.innovations) > dmd_norm(self->values) / 3;
-    if (self->subspace.features <= moving || is_rough || cancellation_of(self) < MOST_CANCELLATION) {
-      return;
-    }
-  }
-}
-
-static void polish_broad_modes(dmd_scope* scope, model* self) {
-  const size_t moving = self->moving;
-  const size_t observed = self->subspace.features == moving ? self->predictor.exponents.count : 0;
-  // With a state for each of many channels, the regression is the likeliest map already.
-  if (observed > 0 && self->predictor.gains.rows == moving && moving > DMD_FEW_CAUSES) {
-    return;
-  }
-  self->polished =
-      dmd_polish(scope, &self->record->clock, &self->predictor, self->values, &self->weights, observed);
-  if (self->polished.data != NULL) {
-    refilter(scope, self);
-  }
-}
-
-// The correlations look in every combination of the past and the future, and so ask more of a state than the
-// likelihood does.
-static void try_spare_states(dmd_scope* scope, model* self) {
-  const size_t moving = self->moving;
-  const model fewest = *self;
-  for (size_t spare = 1; spare <= fewest.subspace.spare; spare++) {
-    model more = fewest;
-    more.subspace.states.columns += spare;
-    more.predictor = dmd_predictor_of(scope, &self->record->clock, more.values, moving, &more.subspace);
-    refilter(scope, &more);
-    polish_broad_modes(scope, &more);
-    const double freedoms = (double)more.values.columns * log(self->freedom / more.freedom);
-    const double gain = more.freedom * (self->weights.log_volume - more.weights.log_volume + freedoms);
-    const size_t added = more.predictor.gains.rows - self->predictor.gains.rows;
-    const double excess = gain - dmd_chance_gain((double)(2 * moving * added), 4);
-    if (excess > 0 && cancellation_of(&more) < MOST_CANCELLATION) {
-
-      *self = more;
-    }
-  }
-}
+enum { MOST_NARROW_MODES = 16, BAND_BLOCKS = 256 };
 
 // A mode that is weak in each step and narrow shows at no short lag, but as a bump in the innovations'
 // spectrum.
-static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* scanner) {
+static bool add_narrow_mode(dmd_scope* scope, dmd_driven_fit* self, const dmd_scanner* scanner) {
   const dmd_clock* clock = &self->record->clock;
-  const dmd_matrix white = dmd_weighted(scope, &self->weights, self->filtered.innovations);
-  for (size_t j = 0; j < white.rows && self->predictor.gains.rows > 0; j++) {
-    if (j == 0 || !self->subspace.usable[j - 1]) {
-      dmd_scale(dmd_rows(white, j, 1), 0);
-    }
-  }
+  const dmd_matrix white = dmd_white_innovations(scope, self);
   // The leading components hold most modes, and fewer channels hold less noise.
   dmd_bump bump = {.surprise = -INFINITY};
   for (size_t count = white.columns; count > 0; count = count > 2 ? dmd_max(count / 4, 2) : 0) {
@@ -165,10 +67,10 @@ static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* sc
   // Filters in a row are one filter, so the new mode is tried on the innovations alone.
   const dmd_predictor none = dmd_predictor_of(scope, clock, white, 0, &(dmd_subspace){0});
   const dmd_predictor alone = dmd_add_mode(scope, &none, mode, direction, gains);
-  model more = *self;
+  dmd_driven_fit more = *self;
   more.filtered.innovations = dmd_filter(scope, clock, &alone, self->filtered.innovations).innovations;
   more.predictor = dmd_add_mode(scope, &self->predictor, mode, direction, gains);
-  reweigh(scope, &more);
+  dmd_reweigh(scope, &more);
   const bool better = more.weights.log_volume < self->weights.log_volume;
   *self = better ? more : *self;
   return better;
@@ -176,7 +78,7 @@ static bool add_narrow_mode(dmd_scope* scope, model* self, const dmd_scanner* sc
 
 // The covariance that the rates would have if the states were seen and their map were free. Polishing moves
 // each mode by itself, so it does not see how modes trade with each other; the larger of the two holds.
-static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix kicks) {
+static dmd_matrix covariance_of(dmd_scope* scope, const dmd_driven_fit* self, dmd_matrix kicks) {
   const dmd_exponents modes = self->predictor.exponents;
   const size_t order = kicks.columns;
   const dmd_matrix noise = dmd_gram(scope, kicks, 'T');
@@ -184,7 +86,8 @@ static dmd_matrix covariance_of(dmd_scope* scope, const model* self, dmd_matrix 
   const dmd_matrix causes = dmd_usable_rows(scope, self->filtered.states, self->subspace.usable, 0);
   const dmd_matrix inverse =
       dmd_solve_damped(scope, dmd_gram(scope, causes, 'T'), DBL_EPSILON, dmd_identity(scope, order));
-  const dmd_matrix covariance = self->polished.data != NULL ? self->polished : dmd_zeros(scope, order, order);
+  const dmd_matrix covariance = dmd_zeros(scope, order, order);
+  dmd_assign(dmd_square(covariance, 0, self->polished.rows), self->polished);
   const double lapse = self->record->clock.usual_lapse;
   for (size_t i = 0, a = 0; i < modes.count; a += 1 + modes.at[i++].paired) {
     const size_t b = a + modes.at[i].paired;
@@ -225,22 +128,29 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   if (found.live == 0) {
     return driven;
   }
-  model self = {record, dmd_columns(found.values, 0, found.live), found.moving,
-                .subspace.usable = dmd_unbroken_steps(scope, clock, 0, 1)};
-  fit_broad_modes(scope, &self, search);
+  dmd_driven_fit self = {record, dmd_columns(found.values, 0, found.live), found.moving,
+                         .subspace.usable = dmd_unbroken_steps(scope, clock, 0, 1)};
+  dmd_fit_broad_modes(scope, &self, search);
   if (search.lags == 0) {
-    polish_broad_modes(scope, &self);
-    try_spare_states(scope, &self);
+    dmd_polish_broad_modes(scope, &self);
+  }
+  if (search.order + search.lags == 0 && self.moving > 0) {
+    if (self.moving >= DMD_FEW_CAUSES && self.predictor.gains.rows >= DMD_FEW_CAUSES) {
+      dmd_part_from_background(scope, &self, &scanner);
+    } else if (self.predictor.gains.rows < DMD_FEW_CAUSES && !self.subspace.is_full) {
+      dmd_try_more_states(scope, &self, clock->taken);
+    }
   }
   const size_t known = self.predictor.exponents.count;
-  const model broad = self;
+  const dmd_driven_fit broad = self;
   for (int added = 0; search.order + search.lags == 0 && added < MOST_NARROW_MODES &&
                       add_narrow_mode(scope, &self, &scanner);) {
     added++;
   }
   if (self.predictor.exponents.count > known) {
-    self.polished = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
-    refilter(scope, &self);
+    const dmd_matrix polished = dmd_polish(scope, clock, &self.predictor, self.values, &self.weights, 0);
+    self.polished = polished.data != NULL ? polished : self.polished;
+    dmd_refilter(scope, &self);
     // Rounding spoils the joint filter if a new mode lies on an old one.
     const bool is_better =
         isfinite(dmd_norm(self.filtered.states)) && self.weights.log_volume < broad.weights.log_volume;
@@ -251,10 +161,11 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   const dmd_matrix spread = dmd_gram(scope, innovations, 'T');
   dmd_scale(spread, 1 / self.freedom);
   driven.exponents = self.predictor.exponents;
+  driven.shapes = self.predictor.shapes;
   driven.filtered = self.filtered.states;
   driven.smoothed = dmd_smooth(scope, clock, &self.predictor, &self.filtered, spread);
   driven.channels = self.values;
-  driven.shapes = self.predictor.shapes;
+
   driven.covariance = covariance_of(scope, &self, kicks);
 
   driven.kick_variances = DMD_NEW(scope, double, kicks.columns);

@@ -128,19 +128,36 @@ static void add_gains(dmd_scope* scope, dmd_matrix inverse, dmd_matrix amplitude
   }
 }
 
+// A trend is a slow line that nearly cancels the mean, which the normal equations would lose to rounding. So
+// the other columns are centred first. Returns how much of the mean's column each has lost.
+static dmd_matrix centre_columns(dmd_scope* scope, dmd_exponents exponents, dmd_matrix columns) {
+  const dmd_matrix shares = dmd_zeros(scope, 1, columns.columns);
+  if (exponents.at[0].constant) {
+    const dmd_matrix mean = dmd_columns(columns, 0, 1);
+    const dmd_matrix others = dmd_columns(columns, 1, columns.columns - 1);
+    dmd_gemm(pow(dmd_norm(mean), -2), mean, 'T', others, 'N', 0, dmd_columns(shares, 1, others.columns));
+    dmd_gemm(-1, mean, 'N', dmd_columns(shares, 1, others.columns), 'N', 1, others);
+  }
+  return shares;
+}
+
 static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix both, size_t run,
                         dmd_projection* projection) {
   const size_t states = projection->amplitudes.rows;
   const dmd_matrix misfit = dmd_run_rows(target->clock, projection->misfit, run);
   const dmd_matrix amplitudes = dmd_columns(projection->amplitudes, run * misfit.columns, misfit.columns);
   const dmd_matrix columns = dmd_columns(both, 0, states);
+  const dmd_matrix shares = dmd_columns(centre_columns(scope, projection->exponents, both), 0, states);
   const dmd_matrix products = dmd_gram(scope, both, 'T');
   const dmd_matrix root = dmd_block(products, 0, states, 0, states);
   double* ridges = DMD_NEW(scope, double, states);
-  const movement* moves = movements_of(scope, projection->exponents);
-  for (size_t s = 0; s < states; s++) {
-    ridges[s] = moves[s].terms > 0 ? target->ridge : 0;
-    DMD_AT(root, s, s) += ridges[s];
+  for (size_t i = 0, s = 0; i < projection->exponents.count; i++) {
+    const dmd_exponent line = projection->exponents.at[i];
+    // It is a line's change over the record that lies within the data's range. A trend has any amplitude.
+    const double change = fmin(cabs(line.rate) * target->clock->span, 1);
+    for (size_t part = 0; part <= line.paired; part++, s++) {
+      DMD_AT(root, s, s) += ridges[s] = target->ridge * change * change;
+    }
   }
   dmd_cholesky_damped(scope, root);
   // Normal equations lose twice the digits that they need to. Solving again for the rest wins them back.
@@ -170,6 +187,7 @@ static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix b
   const dmd_matrix inverse_root = dmd_identity(scope, states);
   dmd_solve_upper(root, 'N', inverse_root);
   add_gains(scope, dmd_gram(scope, inverse_root, 'N'), amplitudes, projection);
+  dmd_add(dmd_rows(amplitudes, 0, 1), -1, dmd_product(scope, shares, 'N', amplitudes, 'N'));
 }
 
 static dmd_projection project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
@@ -228,6 +246,20 @@ static void assign_projection(dmd_projection* to, const dmd_projection* from) {
   to->cost = from->cost;
 }
 
+// Rounding would throw a line that explains nothing anywhere. So a step costs as much as one value's misfit
+// once it is as long as the line is wide.
+static dmd_matrix restrained(dmd_scope* scope, const dmd_clock* clock, const dmd_projection* fit,
+                             double variance) {
+  const dmd_matrix curvature = dmd_copy(scope, fit->curvature);
+  for (size_t i = 0, s = 0; i < fit->exponents.count; i++) {
+    const double width = fabs(creal(fit->exponents.at[i].rate)) + 2 * M_PI / clock->span;
+    for (size_t part = 0; part <= fit->exponents.at[i].paired; part++, s++) {
+      DMD_AT(curvature, s, s) += variance / (width * width);
+    }
+  }
+  return curvature;
+}
+
 // Levenberg and Marquardt's method.
 dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                           int most_steps) {
@@ -237,7 +269,8 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
   double damping = 1e-6;
   for (int step = 0; step < most_steps; step++) {
     dmd_progress(scope, DMD_SEARCHING);
-    const dmd_matrix shifts = dmd_solve_damped(scope, best.curvature, damping, best.descent);
+    const dmd_matrix shifts = dmd_solve_damped(
+        scope, restrained(scope, target->clock, &best, best.cost / values), damping, best.descent);
     const double promise = dmd_product(scope, shifts, 'T', best.descent, 'N').data[0];
     // The step is within a third of a deviation.
     if (!(promise > 0.1 * (double)shifts.rows * best.cost / values)) {

@@ -113,20 +113,25 @@ static void estimate_covariance(dmd_scope* scope, dmd_line_search* self, const d
                           (sighting->freedom < FEW_BLOCKS ||
                            dmd_surprise((dmd_squares){steps, steps}, local) < dmd_least_surprise(1));
     const double freedom = fmax(is_usual ? steps : sighting->freedom, 2);
-    const double doubt = dmd_student_inflation(freedom);
-    // A wander that just escapes notice has a few times the background's power at the slowest frequencies.
-    const double wander = sighting->may_wander ? 6 : 1;
+
     dmd_scale_deviations(lines->covariance, lines->exponents, i,
-                         sqrt((is_usual ? 1 : sighting->level) * doubt * wander) /
+                         sqrt((is_usual ? 1 : sighting->level) * dmd_student_inflation(freedom)) /
                              (signal * self->target.mixing_loss));
+    for (size_t s = dmd_states_before(lines->exponents, i); s < dmd_states_before(lines->exponents, i + 1);
+         s++) {
+      DMD_AT(lines->covariance, s, s) += sighting->doubt / (1 + lines->exponents.at[i].paired);
+    }
   }
 }
 
-dmd_lines dmd_refit_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents exponents) {
+static dmd_lines fit_plainly(dmd_scope* scope, const dmd_record* record, dmd_exponents exponents,
+                             bool is_curve) {
   dmd_line_search self = {.record = record, .lines.ridge = DBL_EPSILON};
   self.target = (dmd_target){&record->clock, .values = record->values, .ridge = DBL_EPSILON,
                              .floor = record->floor, .mixing_loss = 1};
-  self.fit = dmd_refine(scope, &self.target, exponents, DMD_FULL_STEPS);
+  self.fit = is_curve ? dmd_project(scope, &self.target, exponents)
+                      : dmd_refine(scope, &self.target, exponents, DMD_FULL_STEPS);
+  self.lines.is_curve = is_curve;
   self.lines.exponents = self.fit.exponents;
   dmd_sighting* sightings = DMD_NEW(scope, dmd_sighting, exponents.count);
   for (size_t i = 0; i < exponents.count; i++) {
@@ -136,6 +141,10 @@ dmd_lines dmd_refit_lines(dmd_scope* scope, const dmd_record* record, dmd_expone
   }
   estimate_covariance(scope, &self, sightings);
   return self.lines;
+}
+
+dmd_lines dmd_refit_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents exponents) {
+  return fit_plainly(scope, record, exponents, false);
 }
 
 static dmd_record leading_channels(const dmd_record* record) {
@@ -153,6 +162,22 @@ dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
     dmd_fit_exactly(scope, record, lines.exponents, &lines);
   }
   return lines;
+}
+
+// Whether the record has no noise and many steps for its directions, and turns no more often in any of its
+// directions than a polynomial would.
+static bool is_a_curve(const dmd_record* record) {
+  const dmd_matrix values = record->values;
+  for (size_t c = 0; c < values.columns; c++) {
+    size_t crossings = 0;
+    for (size_t j = 1; j < values.rows; j++) {
+      crossings += record->clock.lapses[j] > 0 && DMD_AT(values, j, c) * DMD_AT(values, j - 1, c) < 0;
+    }
+    if (crossings > (c + 2) * record->clock.run_count) {
+      return false;
+    }
+  }
+  return record->unseen > 0 && record->clock.usual_length > 4 * values.columns;
 }
 
 dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds) {
@@ -204,6 +229,10 @@ dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponen
   }
   if (lines->count > 1 && dmd_fit_exactly(scope, record, *lines, &self.lines)) {
     return self.lines;
+  }
+  // Exponentials draw a curve in countless ways, among which rounding would choose.
+  if (is_a_curve(record)) {
+    return fit_plainly(scope, record, dmd_propose_by_slope(scope, record), true);
   }
   const dmd_sighting* sightings = dmd_keep_free_lines(scope, &self);
   const dmd_exponents moving = {self.fit.exponents.at + 1, lines->count - 1};

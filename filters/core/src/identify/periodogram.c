@@ -2,6 +2,8 @@
 
 #include "identify/significance.h"
 
+#include <float.h>
+
 dmd_scanner dmd_scanner_for(const dmd_clock* clock, double growth) {
   enum { LIFETIMES = 4, SPARSEST = 16 };
   dmd_scanner scanner = {
@@ -77,6 +79,25 @@ double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix
   return power;
 }
 
+// The squares of neighbouring steps go together, by so many times what their correlation explains, less what
+// chance gives.
+double dmd_unsteadiness(dmd_matrix values) {
+  double together = 0;
+  double expected = DBL_MIN;
+  for (size_t c = 0; c < values.columns; c++) {
+    double squares = 0;
+    double products = 0;
+    for (size_t j = 1; j < values.rows; j++) {
+      const double product = DMD_AT(values, j, c) * DMD_AT(values, j - 1, c);
+      squares += DMD_AT(values, j, c) * DMD_AT(values, j, c);
+      products += product;
+      together += product * product;
+    }
+    expected += (squares * squares + 2 * products * products) / (double)values.rows;
+  }
+  return fmax(together / expected - 2 / sqrt((double)(values.rows * values.columns)), 1);
+}
+
 dmd_bump dmd_strongest_bump(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values, double widest) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t count = scanner->count;
@@ -85,7 +106,7 @@ dmd_bump dmd_strongest_bump(dmd_scope* scope, const dmd_scanner* scanner, dmd_ma
   for (size_t k = 0; k < count; k++) {
     sums[k + 1] = sums[k] + power[k];
   }
-  const double all = (double)(values.rows * values.columns);
+  const double all = (double)(values.rows * values.columns) / dmd_unsteadiness(values);
   const double least = 2 * (double)(scanner->clock->run_count * values.columns);
   dmd_bump best = {.surprise = -INFINITY};
   for (size_t width = 1; 2 * width <= count && (width == 1 || (double)width * scanner->resolution <= widest);

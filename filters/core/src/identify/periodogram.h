@@ -21,6 +21,9 @@ dmd_scanner dmd_scanner_for(const dmd_clock* clock, double growth);
 // The mean over channels and runs, which for white noise is its variance.
 double* dmd_periodogram(dmd_scope* scope, const dmd_scanner* scanner, dmd_matrix values);
 
+// Noise that swells and fades tells only as much as steady noise would in so many times fewer steps.
+double dmd_unsteadiness(dmd_matrix values);
+
 // The band of any width that stands out most from the rest of a periodogram that should be flat.
 typedef struct dmd_bump {
   double frequency, width;

@@ -81,14 +81,6 @@ static void fit_rate(dmd_scope* scope, const dmd_clock* clock, const bool* usabl
   dmd_scratch_rewind(scope, mark);
 }
 
-static bool is_even(const dmd_clock* clock, const bool* usable) {
-  double scatter = 0;
-  for (size_t j = 1; j < clock->steps; j++) {
-    scatter += usable[j - 1] * pow(clock->lapses[j] / clock->usual_lapse - 1, 2);
-  }
-  return scatter < 1e-12;
-}
-
 // The modes' states, and what each predicts of its next. Uneven lapses blur the one-step map, and so mix the
 // modes. Each pass moves the next states to where the rates so far put them after a usual lapse.
 static dmd_matrix separate_modes(dmd_scope* scope, const dmd_clock* clock, const dmd_subspace* subspace,
@@ -98,9 +90,7 @@ static dmd_matrix separate_modes(dmd_scope* scope, const dmd_clock* clock, const
   const dmd_matrix after = dmd_usable_rows(scope, states, subspace->usable, 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
   // Many modes are too weak to have rates that could tell that.
-  const int passes =
-      is_even(clock, subspace->usable) || (subspace->is_sparse && states.columns > DMD_FEW_CAUSES) ? 1
-                                                                                                   : PASSES;
+  const int passes = clock->is_even || (subspace->is_sparse && states.columns > DMD_FEW_CAUSES) ? 1 : PASSES;
   for (int pass = 0; pass < passes; pass++) {
     dmd_assign(states,
                modal_states(scope, clock, subspace, pass > 0 ? states : subspace->states, after, exponents));
@@ -240,6 +230,33 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   }
   dmd_scratch_rewind(scope, mark);
   return filtered;
+}
+
+static dmd_matrix stacked(dmd_scope* scope, dmd_matrix upper, dmd_matrix lower) {
+  const dmd_matrix both = dmd_zeros(scope, upper.rows + lower.rows, upper.columns);
+  dmd_assign(dmd_rows(both, 0, upper.rows), upper);
+  dmd_assign(dmd_rows(both, upper.rows, lower.rows), lower);
+  return both;
+}
+
+dmd_predictor dmd_joined(dmd_scope* scope, dmd_predictor first, dmd_predictor second) {
+  const dmd_matrix shapes =
+      stacked(scope, dmd_transpose(scope, first.shapes), dmd_transpose(scope, second.shapes));
+  dmd_predictor both = {dmd_copy_exponents(scope, first.exponents, second.exponents.count),
+                        dmd_transpose(scope, shapes), stacked(scope, first.gains, second.gains),
+                        stacked(scope, first.starts, second.starts)};
+  for (size_t i = 0; i < second.exponents.count; i++) {
+    both.exponents.at[both.exponents.count++] = second.exponents.at[i];
+  }
+  return both;
+}
+
+dmd_predictor dmd_some_modes(const dmd_predictor* all, size_t first, size_t count) {
+  const dmd_exponents modes = {all->exponents.at + first, count};
+  const size_t state = dmd_states_before(all->exponents, first);
+  const size_t states = dmd_state_count(modes);
+  return (dmd_predictor){modes, dmd_columns(all->shapes, state, states), dmd_rows(all->gains, state, states),
+                         dmd_rows(all->starts, state, states)};
 }
 
 dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,

@@ -28,6 +28,11 @@ dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_mat
 dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
                         dmd_matrix values);
 
+// A view.
+dmd_predictor dmd_some_modes(const dmd_predictor* all, size_t first, size_t count);
+
+dmd_predictor dmd_joined(dmd_scope* scope, dmd_predictor first, dmd_predictor second);
+
 // Adds a mode that the innovations still hold, as Re(shape z), where z gains the real and imaginary part's
 // rows of `gains` times what is then left. The other modes' predictions stay as they are.
 dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,

@@ -89,6 +89,35 @@ dmd_exponents dmd_propose_by_shift(dmd_scope* scope, const dmd_record* record, s
   return exponents;
 }
 
+dmd_exponents dmd_propose_by_slope(dmd_scope* scope, const dmd_record* record) {
+  const dmd_clock* clock = &record->clock;
+  dmd_matrix values = record->values;
+  while (
+      values.columns > dmd_max(record->rank, 1) &&
+      (record->rank > 0 || dmd_norm(dmd_columns(values, values.columns - 1, 1)) < 10 * record->negligible)) {
+    values.columns--;
+  }
+  const dmd_matrix middles = dmd_zeros(scope, values.rows, values.columns);
+  const dmd_matrix slopes = dmd_zeros(scope, values.rows, values.columns);
+  for (size_t c = 0; c < values.columns; c++) {
+    for (size_t j = 1; j < values.rows; j++) {
+      if (clock->lapses[j] > 0) {
+        DMD_AT(middles, j, c) = (DMD_AT(values, j, c) + DMD_AT(values, j - 1, c)) / 2;
+        DMD_AT(slopes, j, c) = (DMD_AT(values, j, c) - DMD_AT(values, j - 1, c)) / clock->lapses[j];
+      }
+    }
+  }
+  const dmd_eigen eigen =
+      dmd_eigen_decomposition(scope, dmd_least_squares(scope, middles, slopes, DBL_EPSILON));
+  dmd_exponents exponents = {DMD_NEW(scope, dmd_exponent, values.columns), 0};
+  for (size_t i = 0; i < values.columns; i++) {
+    if (cimag(eigen.values[i]) >= 0) {
+      exponents.at[exponents.count++] = (dmd_exponent){eigen.values[i], cimag(eigen.values[i]) > 0, false};
+    }
+  }
+  return exponents;
+}
+
 typedef struct peak {
   dmd_exponent exponent;
   double power, width;

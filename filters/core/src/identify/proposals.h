@@ -8,6 +8,10 @@
 // noise (ESPRIT: Roy and Kailath 1989). They are exact where there is no noise, however crowded or damped.
 dmd_exponents dmd_propose_by_shift(dmd_scope* scope, const dmd_record* record, size_t delays);
 
+// The eigenvalues of the map from the middle of each step to its slope, in as many directions as the rank
+// asks for, or those that are far from negligible. They hold on any stamps that follow the data closely.
+dmd_exponents dmd_propose_by_slope(dmd_scope* scope, const dmd_record* record);
+
 size_t dmd_deepest_delays(const dmd_record* record);
 
 // Appends at most `most` peaks of the matched filters that stand above the spectrum around them. If `bold`,

@@ -11,9 +11,15 @@ enum { MOST_LAGS = 32, STEPS_PER_LAG = 16 };
 
 dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const dmd_lines* lines,
                                  dmd_matrix values) {
+  const dmd_projection fit = {
+      lines->exponents,
+      .amplitudes = dmd_zeros(scope, dmd_state_count(lines->exponents), values.columns * clock->run_count)};
+  const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_target target = {clock, lines->colour, dmd_copy(scope, values), .ridge = lines->ridge};
   dmd_whiten_in_time(scope, clock, lines->colour, target.values);
-  return dmd_regress(scope, &target, lines->exponents);
+  dmd_assign(fit.amplitudes, dmd_regress(scope, &target, lines->exponents).amplitudes);
+  dmd_scratch_rewind(scope, mark);
+  return fit;
 }
 
 void dmd_keep_exponents(dmd_line_search* self, dmd_exponents exponents) {

@@ -104,7 +104,7 @@ static void confirm_by_likelihood(dmd_scope* scope, dmd_line_search* self) {
 
 void dmd_confirm_lines(dmd_scope* scope, dmd_line_search* self) {
   const size_t count = self->lines.exponents.count;
-  if (self->record->whole.columns == 0) {
+  if (self->record->crowd <= dmd_state_count(self->lines.exponents) + 1) {
     confirm_by_likelihood(scope, self);
   } else if (count > 1) {
     dmd_keep_exponents(self, dmd_contrasting_lines(scope, self->record, self->lines.exponents));

@@ -13,6 +13,8 @@ enum {
 // Outside k of them it leaves more than this over k^2.
 static const double LEAST_UNHELD = 0.02;
 
+static const double FREE_ODDS = 4; // before a line is heard
+
 // The share of a tone at this distance from the band's middle that a block keeps.
 static double passed(const dmd_band* band, double distance) {
   const double angle = distance * band->clock->usual_lapse / 2;
@@ -39,18 +41,58 @@ static dmd_cmatrix direction_of(dmd_scope* scope, const dmd_clock* clock, const 
   return dmd_leading_direction(scope, dmd_amplitudes_of(scope, fit, index, clock->run_count));
 }
 
-dmd_sighting dmd_sight_line(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
-                            size_t index) {
+// By how much the noise is louder where a line lives than in all of its band's steps, less what chance gives.
+static double loudness_of(const dmd_band* band, const dmd_projection* fit, double growth) {
+  const dmd_matrix misfit = fit->misfit;
+  const dmd_clock* clock = band->clock;
+  if (fabs(growth) * clock->span < 1) {
+    return 1;
+  }
+  double plain = DBL_MIN;
+  double weighted = 0;
+  double weights = DBL_MIN;
+  double squares = DBL_MIN;
+  for (size_t run = 0; run < clock->run_count; run++) {
+    const double anchor = dmd_anchor(clock, (dmd_exponent){.rate = growth}, run);
+    for (size_t b = band->run_starts[run]; b < band->run_starts[run + 1]; b++) {
+      const double energy = pow(dmd_norm(dmd_rows(misfit, band->first_steps[b], band->width)), 2);
+      const double weight = exp(2 * growth * (band->times[b] - anchor));
+      plain += energy / (double)band->count;
+      weighted += weight * energy;
+      weights += weight;
+      squares += weight * weight;
+    }
+  }
+  const double chance = sqrt(2 * squares / (double)(band->width * misfit.columns)) / weights;
+  // The lines that live there too have taken their share of that noise.
+  double left = 1;
+  for (size_t i = 0; i < fit->exponents.count; i++) {
+    const double other = fmax(creal(fit->exponents.at[i].rate) / growth, 0);
+    left -= (1 + fit->exponents.at[i].paired) *
+            -expm1(-2 * fabs(growth) * clock->usual_lapse * other / (1 + other));
+  }
+  return fmax(weighted / weights / plain * (1 - chance) / fmax(left, 0.25), 1);
+}
+
+static dmd_sighting sight_among(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
+                                size_t index, size_t frequencies) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_band band = dmd_band_at(scope, target->clock, fit->exponents.at[index], LEVEL_BLOCKS);
+  const size_t taken = dmd_state_count(fit->exponents) * (target->clock->run_count - 1);
+  const dmd_band band = dmd_band_at(scope, target->clock, fit->exponents.at[index], frequencies + taken);
   const dmd_cmatrix blocks = dmd_blocks_of(scope, &band, fit->misfit);
   const dmd_cmatrix own = dmd_blocks_along(scope, blocks, direction_of(scope, target->clock, fit, index));
   const double left = fmax(blocks_left(&band, fit, index), 0);
-  const dmd_sighting sighting = {.level = pow(dmd_cnorm(own), 2) / fmax(left, 1) + DBL_MIN,
+  const double scale = loudness_of(&band, fit, creal(fit->exponents.at[index].rate)) / fmax(left, 1);
+  const dmd_sighting sighting = {.level = scale * pow(dmd_cnorm(own), 2) + DBL_MIN,
                                  .freedom = 2 * left * dmd_freedom_share(&band, own),
-                                 .total = pow(dmd_cnorm(blocks), 2) / fmax(left, 1) + DBL_MIN};
+                                 .total = scale * pow(dmd_cnorm(blocks), 2) + DBL_MIN};
   dmd_scratch_rewind(scope, mark);
   return sighting;
+}
+
+dmd_sighting dmd_sight_line(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
+                            size_t index) {
+  return sight_among(scope, target, fit, index, LEVEL_BLOCKS);
 }
 
 // The shape was chosen to gain most. By Cauchy and Schwarz, noise then gains no more, over its level in that
@@ -177,8 +219,8 @@ static dmd_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_ban
 
 // The logarithm of the odds that noise drives the line. The weaker lines in `skirt` are then part of it. If
 // it runs freely they are either lines, at the price `saved`, or background.
-static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix line,
-                                dmd_cmatrix skirt, double saved) {
+static dmd_wander odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit,
+                                    dmd_cmatrix line, dmd_cmatrix skirt, double saved) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_band_model alone = {.blocks = misfit, .amplitude = largest_magnitude(line)};
   dmd_band_model model = {.blocks = dmd_ccopy(scope, misfit), .amplitude = alone.amplitude};
@@ -187,13 +229,23 @@ static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatr
   choose_lags(scope, &self->band, model.blocks, &model.lags);
   alone.skipped = model.skipped = dmd_max(alone.lags, model.lags);
   const dmd_evidence among_lines = free_evidence(scope, self, alone, line);
-  const double free = fmax(among_lines.logarithm - saved, free_evidence(scope, self, model, line).logarithm);
+  double free = fmax(among_lines.logarithm - saved, free_evidence(scope, self, model, line).logarithm);
+  // The background under a line may wander as well as the line could.
+  if (alone.lags > 0) {
+    const double price = dmd_evidence_for(scope, &self->band, &alone).logarithm - among_lines.logarithm;
+    dmd_band_model background = alone;
+    background.lags = alone.skipped;
+    free = fmax(free, dmd_wander_in(scope, &self->band, background, 0).logarithm - price - saved);
+  }
   dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
   const double decay = fmax(-creal(self->fit->exponents.at[self->index].rate), 0);
   model.lags = model.skipped;
-  const dmd_wander driven = dmd_wander_in(scope, &self->band, model, decay);
+  dmd_wander driven = dmd_wander_in(scope, &self->band, model, decay);
   dmd_scratch_rewind(scope, mark);
-  return dmd_freedom_share(&self->band, misfit) * (driven.logarithm - free);
+  const double share = dmd_freedom_share(&self->band, misfit);
+  driven.logarithm = share * (driven.logarithm - free);
+  driven.variance /= share;
+  return driven;
 }
 
 static void judge_line(dmd_scope* scope, hearing* self) {
@@ -209,14 +261,21 @@ static void judge_line(dmd_scope* scope, hearing* self) {
       dmd_blocks_along(scope, dmd_blocks_of(scope, &self->band, self->rest), self->direction);
   size_t lags = 0;
   const dmd_evidence background = choose_lags(scope, &self->band, white, &lags);
-  // Lags tell the level under the line better than the mean around it.
-  if (lags > 0) {
+  // Lags tell a peak under the line better than the mean around it. A dip is the hole that the fit has left.
+  if (lags > 0 && background.level > sighting->level) {
     sighting->total = fmax(sighting->total - sighting->level, 0) + background.level;
     sighting->level = background.level;
     sighting->freedom = fmin(sighting->freedom, dmd_freedom_share(&self->band, white) *
                                                     floor((double)self->band.count / (double)lags));
   }
   sighting->wanders = !dmd_is_gain_real(self->target, sighting, gain, 1 + line.paired, dmd_line_looks(clock));
+  // One colour for all shapes leaves each with peaks of its own, which only the nearest frequencies show.
+  const dmd_sighting near = sight_among(scope, self->target, self->fit, self->index, LEVEL_BLOCKS / 4);
+  if (self->target->colour.columns > 0 && near.level > sighting->level && near.freedom > 2) {
+    sighting->total += near.level - sighting->level;
+    sighting->level = near.level;
+    sighting->freedom = near.freedom;
+  }
   // The direction was chosen for the line, so the other channels' noise adds to it, and only to it.
   const double noise = (sighting->total - sighting->level) * (double)((1 + line.paired) * clock->run_count);
   const dmd_cmatrix own = blocks_of_line(scope, self, self->index);
@@ -237,10 +296,17 @@ static void judge_line(dmd_scope* scope, hearing* self) {
     if (taken == next || taken == count) {
       next += 1 + next / 2;
       const double unheld = pow((double)(taken + 1) * dmd_cnorm(misfit), 2);
-      const double odds = unheld > LEAST_UNHELD * pow(dmd_cnorm(own), 2)
-                              ? odds_of_wandering(scope, self, misfit, own, skirt, saved)
-                              : -INFINITY;
-      sighting->may_wander = sighting->may_wander || odds > 0;
+      if (unheld <= LEAST_UNHELD * pow(dmd_cnorm(own), 2)) {
+        continue;
+      }
+      const dmd_wander driven = odds_of_wandering(scope, self, misfit, own, skirt, saved);
+      const double odds = driven.logarithm;
+      const double distance = cabs(driven.rate - line.rate);
+      // A mode that lies farther away than it is wide is another.
+      if (distance < driven.memory) {
+        sighting->doubt =
+            fmax(sighting->doubt, (driven.variance + distance * distance) / (1 + FREE_ODDS * exp(-odds)));
+      }
       if (odds > best_odds) {
         best_odds = odds;
         best_count = taken;

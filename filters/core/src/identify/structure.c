@@ -72,23 +72,31 @@ static void add_line(dmd_scope* scope, builder* self, const dmd_projection* fits
   }
 }
 
-// Returns whether the mean is still to be found, as it is if there is no line beside it.
-static bool add_lines(dmd_scope* scope, builder* self, const dmd_lines* lines) {
-  const dmd_clock* clock = &self->rest.clock;
-  if (lines->exponents.count == 0 || (lines->exponents.count == 1 && lines->exponents.at[0].constant)) {
-    return true;
+// With no line beside it, the mean is left to the driven modes.
+static builder builder_of(dmd_scope* scope, const dmd_series* series, const dmd_record* record,
+                          const dmd_lines* lines) {
+  const dmd_clock* clock = &record->clock;
+  const dmd_exponents exponents = lines->exponents;
+  builder self = {*record, dmd_transpose(scope, series->coordinates), {.clock = *clock}};
+  self.rest.values = dmd_copy(scope, record->values);
+  dmd_scale(self.all, 1 / series->singular_values[0]);
+  if (exponents.count == 0 || (exponents.count == 1 && exponents.at[0].constant)) {
+    return self;
   }
-  const dmd_projection fits[] = {dmd_project_lines(scope, clock, lines, self->rest.values),
-                                 dmd_project_lines(scope, clock, lines, self->all)};
-  const dmd_matrix left = dmd_copy(scope, self->rest.values);
+  self.found.modes =
+      DMD_NEW(scope, dmd_found_mode, exponents.count * dmd_min(clock->run_count, record->values.columns));
+  self.rest.clock.taken = fmin(1 - dmd_freedom_after(record, exponents) / (double)clock->steps, 1);
+  const dmd_projection fits[] = {dmd_project_lines(scope, clock, lines, self.rest.values),
+                                 dmd_project_lines(scope, clock, lines, self.all)};
+  const dmd_matrix left = dmd_copy(scope, self.rest.values);
   dmd_add_exponentials(scope, clock, &fits[0], -1, left);
-  for (size_t i = 0; i < lines->exponents.count; i++) {
-    add_line(scope, self, fits, i, fmax(dmd_norm(left), 10 * self->rest.floor));
+  for (size_t i = 0; i < exponents.count; i++) {
+    add_line(scope, &self, fits, i, fmax(dmd_norm(left), 10 * record->floor));
   }
-  return false;
+  return self;
 }
 
-// Of the energy that a mode was given, the share that came in kicks and not with the start of a run. A start
+// How much of the energy that a mode starts a run with its kicks have renewed by the end. A start
 // counts as no less than the run's mean, since a mode that grows makes much of little.
 static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode) {
   const dmd_mark mark = dmd_scratch_mark(scope);
@@ -107,7 +115,7 @@ static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_f
     starts += fmax(dmd_squared_magnitude(values[first]), sum / (double)dmd_run_length(clock, run));
   }
   dmd_scratch_rewind(scope, mark);
-  return kicks / (kicks + starts);
+  return fmin(kicks / starts, 1);
 }
 
 // Noise cannot hold a growing mode down, so it grows no faster than its coefficient does over a run.
@@ -181,7 +189,8 @@ static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven
 }
 
 static dmd_driven find_driven(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings,
-                              const builder* self, bool about_mean, size_t lags) {
+                              const builder* self, size_t lags) {
+  const bool about_mean = self->found.count == 0;
   dmd_driven_search search = {.lags = lags,
                               .about_mean = about_mean,
                               .negligible = dmd_negligible_level(series) / series->singular_values[0]};
@@ -258,19 +267,11 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
                         const dmd_record* record, dmd_lines lines, size_t lags, dmd_structure* found) {
   const double unit = series->singular_values[0];
   const size_t rows = series->coordinates.rows;
-  builder self = {*record, dmd_transpose(scope, series->coordinates), {.clock = record->clock}};
-  self.rest.values = dmd_copy(scope, record->values);
-
-  dmd_scale(self.all, 1 / unit);
-  const size_t most_lines = lines.exponents.count * dmd_min(record->clock.run_count, record->values.columns);
-  self.found.modes = DMD_NEW(scope, dmd_found_mode, most_lines);
-  const bool about_mean = add_lines(scope, &self, &lines);
-  self.rest.clock.taken =
-      fmin(1 - dmd_freedom_after(record, lines.exponents) / (double)record->clock.steps, 1) * !about_mean;
+  builder self = builder_of(scope, series, record, &lines);
   const bool is_complete =
       lines.exact && dmd_norm(self.rest.values) < fmax(10 * record->floor, record->negligible);
   const dmd_driven driven =
-      is_complete ? (dmd_driven){0} : find_driven(scope, series, settings, &self, about_mean, lags);
+      is_complete || lines.is_curve ? (dmd_driven){0} : find_driven(scope, series, settings, &self, lags);
   dmd_found_mode* modes = DMD_NEW(scope, dmd_found_mode, self.found.count + driven.exponents.count + 1);
   for (size_t i = 0; i < self.found.count; i++) {
     modes[i] = self.found.modes[i];
@@ -362,7 +363,7 @@ dmd_structure dmd_identify(dmd_scope* scope, const dmd_series* series, const dmd
   lines = lines.exact ? lines : dmd_find_lines(scope, &record, lines.exponents);
   dmd_structure found = {0};
   const dmd_delays delays = build(scope, series, settings, &record, lines, 0, &found);
-  if (settings->rank > 0 && !lines.exact && lacks_a_partner(&found, lines.exponents)) {
+  if (settings->rank > 0 && !lines.exact && !lines.is_curve && lacks_a_partner(&found, lines.exponents)) {
     const dmd_structure whole = found;
     build(scope, series, settings, &record, dmd_refit_lines(scope, &record, kept_lines(scope, &whole)), 0,
           &found);

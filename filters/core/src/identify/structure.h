@@ -16,6 +16,7 @@ typedef struct dmd_found_mode {
   double drift;            // how far the rate moves between parts of the record, in its own deviations
   double process_variance; // what noise adds to the coefficient in one step
   double error_variance;   // of a coefficient, apart from what the rate's error adds
+  bool drifts;             // by more than chance gives
   double energy;
   double complex* gains; // from each input of a forcing to the next coefficient; NULL = none
 } dmd_found_mode;

@@ -1,5 +1,6 @@
 #include "identify/subspace.h"
 
+#include "identify/periodogram.h"
 #include "identify/significance.h"
 #include "support/decompose.h"
 #include "support/triangular.h"
@@ -137,7 +138,7 @@ static filter_bank choose_bank(dmd_scope* scope, const dmd_clock* clock, dmd_mat
   dmd_gemm(1, past, 'T', next, 'N', 0, dmd_block(gram, 0, past.columns, past.columns, channels));
   dmd_assign(dmd_block(gram, past.columns, channels, past.columns, channels),
              noisy_gram(scope, next, least_noise));
-  const double count = (double)past.rows;
+  const double count = (double)past.rows / dmd_unsteadiness(values);
   filter_bank best = {least_lags, 0, widest.ratio};
   double least = INFINITY;
   for (size_t lags = least_lags; lags <= widest.lags; lags += 1 + lags / 4) {
@@ -180,6 +181,7 @@ typedef struct analysis {
   dmd_matrix past_root;     // of the past's Gram matrix
   dmd_matrix error_weights; // whiten what the past leaves of the future
   dmd_svd svd;
+  double unsteadiness;
 } analysis;
 
 // Of a correlation with so many times the usual variance, against the edge of what noise gives in the rows
@@ -190,8 +192,8 @@ static double surprise_of(const analysis* self, size_t index, double inflation) 
   const double pasts = (double)(self->svd.vt.columns - index);
   const dmd_squares explained = {pow(fmax(self->svd.values[index] - taken, 0), 2) / inflation,
                                  dmd_noise_edge(futures, pasts)};
-  const dmd_squares rest = {1,
-                            (double)self->past.rows * (1 - taken) - (double)self->past.columns - futures + 1};
+  const dmd_squares rest = {1, (double)self->past.rows / self->unsteadiness * (1 - taken) -
+                                   (double)self->past.columns - futures + 1};
   return dmd_surprise(explained, rest);
 }
 
@@ -250,6 +252,8 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   dmd_subspace found = {.usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, 1), .lags = bank.lags};
   const dmd_matrix features = features_of(scope, clock, values, bank, false);
   const bool* usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, bank.lags);
+  const dmd_matrix combinations = dmd_zeros(scope, features.columns, features.columns);
+  const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix past = dmd_usable_rows(scope, features, usable, 0);
   const dmd_matrix future = dmd_usable_rows(scope, features_of(scope, clock, values, bank, true), usable, 0);
   found.features = features.columns;
@@ -261,7 +265,12 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   dmd_solve_upper(past_root, 'T', predicted);
   const dmd_matrix errors = noisy_gram(scope, future, least_noise);
   dmd_gemm(-1, predicted, 'T', predicted, 'N', 1, errors);
-  analysis self = {clock, past, future, past_root, .error_weights = error_weights_of(scope, errors, bank)};
+  analysis self = {clock,
+                   past,
+                   future,
+                   past_root,
+                   .error_weights = error_weights_of(scope, errors, bank),
+                   .unsteadiness = dmd_unsteadiness(values)};
   self.svd = dmd_singular_decomposition(scope, dmd_product(scope, self.error_weights, 'T', predicted, 'T'));
   const bool is_chosen = order == 0;
   order = is_chosen ? count_correlations(scope, &self, bank.lags)
@@ -278,13 +287,10 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   if (found.is_sparse) {
     self.svd = dmd_singular_decomposition(scope, dmd_product(scope, self.error_weights, 'T', predicted, 'T'));
   }
-  // The next correlation is above the mean of what noise gives.
-  if (is_chosen && !found.is_sparse && order < dmd_min(self.svd.count, DMD_FEW_CAUSES) &&
-      surprise_of(&self, order, 1) > 1) {
-    found.spare = dmd_min(self.svd.count - order, 2);
-  }
-  const dmd_matrix combinations = dmd_transpose(scope, dmd_rows(self.svd.vt, 0, order + found.spare));
+  found.is_full = order == self.svd.count || surprise_of(&self, order, 1) < 1;
+  dmd_assign(combinations, dmd_transpose(scope, self.svd.vt));
   dmd_solve_upper(past_root, 'N', combinations);
-  found.states = dmd_columns(dmd_product(scope, features, 'N', combinations, 'N'), 0, order);
+  dmd_scratch_rewind(scope, mark);
+  found.states = dmd_product(scope, features, 'N', dmd_columns(combinations, 0, order), 'N');
   return found;
 }

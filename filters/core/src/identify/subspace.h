@@ -7,7 +7,7 @@
 
 typedef struct dmd_subspace {
   dmd_matrix states; // steps x order, each from its own step and those before
-  size_t spare;      // columns after those: states that are not shown, but may be there
+  bool is_full;      // no further correlation is above the mean of what noise gives
   bool* usable;      // the step's state has its whole past, and the next step follows it
   size_t lags;
   size_t features; // functions of the past that the states were chosen from

@@ -105,6 +105,27 @@ DMD_VECTORIZED static void convolve(const double* taps, size_t order, const doub
   }
 }
 
+// A step after a longer lapse is predicted worse. This is by how much if the colour had its first lag alone,
+// with a product of 1 over the steps. NULL if they are even.
+static const double* weights_of_steps(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter) {
+  const double kept = -DMD_AT(filter, 1, 1) / DMD_AT(filter, 0, 1);
+  if (clock->is_even || kept <= 0) {
+    return NULL;
+  }
+  double* weights = DMD_NEW(scope, double, clock->steps);
+  double logarithms = 0;
+  for (size_t k = 0; k < clock->stretch_count; k++) {
+    weights[clock->stretch_starts[k]] = 1;
+    for (size_t j = clock->stretch_starts[k] + 1; j < clock->stretch_starts[k + 1]; j++) {
+      const double lost = 2 * kept * (kept - pow(kept, clock->lapses[j] / clock->mean_lapse));
+      weights[j] = 1 / sqrt(fmax(1 + lost / (1 - kept * kept), 0.25));
+      logarithms += log(weights[j]);
+    }
+  }
+  dmd_scale(dmd_matrix_view(weights, clock->steps, 1), exp(-logarithms / (double)clock->steps));
+  return weights;
+}
+
 void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter,
                         dmd_matrix values) {
   if (filter.columns == 0) {
@@ -112,6 +133,7 @@ void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregres
   }
   const size_t order = filter.columns - 1;
   const dmd_mark mark = dmd_scratch_mark(scope);
+  const double* weights = weights_of_steps(scope, clock, filter);
   const dmd_matrix raw = dmd_rows(dmd_zeros(scope, values.rows + SIDE_BY_SIDE, 1), 0, values.rows);
   for (size_t c = 0; c < values.columns; c++) {
     dmd_assign(raw, dmd_columns(values, c, 1));
@@ -122,6 +144,9 @@ void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregres
         DMD_AT(values, first + known, c) =
             cblas_ddot((int)known + 1, &DMD_AT(filter, 0, known), 1, raw.data + first, -1);
       }
+    }
+    for (size_t j = 0; j < values.rows && weights != NULL; j++) {
+      DMD_AT(values, j, c) *= weights[j];
     }
   }
   dmd_scratch_rewind(scope, mark);

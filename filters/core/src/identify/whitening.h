@@ -13,7 +13,7 @@ typedef dmd_matrix dmd_autoregression;
 dmd_autoregression dmd_fit_autoregression(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
                                           size_t most_lags, double least_gain);
 
-// In place. It counts lags in steps, whatever their times.
+// In place. It counts lags in steps, and weighs each step by its lapse.
 void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter,
                         dmd_matrix values);
 

@@ -39,7 +39,7 @@ void dmd_warn_of_change(dmd_scope* scope, const dmd_model* model, size_t step) {
     dmd_warn(
         scope,
         "The dynamics change during the record, most of all near time %g (step %zu of %zu). The modes with a "
-        "Drift above 4 are averages, or stand in for that change together. Windowed DMD follows them in "
+        "high Drift are averages, or stand in for that change together. Windowed DMD follows them in "
         "time.",
         model->stamps[step], step, model->step_count);
   }

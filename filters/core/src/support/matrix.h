@@ -45,6 +45,10 @@ dmd_matrix dmd_matrix_view(double* data, size_t rows, size_t columns);
 dmd_matrix dmd_block(dmd_matrix a, size_t first_row, size_t rows, size_t first_column, size_t columns);
 dmd_matrix dmd_rows(dmd_matrix a, size_t first, size_t count);
 dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count);
+// A block on the diagonal.
+static inline dmd_matrix dmd_square(dmd_matrix a, size_t first, size_t count) {
+  return dmd_block(a, first, count, first, count);
+}
 dmd_matrix dmd_zeros(dmd_scope* scope, size_t rows, size_t columns);
 dmd_matrix dmd_identity(dmd_scope* scope, size_t size);
 dmd_matrix dmd_copy(dmd_scope* scope, dmd_matrix a);

@@ -68,7 +68,7 @@ static dmd_model* merge_modes(dmd_scope* scope, fitting* self, const dmd_series*
 // If a few miss little more, they give the rate as well, and the same one every time.
 static dmd_model* model_of_window(dmd_scope* scope, fitting* self, const dmd_series* series) {
   // The mean and its drift, two pairs for the mode, and its first harmonic.
-  enum { STEPS_PER_STATE = 5, FEW_STATES = 9, PLAIN_DRIFT = 4 };
+  enum { STEPS_PER_STATE = 5, FEW_STATES = 9 };
   const double most_missed = 0.01; // of the fluctuation's energy
   const dmd_structure full = dmd_identify(scope, series, self->settings);
   dmd_model* model = merge_modes(scope, self, series, &full);
@@ -76,7 +76,7 @@ static dmd_model* model_of_window(dmd_scope* scope, fitting* self, const dmd_ser
   const size_t few = dmd_max(full.clock.steps / STEPS_PER_STATE, FEW_STATES);
   bool changes = model != self->found;
   for (size_t i = 0; i < full.count; i++) {
-    changes = changes || full.modes[i].drift > PLAIN_DRIFT;
+    changes = changes || full.modes[i].drifts;
   }
   if (!changes || settings.rank > 0 || full.rank <= few) {
     return model;
