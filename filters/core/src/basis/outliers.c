@@ -220,11 +220,19 @@ static wild_steps find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_rece
   return (wild_steps){wild, rule.cases > 0, spikes.predictor};
 }
 
-static void factor_again(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+// Their verdict rested on values that may be wild. Returns whether there were any.
+static bool readmit_sparse_steps(dmd_sketch* sketch) {
+  bool any = false;
   for (size_t j = 0; j < sketch->solve.judged && sketch->solve.verdicts != NULL; j++) {
     unsigned char* verdict = &sketch->solve.verdicts[j];
+    any = any || *verdict == DMD_STEP_SPARSE;
     *verdict = *verdict == DMD_STEP_SPARSE ? DMD_STEP_USED : *verdict;
   }
+  return any;
+}
+
+static void factor_again(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+  readmit_sparse_steps(sketch);
   dmd_survey_store(scope, sketch);
   dmd_factor_with_gaps(scope, sketch, steps, false);
 }
@@ -250,7 +258,9 @@ static void clean_many_rows(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_ste
       !factored || (sketch->store.snapshots > 2 &&
                     (found.any_outlier || dmd_ranks_any(scope, sketch->past.wild.count > 0) ||
                      dmd_may_have_wild_values(scope, sketch, &found.predictor)));
-  if ((suspect && dmd_hide_wild_values(scope, sketch)) || !factored) {
+  // A step that is not searched would bring its wild values back with it.
+  const bool readmitted = suspect && readmit_sparse_steps(sketch);
+  if ((suspect && dmd_hide_wild_values(scope, sketch)) || !factored || readmitted) {
     factor_again(scope, sketch, steps);
     found = find_wild_steps(scope, sketch, steps);
   }
