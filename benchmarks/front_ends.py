@@ -71,7 +71,6 @@ def plugins() -> None:
     folders = {"compiled": str(harness.BUILD / "bin" / "plugins"), "Python": str(PYTHON_DIR)}
     paths = {f"{values:,} x {steps:,}": series(values, steps) for values, steps in (*MESH_SIZES, (1000, 50))}
     paths["Cell vectors on 125,000 hexahedra x 100"] = harness.hexahedra(50, 100, False)
-    paths["1,000 blocks of 50 x 50"] = linear_dmd.small_blocks(1000, 50, 50)
     for index, (title, path) in enumerate(paths.items()):
         sides = {name: (folder, path) for name, folder in folders.items()}
         compiled, python = compare(title, dict(sides), run=with_plugin).values()

@@ -1,7 +1,7 @@
 """What DMD costs inside the example solver: /usr/bin/python3 benchmarks/in_situ.py [slowdown] [streaming]
 
 Needs scripts/build -DDMD_BUILD_CATALYST_EXAMPLE=ON. The solver times itself and Catalyst at each snapshot.
-Every side pays for sampling the lattice and for Catalyst's own work.
+Every side but "off" pays for sampling the lattice and for Catalyst's own work.
 """
 import os
 import re

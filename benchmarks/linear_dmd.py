@@ -117,7 +117,7 @@ def peers() -> None:
         }
         if importlib.util.find_spec("pydmd") is not None:
             sides["PyDMD"] = ("pydmd", path)
-        figures = compare(f"{points:,} x {steps:,}, Rank {RANK}", sides, repeats=2)
+        figures = compare(f"{points:,} x {steps:,}, Rank {RANK}", sides, min(harness.REPEATS, 2))
         beyond = {label: each["seconds"] - figures["reading"]["seconds"] for label, each in figures.items()}
         verdict("beyond reading, over the SVD's", beyond["DynamicModes"] / beyond["numpy, thin SVD"], 1 / 12)
         change = figures["DynamicModes"]
