@@ -22,6 +22,7 @@ dmd_series dmd_series_cut(dmd_scope* scope, const dmd_series* series, size_t fir
   DMD_REQUIRE(scope, own.norms[0] > 0, DMD_BAD_INPUT,
               "The data does not change from time %g to %g. Use steps in which it does.",
               cut.timeline.stamps[0], cut.timeline.stamps[count - 1]);
+  dmd_arena_free(&scope->scratch, columns.data);
   cut.coordinates = own.rows;
   cut.singular_values = own.norms;
   cut.first_array = dmd_product(scope, series->first_array, 'N', own.axes, 'N');

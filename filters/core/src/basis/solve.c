@@ -54,6 +54,12 @@ static dmd_recent_steps prepare_window(dmd_scope* scope, dmd_basis* basis) {
     }
     dmd_sketch_prepare(scope, sketch, dmd_basis_steps(basis), basis->settings.keep_outliers);
     dmd_sketch_mark_steps(sketch, window);
+    // The factor has all of it, unless more snapshots are to come.
+    if (basis->appended == basis->settings.expected_steps) {
+      dmd_arena_free(&sketch->memory, sketch->gram.data);
+      sketch->gram = (dmd_matrix){0};
+      sketch->gram_columns = 0;
+    }
   }
   return window;
 }
