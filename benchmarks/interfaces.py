@@ -108,6 +108,8 @@ def in_the_gui(path: str, name: str, properties: dict[str, Any]) -> float:
 
 def tabulate(title: str, cell: Callable[[str, str, str, dict[str, Any]], list[float]]) -> None:
     paths = [harness.series(*size) for size in SIZES]
+    for path in paths:
+        measure("reading", path)  # into the page cache
     print(f"\n{title}\n| | " + " | ".join(f"{points:,} × {steps}" for points, steps in SIZES) + " |")
     for label, method in METHODS.items():
         cells = (", ".join(f"{seconds:.2f}" for seconds in cell(path, *method)) for path in paths)
