@@ -243,8 +243,9 @@ static dmd_matrix free_curvature(dmd_scope* scope, const point* at, const bool* 
   return curvature;
 }
 
-// Pins the gains of the observed modes, unless a step in them promises more than Akaike's price twice over.
-static bool* pin_gains(dmd_scope* scope, const point* at, size_t observed) {
+// Pins the gains of the observed modes, unless a step in them promises to lower the cost by more than
+// `price`.
+static bool* pin_gains(dmd_scope* scope, const point* at, size_t observed, double price) {
   const size_t order = at->starts.rows;
   bool* pinned = DMD_NEW(scope, bool, 2 * order);
   const dmd_matrix inverse =
@@ -252,7 +253,8 @@ static bool* pin_gains(dmd_scope* scope, const point* at, size_t observed) {
   const dmd_matrix shifts = dmd_product(scope, inverse, 'N', at->descent, 'N');
   for (size_t i = 0, s = order; i < observed; s += 1 + at->exponents.at[i++].paired) {
     // Noise in the measurement can only lower a gain.
-    pinned[s] = pinned[s + at->exponents.at[i].paired] = shifts.data[s] > -sqrt(2 * DMD_AT(inverse, s, s));
+    pinned[s] = pinned[s + at->exponents.at[i].paired] =
+        shifts.data[s] > -sqrt(price * DMD_AT(inverse, s, s));
   }
   return pinned;
 }
@@ -275,7 +277,9 @@ dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
   if (!isfinite(best.cost)) {
     return (dmd_matrix){0};
   }
-  const bool* pinned = pin_gains(scope, &best, observed);
+  // A gain must earn Akaike's price to move. The rate is in doubt by it already if it leans that way.
+  const bool* pinned = pin_gains(scope, &best, observed, 2);
+  const bool* certain = pin_gains(scope, &best, observed, 0);
   double damping = 1e-4;
   for (int turn = 1; turn < passes; turn++) {
     dmd_progress(scope, DMD_SEARCHING);
@@ -294,7 +298,7 @@ dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
   predictor->gains = boosted(scope, predictor->gains, &best);
   predictor->starts = best.starts;
   const dmd_matrix covariance = dmd_block(
-      dmd_solve_damped(scope, free_curvature(scope, &best, pinned), 0, dmd_identity(scope, 2 * order)), 0,
+      dmd_solve_damped(scope, free_curvature(scope, &best, certain), 0, dmd_identity(scope, 2 * order)), 0,
       order, 0, order);
   // Where the noise is not alike at all steps, the scores scatter more than the curvature says (White 1982).
   for (size_t i = 0, s = 0; i < best.exponents.count; s += 1 + best.exponents.at[i++].paired) {

@@ -1,6 +1,7 @@
 #include "support/matrix.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -91,6 +92,14 @@ void dmd_scale(dmd_matrix a, double factor) {
 double dmd_norm(dmd_matrix a) {
   if (a.rows == 1) {
     return cblas_dnrm2((int)a.columns, a.data, (int)a.stride);
+  }
+  // Plain squares are several times faster, and right unless they leave the range of doubles.
+  double squares = 0;
+  for (size_t j = 0; j < a.columns; j++) {
+    squares += cblas_ddot((int)a.rows, &DMD_AT(a, 0, j), 1, &DMD_AT(a, 0, j), 1);
+  }
+  if (isnormal(squares * DBL_EPSILON)) {
+    return sqrt(squares);
   }
   double norm = 0;
   for (size_t j = 0; j < a.columns; j++) {
