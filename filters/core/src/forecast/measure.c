@@ -184,11 +184,10 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   const double inner_square = dmd_mean_square(&seen, lead->shares);
   const double outer_square = outer.inside + outer.outside;
   self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
-  // Forecasts a lead apart do not share their error. The fitted steps count as far as they were right.
-  const double all = (double)self->model->step_count;
-  const double held_out = (double)self->held_out_steps / all;
-  const double independent = fmax(all / lead->steps, dmd_independent_errors(scope, inner.values)) *
-                             (held_out + (1 - held_out) / pow(self->optimism, 2));
+  // The fitted steps count as far as they were right.
+  const double held_out = (double)self->held_out_steps / (double)self->model->step_count;
+  const double independent =
+      dmd_independent_errors(scope, inner.values) * (held_out + (1 - held_out) / pow(self->optimism, 2));
   // Few forecasts reach the longest leads, and they can be lucky.
   const double mean_square = fmax(lead[-1].mean_square * (steps > 1),
                                   self->optimism * inner_square * student_factor(independent - 1));
