@@ -77,8 +77,7 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
 dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values) {
   enum { PASSES = 8, SAMPLE = 128 };
   // Every so many directions tell it as well as all.
-  const size_t skip = dmd_max(values.columns / SAMPLE, 1);
-  values = (dmd_matrix){values.data, values.rows, values.columns / skip, values.stride * skip};
+  values = dmd_every_column(values, dmd_max(values.columns / SAMPLE, 1));
   const dmd_clock* clock = &record->clock;
   dmd_autoregression colour = dmd_fit_autoregression(scope, clock, values, 1, 0);
   double* norms = DMD_NEW(scope, double, values.columns);

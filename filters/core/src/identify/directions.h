@@ -22,8 +22,8 @@ typedef struct dmd_record {
   dmd_clock clock;
   dmd_matrix values;
   dmd_matrix whole;  // all directions, if they are many for the steps; otherwise no columns
-  double spread;     // how far the singular values of white noise would reach above their median
   size_t crowd;      // how many of them stand out from white noise
+  double spread;     // how far the singular values of white noise would reach above their median
   size_t rank;       // that the settings ask for, or 0
   size_t standing;   // leading channels that stand out from the background of all the others
   size_t unseen;     // directions that noise would have filled, and that hold nothing

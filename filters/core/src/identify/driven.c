@@ -103,7 +103,7 @@ static dmd_matrix covariance_of(dmd_scope* scope, const dmd_driven_fit* self, dm
     const double complex slope = lapse * cexp(modes.at[i].rate * lapse);
     variance /= dmd_squared_magnitude(slope);
     square /= slope * slope;
-    const dmd_matrix own = dmd_block(covariance, a, b - a + 1, a, b - a + 1);
+    const dmd_matrix own = dmd_square(covariance, a, b - a + 1);
     const double missing =
         fmax(1 - (DMD_AT(covariance, a, a) + (b > a) * DMD_AT(covariance, b, b)) / variance, 0);
     DMD_AT(own, 0, 0) += missing * (b > a ? (variance + creal(square)) / 2 : variance);

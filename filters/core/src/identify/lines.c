@@ -168,6 +168,9 @@ dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
 // directions than a polynomial would.
 static bool is_a_curve(const dmd_record* record) {
   const dmd_matrix values = record->values;
+  if (record->unseen == 0 || record->clock.usual_length <= 4 * values.columns) {
+    return false;
+  }
   for (size_t c = 0; c < values.columns; c++) {
     size_t crossings = 0;
     for (size_t j = 1; j < values.rows; j++) {
@@ -177,7 +180,7 @@ static bool is_a_curve(const dmd_record* record) {
       return false;
     }
   }
-  return record->unseen > 0 && record->clock.usual_length > 4 * values.columns;
+  return true;
 }
 
 dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds) {

@@ -263,10 +263,11 @@ dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd
                            dmd_cmatrix shape, dmd_matrix gains) {
   const size_t order = predictor->gains.rows;
   const size_t size = 1 + exponent.paired;
-  dmd_predictor more = {
-      dmd_copy_exponents(scope, predictor->exponents, 1), dmd_zeros(scope, shape.rows, order + size),
-      dmd_zeros(scope, order + size, shape.rows), dmd_zeros(scope, order + size, predictor->starts.columns)};
-  more.exponents.at[more.exponents.count++] = exponent;
+  const dmd_predictor added = {{&exponent, 1},
+                               dmd_zeros(scope, shape.rows, size),
+                               gains,
+                               dmd_zeros(scope, size, predictor->starts.columns)};
+  const dmd_predictor more = dmd_joined(scope, *predictor, added);
   // The old states follow the new mode as Re(response z), for response = (λ - Λ)^-1 λ gains shape.
   const double complex value = dmd_power(exponent, 1);
   const dmd_cmatrix distances = dmd_czeros(scope, order, order);
@@ -287,14 +288,10 @@ dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd
   }
   const dmd_cmatrix whole = dmd_ccopy(scope, shape);
   dmd_cgemm(1, dmd_complex(scope, predictor->shapes), 'N', response, 'N', 1, whole);
-  dmd_assign(dmd_columns(more.shapes, 0, order), predictor->shapes);
   for (size_t c = 0; c < shape.rows; c++) {
     DMD_AT(more.shapes, c, order + size - 1) = -cimag(whole.data[c]);
     DMD_AT(more.shapes, c, order) = creal(whole.data[c]);
   }
-  dmd_assign(dmd_rows(more.gains, 0, order), predictor->gains);
   dmd_gemm(-1, follows, 'N', gains, 'N', 1, dmd_rows(more.gains, 0, order));
-  dmd_assign(dmd_rows(more.gains, order, size), gains);
-  dmd_assign(dmd_rows(more.starts, 0, order), predictor->starts);
   return more;
 }

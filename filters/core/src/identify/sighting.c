@@ -270,8 +270,10 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   }
   sighting->wanders = !dmd_is_gain_real(self->target, sighting, gain, 1 + line.paired, dmd_line_looks(clock));
   // One colour for all shapes leaves each with peaks of its own, which only the nearest frequencies show.
-  const dmd_sighting near = sight_among(scope, self->target, self->fit, self->index, LEVEL_BLOCKS / 4);
-  if (self->target->colour.columns > 0 && near.level > sighting->level && near.freedom > 2) {
+  const dmd_sighting near = self->target->colour.columns > 0
+                                ? sight_among(scope, self->target, self->fit, self->index, LEVEL_BLOCKS / 4)
+                                : *sighting;
+  if (near.level > sighting->level && near.freedom > 2) {
     sighting->total += near.level - sighting->level;
     sighting->level = near.level;
     sighting->freedom = near.freedom;

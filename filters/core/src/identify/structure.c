@@ -90,8 +90,9 @@ static builder builder_of(dmd_scope* scope, const dmd_series* series, const dmd_
                                  dmd_project_lines(scope, clock, lines, self.all)};
   const dmd_matrix left = dmd_copy(scope, self.rest.values);
   dmd_add_exponentials(scope, clock, &fits[0], -1, left);
+  const double norm_left = fmax(dmd_norm(left), 10 * record->floor);
   for (size_t i = 0; i < exponents.count; i++) {
-    add_line(scope, &self, fits, i, fmax(dmd_norm(left), 10 * record->floor));
+    add_line(scope, &self, fits, i, norm_left);
   }
   return self;
 }
@@ -282,8 +283,8 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   add_driven(scope, &self, &driven, first);
   *found = self.found;
   found->covariance = dmd_zeros(scope, first + order + 1, first + order + 1);
-  dmd_assign(dmd_block(found->covariance, 0, first, 0, first), lines.covariance);
-  dmd_assign(dmd_block(found->covariance, first, order, first, order), driven.covariance);
+  dmd_assign(dmd_square(found->covariance, 0, first), lines.covariance);
+  dmd_assign(dmd_square(found->covariance, first, order), driven.covariance);
   sort_by_energy(found, rows);
   if (!is_complete) {
     dmd_measure_drift(scope, found, series->coordinates, self.all);

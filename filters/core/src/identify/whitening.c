@@ -56,7 +56,7 @@ dmd_autoregression dmd_fit_autoregression(dmd_scope* scope, const dmd_clock* clo
   double* variances = DMD_NEW(scope, double, most_lags + 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t skip = dmd_min(values.rows * values.columns / MOST_VALUES + 1, values.columns);
-  const dmd_matrix sample = {values.data, values.rows, values.columns / skip, values.stride * skip};
+  const dmd_matrix sample = dmd_every_column(values, skip);
   const dmd_matrix forward = dmd_copy(scope, sample);
   const dmd_matrix backward = dmd_copy(scope, sample);
   size_t best = 0;

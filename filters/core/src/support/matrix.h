@@ -49,6 +49,10 @@ dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count);
 static inline dmd_matrix dmd_square(dmd_matrix a, size_t first, size_t count) {
   return dmd_block(a, first, count, first, count);
 }
+// One column in each `skip`.
+static inline dmd_matrix dmd_every_column(dmd_matrix a, size_t skip) {
+  return (dmd_matrix){a.data, a.rows, a.columns / skip, a.stride * skip};
+}
 dmd_matrix dmd_zeros(dmd_scope* scope, size_t rows, size_t columns);
 dmd_matrix dmd_identity(dmd_scope* scope, size_t size);
 dmd_matrix dmd_copy(dmd_scope* scope, dmd_matrix a);
