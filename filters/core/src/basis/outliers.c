@@ -193,7 +193,7 @@ static dmd_matrix judged_steps(dmd_scope* scope, const dmd_sketch* sketch) {
 typedef struct wild_steps {
   bool* wild;
   bool any_outlier; // even one that is spared, as a start is
-  dmd_predictor predictor;
+  dmd_kriging predictor;
 } wild_steps;
 
 static wild_steps find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {

@@ -17,7 +17,7 @@ static double share_beside(dmd_matrix errors, size_t i, size_t j, size_t compone
 }
 
 // Counts the errors of predicting each value from its neighbours in time.
-static void count_spikes(dmd_scope* scope, const dmd_predictor* predictor, dmd_matrix rows, size_t components,
+static void count_spikes(dmd_scope* scope, const dmd_kriging* predictor, dmd_matrix rows, size_t components,
                          double fluctuation, dmd_census* census) {
   const size_t reach = dmd_min(predictor->reach, (rows.columns + 1) / 4);
   const dmd_stencil stencil = dmd_stencil_for(predictor, dmd_neighbours_within(reach), DMD_MOST_NEIGHBOURS);
@@ -60,7 +60,7 @@ static void count_spikes(dmd_scope* scope, const dmd_predictor* predictor, dmd_m
 
 // Wild values that are common show in a few tiles. Rare ones matter only if they show in their step, or are
 // the extremes of the array.
-bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_predictor* predictor) {
+bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_kriging* predictor) {
   enum { TILE_STRIDE = 101, FAR = 100 };
   const dmd_store* store = &sketch->store;
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));

@@ -21,7 +21,7 @@ typedef struct search {
   bool* suspects;
   size_t* centres; // steps to fit the predictor on
   size_t centre_count;
-  dmd_predictor predictor;
+  dmd_kriging predictor;
   dmd_stencil whole; // on all neighbours
   double* error;     // of one step
   double* sizes;     // the norms of the errors
@@ -352,7 +352,7 @@ dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missi
     if (changed == 0 || pass >= 2) {
       mend_suspects(&self);
       self.predictor =
-          dmd_fit_predictor(scope, self.mended, self.centres, self.centre_count, reach, self.least_noise);
+          dmd_fit_kriging(scope, self.mended, self.centres, self.centre_count, reach, self.least_noise);
       fitted++;
     }
   }

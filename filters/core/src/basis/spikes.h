@@ -3,15 +3,15 @@
 #ifndef DMD_BASIS_SPIKES_H
 #define DMD_BASIS_SPIKES_H
 
+#include "basis/kriging.h"
 #include "basis/outlier_rule.h"
-#include "basis/predictor.h"
 
 // The cluster of a step that leaves a trace.
 #define DMD_LASTING SIZE_MAX
 
 typedef struct dmd_spikes {
   dmd_misfits misfits; // in order; a column is a step
-  dmd_predictor predictor;
+  dmd_kriging predictor;
 } dmd_spikes;
 
 // Fewer steps in a row than this are not judged.

@@ -45,17 +45,22 @@ dmd_context dmd_quiet_context(const dmd_scope* scope) {
   return (dmd_context){.threads = scope->threads, .user = scope->context, .progress = is_wanted};
 }
 
+void dmd_try_fit(dmd_scope* scope, dmd_body* fit, void* arguments, dmd_model** owner) {
+  dmd_context quiet = dmd_quiet_context(scope);
+  const dmd_status status = dmd_run(&quiet, fit, arguments);
+  if (status != DMD_OK) {
+    dmd_model_destroy(*owner);
+    *owner = NULL;
+  }
+  DMD_REQUIRE(scope, status != DMD_ABORTED && status != DMD_NO_MEMORY, status, "%s", quiet.message);
+}
+
 static void try_earlier(dmd_scope* scope, size_t task, void* arguments) {
   (void)task;
   dmd_holdout* self = arguments;
-  dmd_context quiet = dmd_quiet_context(scope);
-  const dmd_status status =
-      self->held_out_steps >= FEWEST_HELD_OUT ? dmd_run(&quiet, fit_earlier, self) : DMD_OK;
-  if (status != DMD_OK) {
-    dmd_model_destroy(self->earlier);
-    self->earlier = NULL;
+  if (self->held_out_steps >= FEWEST_HELD_OUT) {
+    dmd_try_fit(scope, fit_earlier, self, &self->earlier);
   }
-  DMD_REQUIRE(scope, status != DMD_ABORTED && status != DMD_NO_MEMORY, status, "%s", quiet.message);
 }
 
 // A fit holds about ten copies of the coordinates, which may be no small thing beside the snapshots.

@@ -24,6 +24,10 @@ typedef struct dmd_holdout {
 dmd_matrix dmd_fit_part(dmd_scope* scope, const dmd_series* series, size_t first, size_t count,
                         const dmd_fitter* fitter, dmd_model** owner);
 
+// Runs a fit quietly. If it fails, the model in `owner` is destroyed, and only an abort or a lack of memory
+// is passed on.
+void dmd_try_fit(dmd_scope* scope, dmd_body* fit, void* arguments, dmd_model** owner);
+
 // Before the first fit, on the steps that a model of low order would leave.
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series);
 

@@ -70,10 +70,8 @@ static void fit_part(dmd_scope* scope, void* arguments) {
 // In the series's coordinates. No rows if those steps are too few or too plain to fit.
 static dmd_late_map fit_map(dmd_scope* scope, const trial* self, size_t last_step) {
   map_call call = {.of = self, .last_step = last_step, .arena = &scope->scratch};
-  dmd_context quiet = dmd_quiet_context(scope);
-  const dmd_status status = dmd_run(&quiet, fit_part, &call);
+  dmd_try_fit(scope, fit_part, &call, &call.part);
   dmd_model_destroy(call.part);
-  DMD_REQUIRE(scope, status != DMD_ABORTED && status != DMD_NO_MEMORY, status, "%s", quiet.message);
   return call.map;
 }
 

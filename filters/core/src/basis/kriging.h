@@ -1,7 +1,7 @@
 // Predicting a step from whichever of its neighbours in time can be trusted, with the same weights for all
 // rows (ordinary kriging).
-#ifndef DMD_BASIS_PREDICTOR_H
-#define DMD_BASIS_PREDICTOR_H
+#ifndef DMD_BASIS_KRIGING_H
+#define DMD_BASIS_KRIGING_H
 
 #include "support/matrix.h"
 
@@ -20,17 +20,17 @@ static inline ptrdiff_t dmd_neighbour_lag(size_t bit) {
 }
 
 // The mean products of a step's differences from its neighbours.
-typedef struct dmd_predictor {
+typedef struct dmd_kriging {
   size_t reach;
   double products[DMD_MOST_NEIGHBOURS][DMD_MOST_NEIGHBOURS];
-} dmd_predictor;
+} dmd_kriging;
 
 // From the steps that `centres` lists, each of which has all its neighbours within the reach. They
 // are taken to have white noise of that norm on top.
-dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
-                                size_t reach, double noise);
+dmd_kriging dmd_fit_kriging(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
+                            size_t reach, double noise);
 
-dmd_predictor dmd_random_walk(size_t reach);
+dmd_kriging dmd_random_walk(size_t reach);
 
 // The error of step j is the sum of weights[k] (x[j] - x[j + lags[k]]).
 typedef struct dmd_stencil {
@@ -41,7 +41,7 @@ typedef struct dmd_stencil {
 } dmd_stencil;
 
 // The best on the nearest `most` of these neighbours.
-dmd_stencil dmd_stencil_for(const dmd_predictor* predictor, dmd_neighbours neighbours, size_t most);
+dmd_stencil dmd_stencil_for(const dmd_kriging* predictor, dmd_neighbours neighbours, size_t most);
 
 // Writes the error of step j, and returns its norm.
 double dmd_stencil_error(const dmd_stencil* stencil, dmd_matrix steps, size_t j, double* error);

@@ -1,11 +1,11 @@
-#include "basis/predictor.h"
+#include "basis/kriging.h"
 
 #include "support/vectorize.h"
 
 #include <math.h>
 
-dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
-                                size_t reach, double noise) {
+dmd_kriging dmd_fit_kriging(dmd_scope* scope, dmd_matrix steps, const size_t* centres, size_t count,
+                            size_t reach, double noise) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix differences = dmd_zeros(scope, count * steps.rows, 2 * reach);
   for (size_t bit = 0; bit < differences.columns; bit++) {
@@ -17,7 +17,7 @@ dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t
       }
     }
   }
-  dmd_predictor predictor = {.reach = reach};
+  dmd_kriging predictor = {.reach = reach};
   const dmd_matrix products = {predictor.products[0], 2 * reach, 2 * reach, DMD_MOST_NEIGHBOURS};
   dmd_add(products, 1 / (double)count, dmd_gram(scope, differences, 'T'));
   const double variance = noise * noise + 1e-12 * dmd_norm(products) + 1e-280;
@@ -30,8 +30,8 @@ dmd_predictor dmd_fit_predictor(dmd_scope* scope, dmd_matrix steps, const size_t
   return predictor;
 }
 
-dmd_predictor dmd_random_walk(size_t reach) {
-  dmd_predictor walk = {.reach = reach};
+dmd_kriging dmd_random_walk(size_t reach) {
+  dmd_kriging walk = {.reach = reach};
   for (size_t a = 0; a < 2 * reach; a++) {
     for (size_t b = a % 2; b < 2 * reach; b += 2) {
       walk.products[a][b] = fabs((double)dmd_neighbour_lag(dmd_min(a, b)));
@@ -42,7 +42,7 @@ dmd_predictor dmd_random_walk(size_t reach) {
 
 // The weights are C^-1 1 over their sum, with C = L D L^T. A call to LAPACK would cost more than the
 // arithmetic.
-dmd_stencil dmd_stencil_for(const dmd_predictor* predictor, dmd_neighbours neighbours, size_t most) {
+dmd_stencil dmd_stencil_for(const dmd_kriging* predictor, dmd_neighbours neighbours, size_t most) {
   dmd_stencil stencil = {0};
   size_t bits[DMD_MOST_NEIGHBOURS];
   double lower[DMD_MOST_NEIGHBOURS][DMD_MOST_NEIGHBOURS];
