@@ -58,25 +58,28 @@ static dmd_basis* random_basis(dmd_context* context, const stream* source, bool 
 static workflow random_workflow(void) {
   static int modes[1];
   modes[0] = integer(3);
-  const dmd_settings common = {integer(12),   integer(6),    real(2), below(4) == 0,
-                               below(4) == 0, below(4) == 0, NULL};
-  return (workflow){
-      .family = (fit_family)below(3),
-      .linear = {common, (dmd_method)integer(4), real(1)},
-      .bayesian = {.common = common,
-                   .model = (dmd_bayesian_model)integer(2),
-                   .draws = 32 + integer(20) / 2,
-                   .seed = below(9),
-                   .prior = (dmd_mode_prior)integer(2),
-                   .chains = integer(3),
-                   .burn_in = 1 + integer(5) / 2,
-                   .prior_shape = real(2),
-                   .prior_rate = real(2)},
-      .kernel = {common, (dmd_kernel)integer(3), (dmd_kernel_algorithm)integer(1), integer(5), real(3),
-                 real(0.1)},
-      .view = {real(1), real(2), real(2), below(2) == 0},
-      .reconstruction = {
-          modes, below(8) == 0, {0, real(9)}, (dmd_coefficients)integer(2), integer(1), integer(50)}};
+  const dmd_settings common = {integer(12),   integer(6),    real(2),
+                               below(4) == 0, below(4) == 0, .stable = below(4) == 0};
+  return (workflow){.family = (fit_family)below(3),
+                    .linear = {common, (dmd_method)integer(4), .sparsity = real(1)},
+                    .bayesian = {.common = common,
+                                 .model = (dmd_bayesian_model)integer(2),
+                                 .draws = 32 + integer(20) / 2,
+                                 .seed = below(9),
+                                 .prior = (dmd_mode_prior)integer(2),
+                                 .chains = integer(3),
+                                 .burn_in = 1 + integer(5) / 2,
+                                 .prior_shape = real(2),
+                                 .prior_rate = real(2)},
+                    .kernel = {common, (dmd_kernel)integer(3), (dmd_kernel_algorithm)integer(1), integer(5),
+                               real(3), .cut = real(0.1)},
+                    .view = {real(1), real(2), real(2), .continuous_plane = below(2) == 0},
+                    .reconstruction = {modes,
+                                       below(8) == 0,
+                                       {0, real(9)},
+                                       (dmd_coefficients)integer(2),
+                                       integer(1),
+                                       .forecast_steps = integer(50)}};
 }
 
 static void test_no_settings_crash(void** state) {

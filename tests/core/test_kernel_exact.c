@@ -141,7 +141,7 @@ static void check_table(runs data, double median, const error_table expected) {
         const fitted model = fit_runs(
             half_of(data, 0),
             (dmd_kernel_settings){
-                {.rank = RANKS[k], .delays = 1}, tried->kernel, tried->algorithm, 2, bandwidth, CUT});
+                {.rank = RANKS[k], .delays = 1}, tried->kernel, tried->algorithm, 2, bandwidth, .cut = CUT});
         test.errors[0] = forecast_error(model, half_of(data, 0), 1);
         test.errors[1] = forecast_error(model, half_of(data, 1), 1);
         release(model);

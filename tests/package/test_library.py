@@ -18,6 +18,14 @@ DECLARATIONS = re.sub(r"//.*", "", "".join(header.read_text() for header in HEAD
 ENUM_PREFIXES = {"Status": "", "Type": "", "Change": "", "PropertyType": "PROPERTY_"}
 
 
+def assert_in_c(claims, folder):
+    lines = [f'#include "{header}"' for header in HEADERS] + [f'_Static_assert({c}, "{c}");' for c in claims]
+    (folder / "claims.c").write_text("\n".join(lines))
+    command = [os.environ.get("CC", "cc"), "-fsyntax-only", f"-I{INCLUDE}", folder / "claims.c"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+
+
 def test_structs_and_enums_match_the_headers(tmp_path):
     claims = []
     for each in vars(library).values():
@@ -31,11 +39,16 @@ def test_structs_and_enums_match_the_headers(tmp_path):
             prefix = ENUM_PREFIXES.get(each.__name__, each.__name__.upper() + "_")
             claims += [f"DMD_{prefix}{member.name} == {member.value}" for member in each]
     assert len(claims) > 200
-    lines = [f'#include "{header}"' for header in HEADERS] + [f'_Static_assert({c}, "{c}");' for c in claims]
-    (tmp_path / "layout.c").write_text("\n".join(lines))
-    command = [os.environ.get("CC", "cc"), "-fsyntax-only", f"-I{INCLUDE}", tmp_path / "layout.c"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
+    assert_in_c(claims, tmp_path)
+
+
+def test_settings_keep_their_size(tmp_path):
+    """A new setting takes its place from the reserved room, so that built programs keep working."""
+    sizes = {"settings": 96, "basis_settings": 144, "linear_settings": 176, "bayesian_settings": 208,
+             "kernel_settings": 192, "spectral_settings": 200, "windowed_settings": 184,
+             "reconstruction_settings": 112, "view": 96}
+    assert set(sizes) == set(re.findall(r"} dmd_(\w*settings|view);", DECLARATIONS))
+    assert_in_c([f"sizeof(dmd_{name}) == {size}" for name, size in sizes.items()], tmp_path)
 
 
 def test_functions_take_as_many_arguments_as_declared():

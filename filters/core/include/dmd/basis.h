@@ -79,6 +79,7 @@ typedef struct dmd_basis_settings {
   const char* origin;
   bool keep_outliers; // do not take wild values and frames for gaps
   bool verbatim;      // for Spectral POD: keep the expected steps as they are, if the memory limit allows
+  dmd_reserved reserved;
 } dmd_basis_settings;
 
 // Copies all that it needs from the layout and the settings.

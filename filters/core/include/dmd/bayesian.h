@@ -29,6 +29,7 @@ typedef struct dmd_bayesian_settings {
   // Of the inverse gamma priors on variances, for data scaled to unit RMS. 0 = automatic.
   double prior_shape;
   double prior_rate;
+  dmd_reserved reserved;
 } dmd_bayesian_settings;
 
 // Collective.

@@ -39,6 +39,10 @@ typedef struct dmd_ranks {
   void (*broadcast)(void* user, void* bytes, size_t count, int root);
 } dmd_ranks;
 
+// The end of each struct of settings. Leave it zeros: a later setting takes its place from here, so that the
+// struct keeps its size and programs need not be built again.
+typedef uint64_t dmd_reserved[8];
+
 enum { DMD_MESSAGE_SIZE = 1024 };
 
 // What every call needs from its host. All zeros is valid. Callbacks run on the calling thread only.

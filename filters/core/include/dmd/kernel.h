@@ -28,6 +28,7 @@ typedef struct dmd_kernel_settings {
   double bandwidth;
   // Eigenvalues of the Gram matrix below this share of the largest are ignored. 0 = automatic.
   double cut;
+  dmd_reserved reserved;
 } dmd_kernel_settings;
 
 // Collective.

@@ -20,6 +20,7 @@ typedef struct dmd_linear_settings {
   dmd_settings common;
   dmd_method method;
   double sparsity; // 0 = off
+  dmd_reserved reserved;
 } dmd_linear_settings;
 
 // Collective.

@@ -23,6 +23,7 @@ typedef struct dmd_settings {
   bool unscaled;              // do not divide several arrays by their RMS fluctuations
   bool stable;                // no eigenvalue outside the unit circle; for the linear and Bayesian methods
   const dmd_forcing* forcing; // for plain and Bayesian DMD, on the times that the steps were given; or NULL
+  dmd_reserved reserved;
 } dmd_settings;
 
 DMD_API void dmd_model_destroy(dmd_model* model);
@@ -94,6 +95,7 @@ typedef struct dmd_view {
   double reference_length;
   double reference_velocity;
   bool continuous_plane;
+  dmd_reserved reserved;
 } dmd_view;
 
 // The tables that this model has, by name: "Eigenvalues", "Singular Values", "Summary" and so on.

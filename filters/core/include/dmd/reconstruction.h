@@ -26,6 +26,7 @@ typedef struct dmd_reconstruction_settings {
   dmd_coefficients coefficients;
   int run; // as the dynamics table numbers it; 0 = the first
   int forecast_steps;
+  dmd_reserved reserved;
 } dmd_reconstruction_settings;
 
 // This rank's share of one array's fields in one block of the mesh.

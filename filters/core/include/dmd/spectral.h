@@ -16,6 +16,7 @@ typedef struct dmd_spectral_settings {
   double credible_level;  // 0 = 0.95
   double shown_frequency; // the nearest is taken; 0 = the highest peak
   size_t shown_mode;      // from 1; 0 = the first
+  dmd_reserved reserved;
 } dmd_spectral_settings;
 
 // Collective. Create the basis with `verbatim`, or what it drops as noise is missing from the spectrum. The

@@ -14,6 +14,7 @@ typedef struct dmd_windowed_settings {
   size_t window_length;  // in steps; 0 = automatic
   double overlap;        // the share of a window that the next one has too, below 1
   double credible_level; // 0 = 0.95
+  dmd_reserved reserved;
 } dmd_windowed_settings;
 
 // Collective. The model has the tables "Eigenvalues", "Tracks" and "Windows". Its fields are in groups, one
