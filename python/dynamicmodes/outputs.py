@@ -13,13 +13,23 @@ from dynamicmodes import library
 from dynamicmodes.analysis import InputError
 from dynamicmodes.data import Array
 from dynamicmodes.library import On
-from dynamicmodes.sources import Series, Static, Table, converted, named_arrays, split_times
+from dynamicmodes.sources import Series, Static, Table, converted, named_arrays
 from dynamicmodes.task import Task, snake_case
+from dynamicmodes.times import counted
 
 Path = Union[str, "os.PathLike[str]"]
 FORMAT_VERSION = 1
 # The name that a bare array goes by in messages and in `fields`.
 BARE = "X"
+
+
+def of_part(reconstruction: Task, part: str) -> dict[str, Array]:
+    """By the name of the array that was fitted."""
+    arrays = [each for each in reconstruction.analysis.output(0) if each.source]
+    parts = sorted({str(each.part) for each in arrays})
+    if part not in parts:
+        raise InputError(f"part is {part!r}. This model gives {parts}.")
+    return {str(each.source): each for each in arrays if each.part == part}
 
 
 class Outputs:
@@ -108,19 +118,22 @@ class Outputs:
     def modes(self) -> Any:
         """Modes x the shape of a step, in the order of the tables. Each use makes a copy."""
         stacks = {name: self.stack(list(labels.values())) for name, labels in self.mode_parts().items()}
-        return next(iter(stacks.values())) if self.bare or self.channels else stacks
+        return next(iter(stacks.values()), self.stack([])) if self.bare or self.channels else stacks
 
     def initial_condition(self, state: Any) -> Union[Series, Table]:
         arrays = named_arrays(state) or {BARE: np.asanyarray(state)}
         if self.channels:
             return Table({name: np.atleast_1d(values) for name, values in arrays.items()})
-        steps = {
-            name: values[None] if values.shape == self.shape else values for name, values in arrays.items()
-        }
+        for name, values in arrays.items():
+            arrays[name] = values[None] if values.shape == self.shape else values
+            if arrays[name].shape[1:] != self.shape or arrays[name].ndim == 0:
+                raise InputError(
+                    f"initial_condition has the shape {values.shape}, but a step has {self.shape}."
+                )
+        # Its steps are spaced as the input's were, and in the input's unit.
         facts = self.field_data
-        return Series(
-            steps, facts["StartTime"] + facts["TimeStep"] * np.arange(len(next(iter(steps.values()))))
-        )
+        strides = np.arange(len(next(iter(arrays.values())))) / facts["Stride"]
+        return Series(arrays, (facts["StartTime"] + facts["TimeStep"] * strides) / facts.get("TimeScale", 1))
 
     def reconstruct(self, times: Any = None, part: str = "", **properties: Any) -> Any:
         """Snapshots at these times, by default the data's own and any `forecast_steps` after them.
@@ -129,21 +142,21 @@ class Outputs:
         comes back as a dict of columns, at its own times only.
         """
         sizes = (0, 0, len(self.channels)) if self.channels else (math.prod(self.shape), 0, 0)
-        task = Task("DMDReconstruction", Static(sizes, self.arrays))
+        task = Task("DMDReconstruction", Static(sizes, self.arrays), times)
         if properties.get("initial_condition") is not None:
             properties["initial_condition"] = self.initial_condition(properties["initial_condition"])
-        task.configure(properties, times)
+        task.configure(properties)
         if self.channels:
             if times is not None:
                 raise InputError(
                     "A table is reconstructed at its own times. Leave times out, or set forecast_steps."
                 )
             task.run()
-            return {each.name: each.values for each in task.analysis.output(0) if each.association == On.ROWS}
+            columns = {each.name: each for each in task.analysis.output(0) if each.association == On.ROWS}
+            return {name: each.values for name, each in (of_part(task, part) if part else columns).items()}
         task.run(library.Goal.TIMES)
-        moments, unit = split_times(task.analysis.times() if times is None else times)
-        if unit and unit != self.field_data.get("time_units"):
-            raise InputError(f"times counts {unit}, and the data's times do not. Give both in one form.")
+        moments = task.analysis.times() if times is None else times
+        moments = counted(moments, self.field_data.get("time_units", ""))
         series: dict[str, NDArray[Any]] = {}
         for index in np.ndindex(moments.shape):
             for name, frame in self.frames(task, moments[index], part).items():
@@ -156,12 +169,7 @@ class Outputs:
         if not math.isfinite(time):
             raise InputError(f"times holds {time}.")
         task.run(time=time)
-        arrays = [each for each in task.analysis.output(0) if each.source]
-        frames = {str(each.source): self.shaped(each) for each in arrays if each.part == part}
-        if not frames:
-            raise InputError(
-                f"part is {part!r}. This model gives {sorted({str(each.part) for each in arrays})}."
-            )
+        frames = {name: self.shaped(each) for name, each in of_part(task, part).items()}
         # Two components are a complex value.
         return {
             name: frame if frame.shape == self.shape else frame[..., 0] + 1j * frame[..., 1]

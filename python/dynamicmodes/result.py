@@ -7,9 +7,8 @@ import numpy as np
 
 from dynamicmodes.analysis import InputError, filters
 from dynamicmodes.data import Array
-from dynamicmodes.library import Goal
 from dynamicmodes.outputs import BARE, Outputs
-from dynamicmodes.sources import Series, Source, Table, named_arrays, split_times
+from dynamicmodes.sources import Series, Table, named_arrays
 from dynamicmodes.task import Task, snake_case
 
 SHORT_NAMES = {"DynamicModeDecomposition": "dmd", "ProperOrthogonalDecomposition": "pod"}
@@ -18,9 +17,9 @@ SHORT_NAMES = {"DynamicModeDecomposition": "dmd", "ProperOrthogonalDecomposition
 class Result(Outputs):
     """The outputs of a decomposition that still holds its series."""
 
-    def __init__(self, task: Task, shape: tuple[int, ...], bare: bool, times: Any) -> None:
+    def __init__(self, task: Task, shape: tuple[int, ...], bare: bool) -> None:
         super().__init__({name: [] for name in task.analysis.filter.ports}, shape, bare)
-        self.task, self.given_times, self.time = task, times, math.nan
+        self.task, self.time = task, math.nan
 
     def port(self, name: str) -> list[Array]:
         self.ports[name] = self.ports[name] or self.task.analysis.output(list(self.ports).index(name))
@@ -29,17 +28,15 @@ class Result(Outputs):
     def update(self, time: Optional[float] = None, **properties: Any) -> "Result":
         """Changes properties, and does again only what that costs: a new rank reads nothing.
 
-        `time` is what ParaView's time slider would be, for a filter that follows it.
+        `time` is what ParaView's time slider would be, for a filter that follows it. If the update fails,
+        the result stays as it was.
         """
-        self.time = self.time if time is None else float(split_times(time)[0])
-        self.ports = {name: [] for name in self.ports}
-        self.task.configure(properties, self.given_times)
-        times = self.task.sources[0].times
-        if len(times) > 0 and self.task.analysis.get("Accumulate") == [1]:
-            for step in np.sort(times):
-                self.task.run(Goal.STEP, step)
-            self.time = times.max()
-        self.task.run(time=self.time)
+        self.ports = {name: self.port(name) for name in self.ports}
+        moment = self.time if time is None else float(self.task.count(time))
+        with self.task.undone_if_failed():
+            self.task.configure(properties)
+            self.task.decompose(moment)
+        self.ports, self.time = {name: [] for name in self.ports}, moment
         return self
 
     def plot(self, modes: Union[int, list[int]] = 4, **look: Any) -> Any:
@@ -56,7 +53,7 @@ class Result(Outputs):
 
 def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any]) -> Result:
     arrays = named_arrays(data)
-    source: Source
+    source: Union[Series, Table]
     if arrays is not None and all(values.ndim == 1 for values in arrays.values()):
         if times is not None:
             if "times" in arrays:
@@ -64,12 +61,18 @@ def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any
             arrays["times"], properties["time_column"] = np.asanyarray(times), "times"
         source = Table(arrays)
     else:
-        source = Series(arrays or {BARE: np.asanyarray(data)}, times)
+        fields = arrays or {BARE: np.asanyarray(data)}
+        times = np.arange(math.prod(next(iter(fields.values())).shape[:1])) if times is None else times
+        source = Series(fields, times)
         # An array that a property names, as WeightArray does, has that role alone.
         roles = [name for key, name in properties.items() if key.endswith("_array") and isinstance(name, str)]
         properties.setdefault("point_arrays", [name for name in source.arrays if name not in roles])
-        times = np.arange(len(source.times)) if times is None else times
-    return Result(Task(filter_name, source), source.shape, arrays is None, times).update(**properties)
+    task = Task(filter_name, source, times)
+    task.configure(properties)
+    task.decompose(math.nan)
+    result = Result(task, source.shape, arrays is None)
+    result.shape = (len(result.channels or ()),) if isinstance(source, Table) else result.shape
+    return result
 
 
 def as_function(filter_name: str, name: str) -> Callable[..., Result]:

@@ -1,9 +1,9 @@
 """The user's arrays as the inputs of an analysis."""
 
-import contextlib
+import copy
+import functools
 import math
-import warnings
-from typing import Any, Mapping, Optional, Union
+from typing import Any, Callable, Iterator, Mapping, NamedTuple, Optional
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from dynamicmodes import library
 from dynamicmodes.analysis import Analysis, InputError
 from dynamicmodes.data import TYPES, Array, lend
-from dynamicmodes.library import On
+from dynamicmodes.library import Attribute, On
+from dynamicmodes.times import counted, units_of
 
 # Steps that must be rearranged are copied this many at a time, so that whole cache lines are used when time
 # is the fastest axis, and in tiles that stay in the cache.
@@ -46,32 +47,9 @@ def mark_gaps(values: NDArray[Any], mask: Any) -> None:
 
 
 def converted(values: NDArray[Any], name: str) -> NDArray[Any]:
-    copy = np.array(np.ma.getdata(values), core_dtype(values, name), order="C")
-    mark_gaps(copy, np.ma.getmask(values))
-    return copy
-
-
-def typed_times(times: Any) -> NDArray[Any]:
-    """Texts and Python's objects, as the first of numbers, dates and durations that they all are."""
-    values = np.asanyarray(times)
-    if values.dtype.kind in "biufMm":
-        return values
-    for dtype in ("f8", "M8[us]", "m8[us]") if values.dtype.kind in "OSU" else ():
-        # numpy takes a time zone into account, and warns that it does not keep it.
-        with contextlib.suppress(TypeError, ValueError), warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return values.astype(dtype)
-    raise InputError(f"times holds {values.ravel()[:1].tolist()}. Give real numbers, dates or durations.")
-
-
-def split_times(times: Any) -> tuple[NDArray[np.float64], str]:
-    """As numbers, and their unit if they have one."""
-    values, unit = typed_times(times), ""
-    if values.dtype.kind == "M":
-        values, unit = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D"), "days since 1970-01-01"
-    elif values.dtype.kind == "m":
-        values, unit = values / np.timedelta64(1, "s"), "seconds"
-    return np.ma.filled(np.ma.asarray(values, float), np.nan), unit
+    result = np.array(np.ma.getdata(values), core_dtype(values, name), order="C")
+    mark_gaps(result, np.ma.getmask(values))
+    return result
 
 
 class Field:
@@ -109,10 +87,16 @@ class Field:
         return as_array(self.name, On.POINTS, self.batch[index - self.first :][:1])
 
 
+class Supply(NamedTuple):
+    """An input for one update. `answer` holds what the analysis looks at until that ends."""
+
+    answer: Callable[[Analysis], None]
+    times: Any = ()
+    is_table: bool = False
+
+
 class Series:
     """Arrays of steps x one shape, as the point arrays of a mesh without cells."""
-
-    is_table = False
 
     def __init__(self, arrays: Mapping[str, NDArray[Any]], times: Any) -> None:
         self.arrays = dict(arrays)
@@ -123,98 +107,102 @@ class Series:
             if values.shape != first.shape:
                 raise InputError(f"{name} has the shape {values.shape}, but {first_name} has {first.shape}.")
         self.shape = first.shape[1:]
-        self.times, unit = split_times(np.arange(len(first)) if times is None else times)
-        self.field_data = [Array("time_units", On.NOTHING, np.array([unit], object))] if unit else []
+        units = units_of(times)
+        self.times = counted(times, units)
         if self.times.shape != (len(first),):
             raise InputError(
                 f"times has the shape {self.times.shape}, but {first_name} has {len(first)} steps. "
                 "Time is the first axis, and time_step takes an even spacing."
             )
-        self.constants: dict[str, Array] = {}
-        self.fields: list[Field] = []
+        self.constants = [Array("time_units", On.NOTHING, np.array([units], object))] if units else []
+        self.runs = [np.arange(len(first))]
 
-    def attach(self, name: str, values: NDArray[Any]) -> None:
-        """An array that is the same at every step, such as weights."""
-        self.constants[name] = as_array(name, On.POINTS, converted(spread(name, values, self.shape), name))
+    def with_array(self, name: str, values: Optional[NDArray[Any]]) -> "Series":
+        """With each step's run, or with an array that is the same at every step, such as weights."""
+        other = copy.copy(self)
+        other.constants = [each for each in self.constants if each.name != name]
+        if name == "run_column":
+            labels = spread(name, np.array(0) if values is None else values, "times", self.times.shape)
+            other.runs = [np.flatnonzero(labels == label) for label in dict.fromkeys(labels.tolist())]
+        elif values is not None:
+            whole = spread(name, values, "a step", self.shape)
+            other.constants.append(as_array(name, On.POINTS, converted(whole, name)))
+        return other
 
-    def answer(self, analysis: Analysis) -> None:
-        fields = self.fields = self.fields or [Field(name, values) for name, values in self.arrays.items()]
+    def supplies(self, groups: Any = None) -> Iterator[Supply]:
+        """One for each group of steps, by default for each run."""
+        fields = [Field(name, values) for name, values in self.arrays.items()]
+        for steps in self.runs if groups is None else groups:
+            yield Supply(functools.partial(self.answer, fields, steps), self.times[steps])
+
+    def answer(self, fields: list[Field], steps: NDArray[Any], analysis: Analysis) -> None:
         blocks = [library.DataBlock((math.prod(self.shape), 0, 0))]
-        rest = [*self.constants.values(), *self.field_data]
-        if all(field.in_place for field in fields):
-            strides = [field.values.strides[0] for field in fields] + [0] * len(rest)
-            analysis.take_series(lend(blocks, [field.step(0) for field in fields] + rest), strides)
+        if len(steps) == len(self.times) and all(field.in_place for field in fields):
+            strides = [field.values.strides[0] for field in fields] + [0] * len(self.constants)
+            analysis.take_series(lend(blocks, [field.step(0) for field in fields] + self.constants), strides)
         else:
-            steps = [field.step(analysis.request.listed) for field in fields]
-            analysis.take(lend(blocks, steps + rest, analysis.request.time))
-
-    def rest(self) -> None:
-        self.fields = []
+            arrays = [field.step(steps[analysis.request.listed]) for field in fields]
+            analysis.take(lend(blocks, arrays + self.constants, analysis.request.time))
 
 
 class Table:
     """Columns of one length, whose rows are times."""
 
-    is_table = True
-    times = ()
-
     def __init__(self, columns: Mapping[str, NDArray[Any]]) -> None:
         self.shape = next(iter(columns.values())).shape
-        self.columns: dict[str, Array] = {}
-        for name, values in columns.items():
-            self.attach(name, values)
+        self.columns = [self.column(name, values) for name, values in columns.items()]
 
-    def attach(self, name: str, values: NDArray[Any]) -> None:
+    def column(self, name: str, values: NDArray[Any]) -> Array:
         if values.shape != self.shape:
             raise InputError(f"{name} has the shape {values.shape}, but the first column has {self.shape}.")
         if values.dtype.kind == "m":
-            values = values / np.timedelta64(1, "s")
+            values = counted(values, "seconds")
         if values.dtype.kind in "biufc":
-            self.columns[name] = as_array(name, On.ROWS, converted(values, name))
-        else:
-            self.columns[name] = Array(name, On.ROWS, values.astype(str).astype(object))
+            return as_array(name, On.ROWS, converted(values, name))
+        return Array(name, On.ROWS, values.astype(str).astype(object))
 
-    def answer(self, analysis: Analysis) -> None:
-        # The analysis looks at a table until its update ends.
-        self.lent = lend([library.DataBlock((0, 0, self.shape[0]))], list(self.columns.values()))
-        analysis.take(self.lent)
+    def with_array(self, name: str, values: Optional[NDArray[Any]]) -> "Table":
+        """With a column that is no channel."""
+        other = copy.copy(self)
+        other.columns = [each for each in self.columns if each.name != name]
+        if values is not None:
+            other.columns.append(self.column(name, values))
+            other.columns[-1].attribute = Attribute.AUXILIARY
+        return other
 
-    def rest(self) -> None:
-        self.lent = None
+    def supplies(self) -> Iterator[Supply]:
+        loan = functools.cache(lambda: lend([library.DataBlock((0, 0, self.shape[0]))], self.columns))
+        yield Supply(lambda analysis: analysis.take(loan()), is_table=True)
 
 
 class Static:
-    """Arrays in one block, without time."""
-
-    is_table = False
-    times = ()
+    """Arrays in one block, without time. The analysis looks at modes for as long as it lives."""
 
     def __init__(self, sizes: tuple[int, int, int], arrays: list[Array]) -> None:
         self.lent = lend([library.DataBlock(sizes)], arrays)
 
-    def answer(self, analysis: Analysis) -> None:
-        analysis.take(self.lent)
-
-    def rest(self) -> None:
-        """The analysis looks at modes for as long as it lives."""
+    def supplies(self) -> Iterator[Supply]:
+        yield Supply(lambda analysis: analysis.take(self.lent))
 
 
-def spread(name: str, values: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+def spread(name: str, values: NDArray[Any], target: str, shape: tuple[int, ...]) -> NDArray[Any]:
     try:
         return np.broadcast_to(np.ma.filled(values, 0), shape)
     except ValueError:
-        raise InputError(f"{name} has the shape {values.shape}, but a step has {shape}.") from None
-
-
-Source = Union[Series, Table]
+        raise InputError(f"{name} has the shape {values.shape}, but {target} has {shape}.") from None
 
 
 def named_arrays(data: Any) -> Optional[dict[str, NDArray[Any]]]:
     """Those of a mapping, a data frame or a structured array."""
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return {name: data[name] for name in data.dtype.names}
-    if not isinstance(data, Mapping) and not hasattr(data, "columns"):
+    if isinstance(data, np.ndarray):
+        names = data.dtype.names
+    else:
+        names = data if isinstance(data, Mapping) else getattr(data, "columns", None)
+    if names is None:
         return None
-    if len(data.keys()) == 0:
+    if len(names) == 0:
         raise InputError("The data holds no arrays.")
-    return {str(name): np.asanyarray(data[name]) for name in data.keys()}
+    arrays = {str(name): np.asanyarray(data[name]) for name in names}
+    if len(arrays) < len(names):
+        raise InputError("Two arrays of the data have one name. Rename one of them.")
+    return arrays

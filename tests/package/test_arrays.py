@@ -54,9 +54,43 @@ def test_eigenvalues_modes_and_forecast():
     )
 
 
-def test_a_run_from_a_new_state():
-    later = dynamicmodes.dmd(waves(), TIMES).reconstruct(TIMES[:9], initial_condition=2 * waves()[20])
-    assert later == approx(2 * waves()[20:29], abs=1e-7)
+@pytest.mark.parametrize("settings", [{}, {"time_unit": "Hour"}, {"stride": 2}])
+@pytest.mark.parametrize("values", [waves(), waves()[:, 0, 0]], ids=["field", "delays"])
+def test_a_run_from_a_new_state(values, settings):
+    dates = np.datetime64("2024-02-28T00") + np.arange(60)
+    state = 2 * (values[20] if values.ndim > 1 else values[20:])
+    later = dynamicmodes.dmd(values, dates, **settings).reconstruct(dates[:9], initial_condition=state)
+    assert later == approx(2 * values[20:29], abs=1e-7)
+
+
+@pytest.mark.parametrize("state", [3.0, waves()[0].T, waves()[:1].transpose(0, 2, 1)])
+def test_a_state_of_another_shape_is_refused(state):
+    with pytest.raises(dynamicmodes.InputError, match=r"a step has \(6, 16\)"):
+        dynamicmodes.dmd(waves()).reconstruct(initial_condition=state)
+
+
+@pytest.mark.parametrize("accumulate", [False, True])
+def test_times_in_any_order(accumulate):
+    order = np.random.default_rng(0).permutation(60)
+    result = dynamicmodes.dmd(waves()[order], TIMES[order], accumulate=accumulate)
+    assert_finds_the_waves(result)
+    assert result.field_data["Steps"] == 60
+
+
+def test_several_runs():
+    times, runs = np.repeat(TIMES, 2), np.tile(["b", "a"], 60)
+    values = np.where(runs[:, None, None] == "a", waves(times + 0.7), waves(times))
+    result = dynamicmodes.dmd(values, times, run_column=runs)
+    assert_finds_the_waves(result)
+    assert result.reconstruct(run=2) == approx(waves(TIMES + 0.7), abs=1e-8)
+
+
+@pytest.mark.parametrize("data", [waves(), {"a": waves()[:, 0, 0], "b": waves()[:, 0, 3]}])
+def test_dates_a_microsecond_apart_keep_their_digits(data):
+    dates = np.datetime64("2024-02-28T09:00", "us") + np.arange(60)
+    result = dynamicmodes.dmd(data, dates, time_unit="Second", time_window=dates[[10, 49]])
+    assert sorted(result.eigenvalues["Frequency"]) == approx([5e4, 13e4], rel=1e-6)
+    assert result.field_data["Steps"] == 40
 
 
 def test_times_count_the_steps_by_default_and_dates_are_in_days():
@@ -77,7 +111,7 @@ def test_times_count_the_steps_by_default_and_dates_are_in_days():
 )
 def test_dates_as_texts_and_objects(form):
     dates = np.datetime64("2024-02-28T00:00") + 60 * np.arange(60)
-    result = dynamicmodes.dmd(waves(), form(dates), time_window=dates[[10, 49]])
+    result = dynamicmodes.dmd(waves(), form(dates), time_window=form(dates[[10, 49]]))
     assert result.eigenvalues["Frequency"] == approx([24 * 0.05, 24 * 0.13], rel=1e-6)
     assert result.field_data["Steps"] == 40
     assert result.reconstruct(form(dates[17:18]))[0] == approx(waves()[17], abs=1e-5)
@@ -183,6 +217,13 @@ def test_columns_are_a_table_of_channels():
         assert_finds_the_waves(result)
         assert result.channels == list("abcde") and result.modes.shape == (2, 5)
         assert result.reconstruct(forecast_steps=1)["c"][-1] == approx(waves([6.0])[0, 0, 2])
+        assert (result.reconstruct(part="stddev")["c"] == result.reconstruct()["c_stddev"]).all()
+
+
+def test_a_table_without_modes_keeps_its_channels():
+    with pytest.warns(dynamicmodes.DataWarning, match="No dynamics"):
+        result = dynamicmodes.dmd(dict(zip("ab", np.random.default_rng(0).standard_normal((2, 50)))))
+    assert result.modes.shape == (0, 2)
 
 
 @pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
@@ -228,7 +269,8 @@ def test_an_update_reads_nothing_and_leaves_earlier_arrays_alone():
         (waves(), {"times": TIMES[1:]}, "60 steps"),
         (waves(), {"times": np.r_[np.nan, TIMES[1:]]}, "time"),
         (waves(), {"times": np.ma.masked_equal(TIMES, 0.5)}, "time of step 5"),
-        (waves(), {"times": 0 * TIMES}, "All 60 steps of the input have the time 0"),
+        (waves(), {"times": 0 * TIMES}, "59 repeat the time of another"),
+        (waves(), {"times": np.tile(TIMES[:30], 2)}, "30 repeat the time of another"),
         (waves(), {"times": 1j * TIMES}, "Give real numbers"),
         (waves(), {"times": 0.1}, "time_step"),
         (waves(), {"control": []}, "Control"),
@@ -239,12 +281,32 @@ def test_an_update_reads_nothing_and_leaves_earlier_arrays_alone():
         (3.0, {}, r"shape \(\)"),
         (np.full((9, 2), "a"), {}, "not numbers"),
         ({}, {}, "no arrays"),
+        ({1: TIMES, "1": TIMES}, {}, "one name"),
+        ({"a": np.cos(TIMES)}, {"weight_array": 1 + TIMES}, "takes no weights"),
         ({"u": waves(), "v": waves()[1:]}, {}, "v has the shape"),
     ],
 )
 def test_a_fault_is_an_exception_that_names_it(data, keywords, words):
     with pytest.raises(dynamicmodes.InputError, match="(?i)" + words):
         dynamicmodes.dmd(data, **keywords)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"rank": -1}, {"shown_mode": 9}, {"time_window": [7, 8]}, {"mask_array": 0 * Y}, {"control": [1, 2]}],
+)
+def test_an_update_that_fails_changes_nothing(change):
+    result = dynamicmodes.dmd(waves(), TIMES)
+    with pytest.raises(dynamicmodes.InputError):
+        result.update(subtract_mean=True, **change)
+    assert_finds_the_waves(result)
+    assert (result.update(plane="Continuous").modes == dynamicmodes.dmd(waves(), TIMES).modes).all()
+
+
+@pytest.mark.parametrize("data", [waves(), {"a": waves()[:, 0, 0], "b": waves()[:, 0, 3]}])
+def test_none_puts_the_default_back(data):
+    result = dynamicmodes.dmd(data, TIMES, rank=2, mask_array=TIMES < 4 if len(data) == 2 else Y < 0.5)
+    assert (result.update(rank=None, mask_array=None).modes == dynamicmodes.dmd(data, TIMES).modes).all()
 
 
 def test_an_unknown_keyword_is_refused():
@@ -266,8 +328,8 @@ def test_ctrl_c_aborts_a_fit_and_the_result_can_be_used_again():
     with pytest.raises(KeyboardInterrupt):
         result.update(model="Paired", mode_prior="Sparse", burn_in=1_000_000, rank=40, chains=64)
         time.sleep(1)
-    assert result.eigenvalues == {}
-    assert_finds_the_waves(result.update(model="State Space", rank=0), 0.01)
+    assert_finds_the_waves(result, 0.01)
+    assert result.update(seed=1).field_data["Model"] == "State Space"
 
 
 def test_threads_work_side_by_side():

@@ -233,9 +233,10 @@ def test_a_growing_mode_that_feedback_holds():
 
 def test_a_new_forcing_is_fitted_without_reading_again(fitted):
     system, forcing, _ = fitted
-    result = dynamicmodes.dmd(system.run(forcing), control=2 * forcing)
+    values = system.run(forcing)
+    result = dynamicmodes.dmd(values, control=2 * forcing)
     half = result.fields["X_response01"].copy()
-    result.task.sources[0].answer = None
+    values[...] = np.nan
     assert result.update(control=forcing).fields["X_response01"] == approx(2 * half)
 
 

@@ -1,6 +1,6 @@
 """Each function draws one panel of the summary. `colors` maps featured modes to their colours."""
 
-from typing import Any, Union
+from typing import Any
 
 import numpy as np
 from matplotlib.patches import Polygon
@@ -20,10 +20,10 @@ INK = "#30343b"
 NEUTRAL_LINE = {"color": INK, "linewidth": 0.6, "zorder": 1.5}
 
 
-def choose_colors(modes: Union[int, list[int]], count: int) -> Colors:
+def choose_colors(modes: Any, count: int) -> Colors:
     if count == 0:
         raise ValueError("The decomposition has no modes to draw.")
-    featured = list(range(1, min(modes, count) + 1)) if isinstance(modes, int) else list(modes)
+    featured = list(range(1, min(modes, count) + 1) if np.ndim(modes) == 0 else modes)
     if not 0 < len(featured) <= len(PALETTE) or not all(1 <= mode <= count for mode in featured):
         raise ValueError(f"modes is {modes}. Choose 1 to {len(PALETTE)} of the modes 1 to {count}.")
     return dict(zip(featured, PALETTE))

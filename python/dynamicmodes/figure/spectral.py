@@ -26,7 +26,7 @@ def featured_frequencies(power: Values, count: int) -> list[int]:
 def draw(figure: Figure, contents: Contents, modes: Union[int, list[int]]) -> None:
     """`modes` is the number of frequencies at which the shown mode is drawn."""
     table = contents.table("Modal Power")
-    if not isinstance(modes, int):
+    if np.ndim(modes) > 0:
         raise ValueError(f"modes is {modes}. For Spectral POD, give the number of frequencies to draw.")
     count = len(panels.choose_colors(modes, len(table.get("Mode", []))))
     facts = contents.facts()

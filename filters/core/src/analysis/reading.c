@@ -11,9 +11,12 @@ static dmd_steps steps_to_read(dmd_scope* scope, dmd_reader* reader, const dmd_s
   if (steps.count == 0) {
     dmd_refuse_window(scope, window, name, input->times, input->time_count);
   }
-  DMD_REQUIRE(scope, input->time_count == 1 || dmd_median_gap(scope, input->times, input->time_count) > 0,
-              DMD_BAD_INPUT, "All %zu steps of %s have the time %.10g. Give each its own.", input->time_count,
-              name, input->times[0]);
+  // A restart repeats a few times. As in a table, a third are rather another run, or stamps with too few
+  // digits.
+  DMD_REQUIRE(scope, 3 * steps.repeats <= input->time_count, DMD_BAD_INPUT,
+              "Of the %zu steps of %s, %zu repeat the time of another. Give each step a time of its own, or "
+              "give each run apart.",
+              input->time_count, name, steps.repeats);
   steps.places = dmd_step_places(scope, &reader->arena, steps.times, steps.count,
                                  dmd_count(&session->properties, "Stride"));
   return steps;

@@ -55,7 +55,8 @@ dmd_steps dmd_distinct_steps(dmd_scope* scope, dmd_arena* arena, const dmd_input
   for (size_t next = 0; next < count;) {
     const double first = order[next].time;
     listing latest = order[next];
-    for (; next < count && order[next].time - first <= rounding(first, gap); next++) {
+    while (++next < count && order[next].time - first <= rounding(first, gap)) {
+      steps.repeats++;
       latest = order[next].index > latest.index ? order[next] : latest;
     }
     if (dmd_window_holds(window, latest.time, gap)) {

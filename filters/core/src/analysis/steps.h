@@ -18,6 +18,7 @@ typedef struct dmd_steps {
   size_t* listed; // the index of each in the input's list
   size_t* places; // from dmd_step_places, for whoever needs them
   size_t before;  // steps before the window, so that messages can count as a time slider does
+  size_t repeats; // listed steps that give way to another of the same time
 } dmd_steps;
 
 // The listed times in the window. Of times that agree to rounding, as after a restart, the one listed last is

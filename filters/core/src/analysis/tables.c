@@ -11,6 +11,9 @@ static void ask(dmd_scope* scope, const dmd_reader* reader, dmd_session* session
 }
 
 void dmd_begin_tables(dmd_scope* scope, dmd_reader* reader, dmd_session* session) {
+  DMD_REQUIRE(
+      scope, dmd_text(&session->properties, "WeightArray")[0] == '\0', DMD_BAD_SETTING,
+      "WeightArray is set, but the input is a table whose rows are times, which takes no weights. Clear it.");
   dmd_reading* reading = &reader->reading;
   reading->run_count = dmd_session_run_count(session);
   reading->tables = dmd_arena_allocate(scope, &reader->arena, reading->run_count, sizeof(dmd_data));

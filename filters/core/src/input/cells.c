@@ -41,7 +41,7 @@ bool dmd_is_one_of(dmd_text_span text, const char* words) {
 bool dmd_is_missing(const char* cell) {
   const dmd_text_span text = dmd_trim(cell);
   return text.length == 0 || (!dmd_is_digit(text.start[text.length - 1]) &&
-                              dmd_is_one_of(text, "na n/a nan -nan nat null none missing - -- ? "
+                              dmd_is_one_of(text, "na <na> n/a nan -nan nat null none missing - -- ? "
                                                   "#n/a #div/0! #value! #ref! #num! #null! #name?"));
 }
 

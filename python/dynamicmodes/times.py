@@ -1,0 +1,49 @@
+"""Times as users give them, and as the numbers that libdmd takes."""
+
+import contextlib
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dynamicmodes.analysis import InputError
+
+DAYS_SINCE, DAY = "days since ", np.timedelta64(1, "D")
+
+
+def typed(times: Any) -> NDArray[Any]:
+    """Texts and Python's objects, as the first of numbers, dates and durations that they all are."""
+    values = np.asanyarray(times)
+    if values.dtype.kind in "biufMm":
+        return values
+    for dtype in ("f8", "M8[us]", "m8[us]") if values.dtype.kind in "OSU" else ():
+        # numpy takes a time zone into account, and warns that it does not keep it.
+        with contextlib.suppress(TypeError, ValueError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return values.astype(dtype)
+    raise InputError(f"{values.ravel()[:1].tolist()} is no time. Give real numbers, dates or durations.")
+
+
+def units_of(times: Any) -> str:
+    """Those that libdmd would give a table's column of them: a later origin than 1970 saves digits."""
+    values = typed(times).ravel()
+    if values.dtype.kind != "M":
+        return "seconds" if values.dtype.kind == "m" else ""
+    steps, days = abs(np.diff(values) / DAY), abs(counted(values[1:], f"{DAYS_SINCE}1970"))
+    rounded = values[1:][(steps > 0) & (1e-4 * steps < np.finfo(float).eps * days)]
+    return f"{DAYS_SINCE}{rounded[0].astype('M8[D]') if rounded.size else '1970-01-01'}"
+
+
+def counted(times: Any, units: str) -> NDArray[np.float64]:
+    """Numbers stay as they are."""
+    values = typed(times)
+    if values.dtype.kind == "M" and units.startswith(DAYS_SINCE):
+        values = (values - np.datetime64(units.removeprefix(DAYS_SINCE), "D")) / DAY
+    elif values.dtype.kind == "m" and units == "seconds":
+        values = values / np.timedelta64(1, "s")
+    elif values.dtype.kind in "Mm":
+        raise InputError(
+            f"These times count {units_of(values)}, and the data's times do not. Give both in one form."
+        )
+    return np.ma.filled(values.astype(float), np.nan)
