@@ -97,7 +97,7 @@ static void measure_variant(dmd_scope* scope, void* arguments) {
   embedding.features = dmd_factor_kernel(scope, (dmd_kernel_function){test->method.kernel, 2, test->median},
                                          states, count, CUT);
   embedding.states.steps = DMD_NEW(scope, size_t, count);
-  dmd_steps training = {DMD_NEW(scope, size_t, count), 0};
+  dmd_starts training = {DMD_NEW(scope, size_t, count), 0};
   for (size_t j = 0; j < count / 2; j++) {
     embedding.states.steps[j] = j;
     training.at[training.count] = j;

@@ -62,8 +62,8 @@ static const char* step_name(dmd_scope* scope, const dmd_accumulation* self) {
 static void choose_arrays(dmd_scope* scope, dmd_reader* reader, dmd_session* session, const dmd_data* data) {
   const dmd_properties* properties = &session->properties;
   dmd_arena_release(&reader->arena); // what an earlier step that could not start the series left
-  reader->selection = reader->needed = (dmd_selection){0};
-  dmd_selection selection = dmd_named_arrays(scope, &reader->arena, properties);
+  reader->selection = reader->needed = (dmd_array_set){0};
+  dmd_array_set selection = dmd_named_arrays(scope, &reader->arena, properties);
   const dmd_inventory inventory = dmd_take_inventory(scope, &scope->scratch, data, selection.count == 0);
   const char* absent = dmd_absent_array(&inventory, &selection);
   if (absent != NULL) {

@@ -50,7 +50,7 @@ void dmd_begin_initial_state(dmd_scope* scope, dmd_initial_state* self, dmd_sess
 }
 
 // Collective. The arrays that have modes on any rank.
-static dmd_selection fitted_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_stored_modes* modes) {
+static dmd_array_set fitted_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_stored_modes* modes) {
   const size_t count = dmd_model_array_count(modes->model);
   double* held = DMD_NEW(scope, double, count* DMD_ON_NOTHING);
   for (size_t p = 0; p < modes->piece_count; p++) {
@@ -61,7 +61,7 @@ static dmd_selection fitted_arrays(dmd_scope* scope, dmd_arena* arena, const dmd
     held[modes->places[p].association * count + a] = 1;
   }
   dmd_ranks_maximum(scope, held, count * DMD_ON_NOTHING);
-  dmd_selection selection = {dmd_arena_allocate(scope, arena, count * DMD_ON_NOTHING, sizeof(dmd_data_array)),
+  dmd_array_set selection = {dmd_arena_allocate(scope, arena, count * DMD_ON_NOTHING, sizeof(dmd_data_array)),
                              0};
   for (size_t i = 0; i < count * DMD_ON_NOTHING; i++) {
     if (held[i] > 0) {

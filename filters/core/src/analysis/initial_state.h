@@ -14,8 +14,8 @@ typedef struct dmd_initial_state {
   double* times;
   dmd_steps steps;
   size_t wanted;
-  dmd_selection selection;
-  dmd_selection needed; // of the host
+  dmd_array_set selection;
+  dmd_array_set needed; // of the host
   dmd_shape shape;
 } dmd_initial_state;
 

@@ -160,7 +160,7 @@ dmd_inventory dmd_take_inventory(dmd_scope* scope, dmd_arena* arena, const dmd_d
   return self;
 }
 
-const char* dmd_absent_array(const dmd_inventory* inventory, const dmd_selection* selection) {
+const char* dmd_absent_array(const dmd_inventory* inventory, const dmd_array_set* selection) {
   for (size_t a = 0; a < selection->count; a++) {
     if (dmd_find_entry(inventory, &selection->arrays[a]) == NULL) {
       return selection->arrays[a].name;
@@ -195,7 +195,7 @@ static void require_helper(dmd_scope* scope, const dmd_inventory* inventory, con
 }
 
 void dmd_describe_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_inventory* inventory,
-                         const dmd_properties* properties, const char* step, dmd_selection* selection) {
+                         const dmd_properties* properties, const char* step, dmd_array_set* selection) {
   require_helper(scope, inventory, properties, "MaskArray", step);
   require_helper(scope, inventory, properties, "WeightArray", step);
   DMD_REQUIRE(scope, selection->count > 0, DMD_BAD_INPUT,

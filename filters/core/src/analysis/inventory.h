@@ -6,10 +6,10 @@
 #include "analysis/settings.h"
 
 // Arrays by name and association.
-typedef struct dmd_selection {
+typedef struct dmd_array_set {
   dmd_data_array* arrays;
   size_t count;
-} dmd_selection;
+} dmd_array_set;
 
 typedef struct dmd_inventory_entry {
   dmd_data_array array; // its description
@@ -37,10 +37,10 @@ dmd_inventory dmd_take_inventory(dmd_scope* scope, dmd_arena* arena, const dmd_d
 const dmd_inventory_entry* dmd_find_entry(const dmd_inventory* inventory, const dmd_data_array* array);
 
 // The first name that is not there, or NULL.
-const char* dmd_absent_array(const dmd_inventory* inventory, const dmd_selection* selection);
+const char* dmd_absent_array(const dmd_inventory* inventory, const dmd_array_set* selection);
 
 // Gives the selection its components and types. Fails if it cannot be decomposed.
 void dmd_describe_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_inventory* inventory,
-                         const dmd_properties* properties, const char* step, dmd_selection* selection);
+                         const dmd_properties* properties, const char* step, dmd_array_set* selection);
 
 #endif

@@ -37,8 +37,8 @@ typedef struct dmd_reader {
   bool accumulates;
   bool logarithmic;
   dmd_basis* basis; // NULL until the first step
-  dmd_selection selection;
-  dmd_selection needed; // of the host
+  dmd_array_set selection;
+  dmd_array_set needed; // of the host
   dmd_shape shape;
   dmd_coverage* coverage;
 

@@ -14,13 +14,13 @@ const char* dmd_selecting_property(dmd_association association) {
                                        : "Columns";
 }
 
-dmd_selection dmd_named_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_properties* properties) {
+dmd_array_set dmd_named_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_properties* properties) {
   dmd_setting lists[DMD_ON_NOTHING];
   for (dmd_association association = 0; association < DMD_ON_NOTHING; association++) {
     lists[association] = dmd_get(properties, dmd_selecting_property(association));
   }
   const size_t most = lists[0].count + lists[1].count + lists[2].count;
-  dmd_selection selection = {dmd_arena_allocate(scope, arena, most, sizeof(dmd_data_array)), 0};
+  dmd_array_set selection = {dmd_arena_allocate(scope, arena, most, sizeof(dmd_data_array)), 0};
   for (dmd_association association = 0; association < DMD_ON_NOTHING; association++) {
     for (size_t i = 0; i < lists[association].count; i++) {
       const dmd_data_array named = {.name = lists[association].texts[i], .association = association};
@@ -36,12 +36,12 @@ dmd_selection dmd_named_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_pro
   return selection;
 }
 
-dmd_selection dmd_needed_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
+dmd_array_set dmd_needed_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_array_set* selection,
                                 const dmd_properties* properties) {
   const char* helpers[] = {DMD_GHOST_ARRAY, DMD_VALID_ARRAY, dmd_text(properties, "MaskArray"),
                            dmd_text(properties, "WeightArray")};
   const size_t count = sizeof helpers / sizeof *helpers * DMD_ON_NOTHING;
-  dmd_selection needed = {dmd_arena_allocate(scope, arena, selection->count + count, sizeof(dmd_data_array)),
+  dmd_array_set needed = {dmd_arena_allocate(scope, arena, selection->count + count, sizeof(dmd_data_array)),
                           selection->count};
   memcpy(needed.arrays, selection->arrays, selection->count * sizeof(dmd_data_array));
   for (size_t i = 0; i < count; i++) {
@@ -104,12 +104,12 @@ static int by_position(const void* a, const void* b) {
                          : dmd_compare_arrays(&((const entry*)a)->array, &((const entry*)b)->array);
 }
 
-dmd_selection dmd_default_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_inventory* inventory,
+dmd_array_set dmd_default_arrays(dmd_scope* scope, dmd_arena* arena, const dmd_inventory* inventory,
                                  const dmd_inventory* earlier, const dmd_properties* properties) {
   entry* entries =
       dmd_arena_copy(scope, &scope->scratch, inventory->entries, inventory->count, sizeof(entry));
   qsort(entries, inventory->count, sizeof(entry), by_position);
-  dmd_selection selection = {dmd_arena_allocate(scope, arena, inventory->count, sizeof(dmd_data_array)), 0};
+  dmd_array_set selection = {dmd_arena_allocate(scope, arena, inventory->count, sizeof(dmd_data_array)), 0};
   const entry* best = NULL;
   for (const entry* item = entries; item < entries + inventory->count; item++) {
     if (!item->numeric || has_other_role(item->array.name, properties)) {

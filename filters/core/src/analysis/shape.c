@@ -6,7 +6,7 @@
 
 #define RESAMPLE " The mesh must stay the same: resample the series onto one mesh, or narrow TimeWindow."
 
-static bool is_fitted(const dmd_selection* selection, dmd_association association) {
+static bool is_fitted(const dmd_array_set* selection, dmd_association association) {
   bool fitted = false;
   for (size_t a = 0; a < selection->count; a++) {
     fitted |= selection->arrays[a].association == association;
@@ -14,7 +14,7 @@ static bool is_fitted(const dmd_selection* selection, dmd_association associatio
   return fitted;
 }
 
-static dmd_data keep_structure(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
+static dmd_data keep_structure(dmd_scope* scope, dmd_arena* arena, const dmd_array_set* selection,
                                const dmd_data* first) {
   dmd_data_array* ids = dmd_arena_allocate(scope, arena, first->array_count, sizeof *ids);
   dmd_data kept = {.blocks =
@@ -35,7 +35,7 @@ static dmd_data keep_structure(dmd_scope* scope, dmd_arena* arena, const dmd_sel
   return kept;
 }
 
-dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
+dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_array_set* selection,
                        const dmd_data* first) {
   dmd_shape shape = {.selection = *selection,
                      .first = keep_structure(scope, arena, selection, first),

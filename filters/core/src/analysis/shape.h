@@ -11,14 +11,14 @@ typedef struct dmd_place {
 } dmd_place;
 
 typedef struct dmd_shape {
-  dmd_selection selection;
+  dmd_array_set selection;
   dmd_data first;    // its blocks, and of its arrays only the global ids
   dmd_place* places; // by array, then by block: the pieces of the basis
   size_t place_count;
 } dmd_shape;
 
 // The selection is described, and must outlive the shape.
-dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_selection* selection,
+dmd_shape dmd_shape_of(dmd_scope* scope, dmd_arena* arena, const dmd_array_set* selection,
                        const dmd_data* first);
 
 // The step's array at each place, with numbers, in scratch memory. Fails if the step does not match the

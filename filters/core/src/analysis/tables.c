@@ -104,7 +104,7 @@ static void start(dmd_scope* scope, dmd_reader* reader, dmd_session* session, co
                                 .components = 1,
                                 .type = rows->type};
   const dmd_data_block block = {.sizes[DMD_ON_ROWS] = rows->channel_count};
-  reader->selection = (dmd_selection){dmd_arena_copy(scope, arena, &value, 1, sizeof value), 1};
+  reader->selection = (dmd_array_set){dmd_arena_copy(scope, arena, &value, 1, sizeof value), 1};
   reader->shape =
       dmd_shape_of(scope, arena, &reader->selection,
                    &(dmd_data){.blocks = &block, .block_count = 1, .arrays = &value, .array_count = 1});

@@ -32,7 +32,7 @@ static void choose_origins(dmd_scope* scope, dmd_backtest* test, size_t first) {
     }
   }
   const size_t taken = dmd_min(count, dmd_is_fed_back(test->model) ? FED_BACK_ORIGINS : most_forecasts(test));
-  test->origins = (dmd_steps){steps, taken + 1};
+  test->origins = (dmd_starts){steps, taken + 1};
   test->reach = DMD_NEW(scope, size_t, taken + 1);
   for (size_t k = 0, run = 0; k < taken; k++) {
     // Scattered within their shares, since even ones could fall in step with a period.
@@ -49,7 +49,7 @@ static void choose_origins(dmd_scope* scope, dmd_backtest* test, size_t first) {
 }
 
 // Zeros unless the model runs freely.
-static dmd_cmatrix free_run(dmd_scope* scope, const dmd_backtest* test, dmd_steps steps, size_t back) {
+static dmd_cmatrix free_run(dmd_scope* scope, const dmd_backtest* test, dmd_starts steps, size_t back) {
   const dmd_cmatrix coefficients = dmd_czeros(scope, test->model->expansion.count, steps.count);
   for (size_t k = 0; k < steps.count && runs_freely(test); k++) {
     const double since = (test->whole->times[steps.at[k] - back] - test->whole->times[test->first_step]) /
@@ -61,7 +61,7 @@ static dmd_cmatrix free_run(dmd_scope* scope, const dmd_backtest* test, dmd_step
   return coefficients;
 }
 
-static dmd_matrix snapshots_at(dmd_scope* scope, dmd_matrix snapshots, dmd_steps steps, size_t back) {
+static dmd_matrix snapshots_at(dmd_scope* scope, dmd_matrix snapshots, dmd_starts steps, size_t back) {
   const dmd_matrix picked = dmd_zeros(scope, snapshots.rows, steps.count);
   for (size_t k = 0; k < steps.count; k++) {
     dmd_assign(dmd_columns(picked, k, 1), dmd_columns(snapshots, steps.at[k] - back, 1));
@@ -198,7 +198,7 @@ dmd_backtest dmd_prepare_backtest(dmd_scope* scope, dmd_part_model part, const d
 // between.
 typedef struct trials {
   size_t* numbers;
-  dmd_steps from, to;
+  dmd_starts from, to;
   double* leads;
 } trials;
 

@@ -2,8 +2,8 @@
 #ifndef DMD_FORECAST_BACKTEST_H
 #define DMD_FORECAST_BACKTEST_H
 
-#include "linear/pairs.h"
 #include "model/model.h"
+#include "pairs/pairs.h"
 
 // A model of some of a record's steps, or of all.
 typedef struct dmd_part_model {
@@ -22,7 +22,7 @@ typedef struct dmd_backtest {
   dmd_matrix center;  // what the sum of the modes lacks
   dmd_matrix mean;    // of the steps up to the model's last
   dmd_cycle cycle;    // about that mean; the caller may set it
-  dmd_steps origins;  // the last is the record's last step
+  dmd_starts origins; // the last is the record's last step
   size_t* reach;      // for each origin, the steps after it that can be forecast
   dmd_cmatrix states; // count x origins
   // A forcing counts as known ahead. The states, and these snapshots and coefficients, lack its response.

@@ -4,8 +4,8 @@
 
 #include "forecast/holdout.h"
 #include "linear/linear.h"
-#include "linear/pairs.h"
 #include "model/expansion.h"
+#include "pairs/pairs.h"
 #include "support/decompose.h"
 
 #include <math.h>

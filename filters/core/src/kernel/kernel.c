@@ -4,8 +4,8 @@
 #include "kernel/region.h"
 #include "kernel/search.h"
 #include "kernel/spectrum.h"
-#include "linear/even_pairs.h"
 #include "model/expansion.h"
+#include "pairs/even_pairs.h"
 #include "support/threads.h"
 
 #include <math.h>

@@ -3,12 +3,12 @@
 #include "model/expansion.h"
 
 dmd_feature_map dmd_fit_feature_map(dmd_scope* scope, dmd_kernel_algorithm algorithm,
-                                    const dmd_embedding* embedding, dmd_matrix outputs, dmd_steps before) {
+                                    const dmd_embedding* embedding, dmd_matrix outputs, dmd_starts before) {
   const dmd_matrix features = embedding->features.values;
   const dmd_weight_map linear =
       dmd_fit_weight_map(scope, dmd_pick_columns(scope, features, before, 0),
                          dmd_pick_columns(scope, features, before, 1), embedding->deepest_cut);
-  const dmd_steps steps = {DMD_NEW(scope, size_t, before.count), before.count};
+  const dmd_starts steps = {DMD_NEW(scope, size_t, before.count), before.count};
   for (size_t j = 0; j < before.count; j++) {
     steps.at[j] = embedding->states.steps[before.at[j]];
   }

@@ -3,7 +3,7 @@
 #define DMD_KERNEL_MAP_H
 
 #include "kernel/problem.h"
-#include "linear/low_rank.h"
+#include "pairs/low_rank.h"
 
 typedef struct dmd_feature_map {
   dmd_kernel_algorithm algorithm;
@@ -15,7 +15,7 @@ typedef struct dmd_feature_map {
 
 // Fits the pairs of states before[j] and before[j] + 1. `outputs` is what to read at each step.
 dmd_feature_map dmd_fit_feature_map(dmd_scope* scope, dmd_kernel_algorithm algorithm,
-                                    const dmd_embedding* embedding, dmd_matrix outputs, dmd_steps before);
+                                    const dmd_embedding* embedding, dmd_matrix outputs, dmd_starts before);
 
 // The weights above the cut, but enough for the rank; Williams' algorithm has no use for more.
 size_t dmd_kept_weights(const dmd_feature_map* map, double cut, size_t rank);

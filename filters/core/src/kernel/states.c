@@ -16,7 +16,7 @@ static size_t spread(size_t index, size_t taken, size_t count) {
 
 dmd_states dmd_collect_states(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
                               size_t delays, size_t most_pairs) {
-  const dmd_steps starts = dmd_pair_starts(scope, timeline, delays);
+  const dmd_starts starts = dmd_pair_starts(scope, timeline, delays);
   const size_t taken = dmd_min(starts.count, most_pairs);
   dmd_states states = {.steps = DMD_NEW(scope, size_t, 2 * taken),
                        .before = {DMD_NEW(scope, size_t, taken), taken}};
@@ -40,7 +40,7 @@ size_t dmd_count_pairs(dmd_scope* scope, const dmd_timeline* timeline, size_t de
   return dmd_window_starts(scope, timeline, delays + 1).count;
 }
 
-dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_steps indices, size_t shift) {
+dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_starts indices, size_t shift) {
   const dmd_matrix picked = dmd_zeros(scope, a.rows, indices.count);
   dmd_gather_windows(picked, dmd_columns(a, shift, a.columns - shift), indices.at);
   return picked;
@@ -62,7 +62,7 @@ double dmd_median_distance(dmd_scope* scope, dmd_matrix states) {
     // Steps of the golden ratio, because even ones could fall in step with a period.
     indices[j] = count == states.columns ? j : (size_t)(fmod(0.6180339887498949 * j, 1) * states.columns);
   }
-  const dmd_matrix sample = dmd_pick_columns(scope, states, (dmd_steps){indices, count}, 0);
+  const dmd_matrix sample = dmd_pick_columns(scope, states, (dmd_starts){indices, count}, 0);
   const double rms = dmd_norm(states) / sqrt((double)states.columns);
   dmd_scale(sample, 1 / rms);
   const dmd_matrix gram = dmd_gram(scope, sample, 'T');

@@ -2,12 +2,12 @@
 #ifndef DMD_KERNEL_STATES_H
 #define DMD_KERNEL_STATES_H
 
-#include "linear/pairs.h"
+#include "pairs/pairs.h"
 
 typedef struct dmd_states {
   dmd_matrix values; // delayed snapshots stacked, the oldest on top
   size_t* steps;     // of each state's top block
-  dmd_steps before;  // the first state of each pair; the second is the next one
+  dmd_starts before; // the first state of each pair; the second is the next one
 } dmd_states;
 
 // With more than `most_pairs`, takes that many in stretches spread over the series.
@@ -18,7 +18,7 @@ dmd_states dmd_collect_states(dmd_scope* scope, dmd_matrix coordinates, const dm
 size_t dmd_count_pairs(dmd_scope* scope, const dmd_timeline* timeline, size_t delays);
 
 // Column indices.at[j] + shift of a, for each j.
-dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_steps indices, size_t shift);
+dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_starts indices, size_t shift);
 
 double dmd_largest_column_norm(dmd_matrix a);
 

@@ -96,7 +96,7 @@ dmd_trace dmd_trace_steps(dmd_scope* scope, const dmd_kernel_problem* problem, c
       dmd_least_squares(scope, readout, dmd_identity(scope, readout.rows), READOUT_CUT);
   const dmd_matrix outputs = fitted_rows(problem, dmd_outputs(scope, problem, problem->coordinates.rows));
   const dmd_matrix snapshots =
-      dmd_pick_columns(scope, outputs, (dmd_steps){states->steps, encoded.columns}, 0);
+      dmd_pick_columns(scope, outputs, (dmd_starts){states->steps, encoded.columns}, 0);
   const bool optimal = problem->settings.algorithm == DMD_ALGORITHM_OPTIMAL;
   const dmd_matrix reduced = optimal ? step_back(scope, map.advance, encoded, readout, snapshots) : encoded;
 

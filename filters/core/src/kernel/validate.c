@@ -22,7 +22,7 @@ typedef struct horizon {
 } horizon;
 
 typedef struct held_out {
-  dmd_steps pairs;
+  dmd_starts pairs;
   dmd_matrix features; // of each pair's first state
   horizon horizons[MOST_HORIZONS];
   size_t horizon_count;
@@ -34,7 +34,7 @@ typedef struct folds {
   dmd_matrix errors; // folds x candidates, and a last column for a perfect forecast
 } folds;
 
-static held_out hold_out(dmd_scope* scope, const dmd_validation* validation, dmd_steps held,
+static held_out hold_out(dmd_scope* scope, const dmd_validation* validation, dmd_starts held,
                          dmd_matrix mean) {
   const dmd_kernel_problem* problem = validation->problem;
   const dmd_embedding* embedding = validation->embedding;
@@ -43,7 +43,7 @@ static held_out hold_out(dmd_scope* scope, const dmd_validation* validation, dmd
   const size_t most_horizons = validation->kind == DMD_ONE_STEP ? 1 : MOST_HORIZONS;
   for (size_t steps = 1; test.horizon_count < most_horizons; steps *= 2) {
     size_t* starts = DMD_NEW(scope, size_t, held.count);
-    dmd_steps ends = {DMD_NEW(scope, size_t, held.count), 0};
+    dmd_starts ends = {DMD_NEW(scope, size_t, held.count), 0};
     for (size_t j = 0; j + steps <= held.count; j++) {
       if (held.at[j + steps - 1] == held.at[j] + steps - 1) {
         starts[ends.count] = j;
@@ -142,7 +142,7 @@ static double fed_back_error(dmd_scope* scope, const dmd_validation* validation,
   const dmd_step_map step = dmd_make_step_map(scope, problem, validation->embedding, map, validation->judged);
   const horizon* last = &test->horizons[test->horizon_count - 1];
   const size_t count = dmd_min(last->newest.columns, FED_BACK_STARTS);
-  dmd_steps starts = {DMD_NEW(scope, size_t, count), count};
+  dmd_starts starts = {DMD_NEW(scope, size_t, count), count};
   for (size_t k = 0; k < count; k++) {
     starts.at[k] = test->pairs.at[last->starts[k * last->newest.columns / count]];
   }
@@ -165,10 +165,10 @@ static void validate_fold(dmd_scope* scope, size_t fold, void* arguments) {
   const folds* all = arguments;
   const dmd_validation* validation = all->validation;
   const dmd_embedding* embedding = validation->embedding;
-  const dmd_steps before = embedding->states.before;
+  const dmd_starts before = embedding->states.before;
   const size_t first = fold * before.count / DMD_FOLDS;
-  const dmd_steps held = {before.at + first, (fold + 1) * before.count / DMD_FOLDS - first};
-  const dmd_steps training = {DMD_NEW(scope, size_t, before.count), before.count - held.count};
+  const dmd_starts held = {before.at + first, (fold + 1) * before.count / DMD_FOLDS - first};
+  const dmd_starts training = {DMD_NEW(scope, size_t, before.count), before.count - held.count};
   for (size_t j = 0; j < training.count; j++) {
     training.at[j] = before.at[j < first ? j : j + held.count];
   }

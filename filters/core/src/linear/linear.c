@@ -3,11 +3,11 @@
 #include "control/control.h"
 #include "control/exact.h"
 #include "linear/automatic.h"
-#include "linear/even_pairs.h"
 #include "linear/one_step.h"
 #include "linear/optimized.h"
-#include "linear/pairs.h"
 #include "linear/sparsity.h"
+#include "pairs/even_pairs.h"
+#include "pairs/pairs.h"
 #include "support/decompose.h"
 
 #include <math.h>

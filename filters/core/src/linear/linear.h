@@ -4,6 +4,7 @@
 
 #include "dmd/linear.h"
 #include "model/fit.h"
+#include "pairs/pairs.h"
 
 typedef struct dmd_order {
   size_t rank; // 0 = no dynamics found
@@ -14,17 +15,6 @@ typedef struct dmd_order {
 // The identified structure's, for a method that fits pairs of steps. Keeps what the settings fix, cut to what
 // the data holds. Fails, naming the other methods, if the steps do not allow pairs.
 dmd_order dmd_choose_pair_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
-
-// States before and after one time step: `delays` consecutive columns stacked, the oldest on top.
-// No state or pair spans two runs or a lost step.
-typedef struct dmd_pairs {
-  dmd_matrix x, y;
-  size_t* steps; // of each x's top block
-} dmd_pairs;
-
-// Fails, naming the methods to use instead, if the steps are too uneven for pairs.
-dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
-                          size_t delays);
 
 // Exact, Total Least Squares or Optimal Low Rank, at an order from dmd_choose_pair_order or a lower rank.
 dmd_fit dmd_linear_fit(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order);

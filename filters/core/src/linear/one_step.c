@@ -1,8 +1,8 @@
 #include "linear/one_step.h"
 
 #include "identify/directions.h"
-#include "linear/low_rank.h"
 #include "linear/windows.h"
+#include "pairs/low_rank.h"
 #include "support/decompose.h"
 
 #include <float.h>

@@ -8,7 +8,7 @@ enum { PART_COUNT = 4, BATCH = 512 };
 
 typedef struct condensation {
   dmd_matrix leading, rest;
-  dmd_steps starts;
+  dmd_starts starts;
   size_t width; // of a window of the leading rows
   dmd_matrix result;
 } condensation;

@@ -2,7 +2,7 @@
 #ifndef DMD_LINEAR_WINDOWS_H
 #define DMD_LINEAR_WINDOWS_H
 
-#include "linear/pairs.h"
+#include "pairs/pairs.h"
 
 // The columns are the pairs, or orthonormal combinations of them that span the rows of x and y.
 typedef struct dmd_windows {

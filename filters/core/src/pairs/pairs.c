@@ -1,4 +1,4 @@
-#include "linear/pairs.h"
+#include "pairs/pairs.h"
 
 #include <math.h>
 
@@ -6,21 +6,18 @@ static size_t step_count(const dmd_timeline* timeline) {
   return timeline->run_starts[timeline->run_count];
 }
 
-bool dmd_is_nearly_even(const dmd_timeline* timeline) {
-  return 3 * timeline->pair_count >= 2 * (step_count(timeline) - timeline->run_count);
-}
-
 void dmd_require_pairs(dmd_scope* scope, const dmd_timeline* timeline) {
+  const size_t intervals = step_count(timeline) - timeline->run_count;
   DMD_REQUIRE(
-      scope, dmd_is_nearly_even(timeline), DMD_BAD_SETTING,
+      scope, 3 * timeline->pair_count >= 2 * intervals, DMD_BAD_SETTING,
       "This method needs even time steps, but the steps are uneven: %zu of %zu intervals are %g long. "
       "Use Dynamic Mode Decomposition with Method Automatic or Bayesian DMD with Model State Space, "
       "or set TimeStep if the time stamps are wrong.",
-      timeline->pair_count, step_count(timeline) - timeline->run_count, timeline->time_step);
+      timeline->pair_count, intervals, timeline->time_step);
 }
 
-dmd_steps dmd_window_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t length) {
-  dmd_steps starts = {DMD_NEW(scope, size_t, step_count(timeline)), 0};
+dmd_starts dmd_window_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t length) {
+  dmd_starts starts = {DMD_NEW(scope, size_t, step_count(timeline)), 0};
   size_t stretch = 0;
   for (size_t j = 0; j < step_count(timeline); j++) {
     stretch = j > 0 && timeline->follows[j - 1] ? stretch + 1 : 1;
@@ -31,9 +28,9 @@ dmd_steps dmd_window_starts(dmd_scope* scope, const dmd_timeline* timeline, size
   return starts;
 }
 
-dmd_steps dmd_pair_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t delays) {
+dmd_starts dmd_pair_starts(dmd_scope* scope, const dmd_timeline* timeline, size_t delays) {
   dmd_require_pairs(scope, timeline);
-  const dmd_steps starts = dmd_window_starts(scope, timeline, delays + 1);
+  const dmd_starts starts = dmd_window_starts(scope, timeline, delays + 1);
   DMD_REQUIRE(scope, starts.count > 0, DMD_TOO_FEW_STEPS,
               "Delays = %zu needs %zu evenly spaced steps in a row, and no run of these %zu steps has them. "
               "Lower Delays, or set it to 0.",
@@ -55,7 +52,7 @@ void dmd_gather_windows(dmd_matrix windows, dmd_matrix coordinates, const size_t
 
 dmd_pairs dmd_stack_pairs(dmd_scope* scope, dmd_matrix coordinates, const dmd_timeline* timeline,
                           size_t delays) {
-  const dmd_steps starts = dmd_pair_starts(scope, timeline, delays);
+  const dmd_starts starts = dmd_pair_starts(scope, timeline, delays);
   const size_t size = coordinates.rows * delays;
   const dmd_pairs pairs = {dmd_zeros(scope, size, starts.count), dmd_zeros(scope, size, starts.count),
                            starts.at};

@@ -1,4 +1,4 @@
-#include "linear/even_pairs.h"
+#include "pairs/even_pairs.h"
 
 #include "support/sorting.h"
 

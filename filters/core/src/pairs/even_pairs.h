@@ -1,6 +1,6 @@
 // Pairs of steps for the methods that need them, where the stamps lie on no grid.
-#ifndef DMD_LINEAR_EVEN_PAIRS_H
-#define DMD_LINEAR_EVEN_PAIRS_H
+#ifndef DMD_PAIRS_EVEN_PAIRS_H
+#define DMD_PAIRS_EVEN_PAIRS_H
 
 #include "basis/series.h"
 

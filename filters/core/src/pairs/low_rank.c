@@ -1,4 +1,4 @@
-#include "linear/low_rank.h"
+#include "pairs/low_rank.h"
 
 #include <math.h>
 

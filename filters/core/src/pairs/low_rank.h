@@ -3,8 +3,8 @@
 // With X = U S V^T, a state x has the weights w = S^-1 U^T x, which advance by A = S^-1 U^T Y V. A cut keeps
 // a leading block of A. The optimal map of a lower rank (Heas and Herzet, arXiv 1610.02962) keeps W^T w,
 // where W holds the leading right singular vectors of Y V. The next state is then Y V W W^T w.
-#ifndef DMD_LINEAR_LOW_RANK_H
-#define DMD_LINEAR_LOW_RANK_H
+#ifndef DMD_PAIRS_LOW_RANK_H
+#define DMD_PAIRS_LOW_RANK_H
 
 #include "support/decompose.h"
 
