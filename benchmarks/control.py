@@ -2,8 +2,8 @@
 
     /usr/bin/python3 benchmarks/control.py [--systems 80] [--seed 1] [KIND ...]
 
-DMDc is PyDMD's if that can be imported, or else the same least squares in numpy. It is told
- the rank, and gets the delays that the rank needs.
+DMDc is PyDMD's if that can be imported, or else the same least squares in numpy. It is told the rank,
+and gets the delays that the rank needs.
 """
 
 import argparse

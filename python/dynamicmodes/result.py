@@ -32,12 +32,15 @@ class Result(Outputs):
         the result stays as it was.
         """
         self.ports = {name: self.port(name) for name in self.ports}
-        moment = self.time if time is None else float(self.task.count(time))
         with self.task.undone_if_failed():
-            self.task.configure(properties)
-            self.task.decompose(moment)
-        self.ports, self.time = {name: [] for name in self.ports}, moment
+            self.compute(time, **properties)
         return self
+
+    def compute(self, time: Optional[float] = None, **properties: Any) -> None:
+        moment = self.time if time is None else float(self.task.count(time))
+        self.task.configure(properties)
+        self.task.decompose(moment)
+        self.ports, self.time = {name: [] for name in self.ports}, moment
 
     def plot(self, modes: Union[int, list[int]] = 4, **look: Any) -> Any:
         """The summary, as a matplotlib figure. `modes` is how many to draw, or a list of their numbers.
@@ -67,11 +70,10 @@ def decompose(filter_name: str, data: Any, times: Any, properties: dict[str, Any
         # An array that a property names, as WeightArray does, has that role alone.
         roles = [name for key, name in properties.items() if key.endswith("_array") and isinstance(name, str)]
         properties.setdefault("point_arrays", [name for name in source.arrays if name not in roles])
-    task = Task(filter_name, source, times)
-    task.configure(properties)
-    task.decompose(math.nan)
-    result = Result(task, source.shape, arrays is None)
-    result.shape = (len(result.channels or ()),) if isinstance(source, Table) else result.shape
+    result = Result(Task(filter_name, source, times), source.shape, arrays is None)
+    result.compute(**properties)
+    if isinstance(source, Table):
+        result.shape = (len(result.channels or ()),)
     return result
 
 

@@ -83,6 +83,8 @@ def test_several_runs():
     result = dynamicmodes.dmd(values, times, run_column=runs)
     assert_finds_the_waves(result)
     assert result.reconstruct(run=2) == approx(waves(TIMES + 0.7), abs=1e-8)
+    table = dynamicmodes.dmd({"a": values[:, 0, 0], "b": values[:, 0, 3]}, times, run_column=runs)
+    assert table.reconstruct(run=2)["b"] == approx(waves(TIMES + 0.7)[:, 0, 3], abs=1e-8)
 
 
 @pytest.mark.parametrize("data", [waves(), {"a": waves()[:, 0, 0], "b": waves()[:, 0, 3]}])
