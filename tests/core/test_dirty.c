@@ -362,12 +362,14 @@ static void test_random_dirt_costs_at_most_three_times_the_error(void** state) {
   (void)state;
   enum { TRIALS = 12 };
   const size_t sizes[] = {10, 100, 700};
-  for (size_t k = 0; k < sizeof sizes / sizeof *sizes; k++) {
+  for (size_t k = 0; k < 6; k++) {
+    const size_t points = sizes[k % 3];
+    const double noise = k < 3 ? 0.01 : 0;
     double errors[2][TRIALS];
     double usual = 0;
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
       uint64_t random = 100 * k + trial;
-      const record data = new_record(two_travelling_waves, sizes[k], 150, 0.01, random + 1000);
+      const record data = new_record(two_travelling_waves, points, 150, noise, random + 1000);
       const record told = copy_record(&data);
       soil(&data, &told, trial >= TRIALS / 2, &random);
       const outcome results[] = {fit_and_free(data, DEFAULTS),
@@ -376,7 +378,7 @@ static void test_random_dirt_costs_at_most_three_times_the_error(void** state) {
       errors[1][trial] = miss_of_two(&results[1]);
       usual += errors[1][trial] / TRIALS;
     }
-    assert_near(usual, 0, 0.01 / sqrt((double)sizes[k]));
+    assert_near(usual, 0, 1e-8 + noise / sqrt((double)points));
     for (size_t trial = 0; trial < TRIALS; trial++) {
       assert_near(errors[0][trial], 0, 3 * fmax(errors[1][trial], usual));
     }

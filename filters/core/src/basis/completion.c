@@ -88,7 +88,8 @@ static void fill_rows(dmd_scope* scope, learner* self, dmd_matrix filling) {
   dmd_expectation* expectation = &self->result.expectation;
   expectation->filling = filling;
   if (data->robust) {
-    dmd_calibrate_expectation(scope, expectation, data->rows, self->filled);
+    dmd_calibrate_expectation(scope, expectation, data->rows, self->filled,
+                              DMD_FINEST_WILD_DETAIL * expectation->fluctuation);
   }
   dmd_assign(self->filled, data->rows);
 

@@ -14,6 +14,8 @@ enum { WINDOW_VALUES = 64, MOST_ROUNDS = 80, MOST_WINDOWS = 8192, MOST_ITERATION
 // Lost steps are put back as gaps, up to this many in a row. More, or a new run, start a new stretch.
 enum { MOST_RESTORED = 8 };
 
+static const double FINEST = 1e-6;
+
 typedef struct gappy_rows {
   double* values; // step after step
   size_t channels, steps, delays;
@@ -23,6 +25,12 @@ typedef struct gappy_rows {
   size_t window_count;
   size_t* gaps; // indices into values
   size_t gap_count;
+  // Only in a search for misfits, which count as gaps.
+  double* given;      // like values, with NaN at the gaps
+  bool* suspects;     // like values
+  double* errors;     // like values: of predicting each from all the others
+  double* deviations; // the same over the usual one of its channel
+  dmd_matrix levels;  // what `values` lack in each channel
 } gappy_rows;
 
 static bool is_unbroken(const gappy_rows* rows, size_t first, size_t last) {
@@ -62,25 +70,38 @@ static penalty penalty_of(dmd_scope* scope, const gappy_rows* rows, dmd_symmetri
   return result;
 }
 
-// Half the gradient of the penalty on `values`, at each gap.
-static void gradient(const gappy_rows* rows, const penalty* weights, const double* values, double* result) {
+// Half the derivative of the penalty on `values` by one of them.
+static double slope_at(const gappy_rows* rows, const penalty* weights, const double* values, size_t index) {
   const size_t reach = rows->delays - 1;
+  const size_t step = index / rows->channels;
+  if (step >= reach && is_unbroken(rows, step - reach, step + reach)) {
+    return cblas_ddot((int)weights->stencils.rows, &DMD_AT(weights->stencils, 0, index % rows->channels), 1,
+                      values + (step - reach) * rows->channels, 1);
+  }
+  double sum = 0;
+  for (size_t window = step - dmd_min(step, reach); window <= step; window++) {
+    const size_t first = window * rows->channels;
+    if (is_unbroken(rows, window, window + reach)) {
+      sum += cblas_ddot((int)weights->k.rows, &DMD_AT(weights->k, 0, index - first), 1, values + first, 1);
+    }
+  }
+  return sum;
+}
+
+// Half the second derivative.
+static double stiffness_at(const gappy_rows* rows, const penalty* weights, size_t index) {
+  const size_t step = index / rows->channels;
+  double sum = 0;
+  for (size_t window = step - dmd_min(step, rows->delays - 1); window <= step; window++) {
+    const size_t within = index - window * rows->channels;
+    sum += is_unbroken(rows, window, window + rows->delays - 1) ? DMD_AT(weights->k, within, within) : 0;
+  }
+  return sum;
+}
+
+static void gradient(const gappy_rows* rows, const penalty* weights, const double* values, double* result) {
   for (size_t g = 0; g < rows->gap_count; g++) {
-    const size_t step = rows->gaps[g] / rows->channels;
-    if (step >= reach && is_unbroken(rows, step - reach, step + reach)) {
-      result[g] = cblas_ddot((int)weights->stencils.rows,
-                             &DMD_AT(weights->stencils, 0, rows->gaps[g] % rows->channels), 1,
-                             values + (step - reach) * rows->channels, 1);
-      continue;
-    }
-    result[g] = 0;
-    for (size_t window = step - dmd_min(step, reach); window <= step; window++) {
-      const size_t first = window * rows->channels;
-      if (is_unbroken(rows, window, window + reach)) {
-        result[g] += cblas_ddot((int)weights->k.rows, &DMD_AT(weights->k, 0, rows->gaps[g] - first), 1,
-                                values + first, 1);
-      }
-    }
+    result[g] = slope_at(rows, weights, values, rows->gaps[g]);
   }
 }
 
@@ -169,49 +190,162 @@ static void list_windows(dmd_scope* scope, gappy_rows* rows) {
   }
 }
 
-void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
-  gappy_rows self = {.channels = rows.rows};
-  place_steps(scope, &self, rows, timeline);
-  list_windows(scope, &self);
-  list_gaps(scope, &self);
-  const dmd_matrix packed = dmd_matrix_view(self.values, self.channels, self.steps);
-  const double size =
-      dmd_norm(packed) * sqrt((double)self.gap_count / (double)dmd_max(rows.rows * rows.columns, 1));
+static double excess_at(const gappy_rows* rows, size_t index) {
+  return rows->given[index] - rows->levels.data[index % rows->channels] - rows->values[index];
+}
+
+static void measure_errors(dmd_scope* scope, const gappy_rows* rows, const penalty* weights) {
+  const size_t total = rows->channels * rows->steps;
+  double* sums = DMD_NEW(scope, double, rows->channels);
+  double* counts = DMD_NEW(scope, double, rows->channels);
+  double* stiffnesses = DMD_NEW(scope, double, total);
+  for (size_t i = 0; i < total; i++) {
+    stiffnesses[i] = isnan(rows->given[i]) ? 0 : stiffness_at(rows, weights, i);
+    rows->errors[i] = stiffnesses[i] == 0 ? 0
+                      : rows->suspects[i] ? excess_at(rows, i)
+                                          : slope_at(rows, weights, rows->values, i) / stiffnesses[i];
+    if (stiffnesses[i] > 0 && !rows->suspects[i]) {
+      sums[i % rows->channels] += fabs(rows->errors[i]) * sqrt(stiffnesses[i]);
+      counts[i % rows->channels]++;
+    }
+  }
+  for (size_t i = 0; i < total; i++) {
+    const double usual = DMD_DEVIATION_PER_MEAN * sums[i % rows->channels] / counts[i % rows->channels];
+    rows->deviations[i] = fabs(rows->errors[i]) / fmax(usual / sqrt(stiffnesses[i]), FINEST);
+  }
+}
+
+// A wild value shows in the errors of all that share a window with it, and most in its neighbours in time.
+static bool stands_out(const gappy_rows* rows, size_t index) {
+  const size_t reach = rows->delays * rows->channels;
+  for (size_t i = index - dmd_min(index, reach); i < dmd_min(index + reach + 1, rows->channels * rows->steps);
+       i++) {
+    const bool beside = i + rows->channels == index || i == index + rows->channels;
+    if (!rows->suspects[i] && rows->deviations[i] > (beside ? 1 : 2) * rows->deviations[index]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Makes gaps of the values that stand out, and gives back those that fit after all. Returns the largest error
+// among the new ones.
+static double update_suspects(dmd_scope* scope, gappy_rows* rows, const penalty* weights) {
+  const size_t total = rows->channels * rows->steps;
+  measure_errors(scope, rows, weights);
+  bool* changes = DMD_NEW(scope, bool, total);
+  for (size_t i = 0; i < total; i++) {
+    changes[i] = rows->suspects[i] ? rows->deviations[i] < DMD_RAISED_DEVIATIONS
+                                   : rows->deviations[i] >= DMD_SUSPECT_DEVIATIONS && stands_out(rows, i);
+  }
+  double largest = 0;
+  rows->gap_count = 0;
+  for (size_t i = 0; i < total; i++) {
+    if (changes[i]) {
+      rows->suspects[i] = !rows->suspects[i];
+      rows->values[i] += rows->suspects[i] ? -rows->errors[i] : rows->errors[i];
+      largest = fmax(largest, rows->suspects[i] * fabs(rows->errors[i]));
+    }
+    rows->gaps[rows->gap_count] = i;
+    rows->gap_count += rows->suspects[i] || isnan(rows->given[i]);
+  }
+  return largest;
+}
+
+static void learn(dmd_scope* scope, gappy_rows* self) {
+  list_windows(scope, self);
+  list_gaps(scope, self);
+  const dmd_matrix packed = dmd_matrix_view(self->values, self->channels, self->steps);
   // The more is missing, the stronger are the false directions that the first fill makes.
-  const bool sparse = 5 * self.gap_count > packed.rows * packed.columns;
+  const bool sparse = 5 * self->gap_count > packed.rows * packed.columns;
   const double fall = sparse ? 0.5 : 0.2;
   const double steady = sparse ? 0.97 : 0.8;
   double floor = INFINITY;
-  double* previous = DMD_NEW(scope, double, self.channels* self.delays);
-  const dmd_matrix levels = dmd_zeros(scope, self.channels, 1);
+  double newest_misfit = self->given != NULL ? INFINITY : 0;
+  double* previous = DMD_NEW(scope, double, self->channels * self->delays);
+  self->levels = dmd_zeros(scope, self->channels, 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  for (size_t round = 0; round < MOST_ROUNDS && size > 0; round++) {
+  for (size_t round = 0; round < MOST_ROUNDS && (self->gap_count > 0 || self->given != NULL); round++) {
     dmd_progress(scope, (double)round / MOST_ROUNDS);
     // An offset would outrank the waves.
-    dmd_add(levels, 1, dmd_remove_mean(scope, packed));
-    const dmd_symmetric_eigen eigen = window_spectrum(scope, &self);
+    dmd_add(self->levels, 1, dmd_remove_mean(scope, packed));
+    const dmd_symmetric_eigen eigen = window_spectrum(scope, self);
     if (!(eigen.values[0] > 0)) {
       break;
     }
-    const size_t count = dmd_min(eigen.vectors.rows, self.window_count);
+    const size_t count = dmd_min(eigen.vectors.rows, self->window_count);
     const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
     const double lower = fmax(fall * fmin(floor, eigen.values[0]), noise);
-    bool shrinking = false;
+    // A wild value would become directions of its own.
+    bool shrinking = 4 * newest_misfit * newest_misfit > lower;
     for (size_t i = 0; i < count; i++) {
       shrinking = shrinking || (eigen.values[i] > lower && eigen.values[i] < steady * previous[i]);
       previous[i] = eigen.values[i];
     }
     floor = shrinking ? fmax(floor, noise) : lower;
-    const penalty weights = penalty_of(scope, &self, eigen, floor, noise);
-    const double change = minimise(scope, &self, &weights);
-    if (floor == noise && change < 0.01 * size * sqrt(noise / eigen.values[0])) {
+    const penalty weights = penalty_of(scope, self, eigen, floor, noise);
+    const double change = minimise(scope, self, &weights);
+    newest_misfit = self->given != NULL ? update_suspects(scope, self, &weights) : 0;
+    const double size =
+        dmd_norm(packed) * sqrt((double)self->gap_count / (double)(packed.rows * packed.columns));
+    if (floor == noise && change <= 0.01 * size * sqrt(noise / eigen.values[0]) && newest_misfit == 0) {
       break;
     }
     dmd_scratch_rewind(scope, mark);
   }
   dmd_scratch_rewind(scope, mark);
+}
+
+void dmd_fill_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline) {
+  gappy_rows self = {.channels = rows.rows};
+  place_steps(scope, &self, rows, timeline);
+  learn(scope, &self);
+  const dmd_matrix packed = dmd_matrix_view(self.values, self.channels, self.steps);
   for (size_t j = 0; j < rows.columns; j++) {
     dmd_assign(dmd_columns(rows, j, 1), dmd_columns(packed, self.places[j], 1));
-    dmd_add(dmd_columns(rows, j, 1), 1, levels);
+    dmd_add(dmd_columns(rows, j, 1), 1, self.levels);
   }
+}
+
+// Whether it stands out from the steps before and after it, as a value on a front does not.
+static bool is_peak(const gappy_rows* rows, size_t index) {
+  const double excess = rows->errors[index];
+  bool peak = true;
+  for (size_t i = index - rows->channels, side = 0; side < 2; side++, i += 2 * rows->channels) {
+    peak = peak &&
+           (i >= rows->channels * rows->steps || (rows->values[i] - rows->values[index]) / excess < 0.75);
+  }
+  return peak;
+}
+
+dmd_misfits dmd_misfits_by_delays(dmd_scope* scope, dmd_matrix rows, const dmd_timeline* timeline,
+                                  dmd_census* lesser) {
+  gappy_rows self = {.channels = rows.rows};
+  place_steps(scope, &self, rows, timeline);
+  const size_t total = self.channels * self.steps;
+  self.given = dmd_arena_copy(scope, &scope->scratch, self.values, total, sizeof(double));
+  self.suspects = DMD_NEW(scope, bool, total);
+  self.deviations = DMD_NEW(scope, double, total);
+  self.errors = DMD_NEW(scope, double, total);
+  learn(scope, &self);
+  dmd_misfits found = {DMD_NEW(scope, dmd_misfit, self.gap_count), 0};
+  for (uint32_t row = 0; row < rows.rows; row++) {
+    for (uint32_t j = 0; j < rows.columns; j++) {
+      const size_t i = self.places[j] * self.channels + row;
+      const dmd_misfit misfit = {row,
+                                 j,
+                                 self.errors[i],
+                                 self.deviations[i],
+                                 fabs(self.errors[i]),
+                                 1,
+                                 !self.suspects[i] || is_peak(&self, i),
+                                 false};
+      if (self.suspects[i]) {
+        found.items[found.count++] = misfit;
+      } else if (misfit.deviations >= DMD_COUNTED_DEVIATIONS) {
+        dmd_count_misfit(lesser, &misfit);
+      }
+    }
+  }
+  return found;
 }

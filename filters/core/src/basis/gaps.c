@@ -190,6 +190,7 @@ bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps
       return false;
     }
     set_filling(scope, sketch, completion.expectation.filling);
+    sketch->solve.scatter = sqrt(completion.noise);
     judge_steps(scope, sketch, &completion, sample.rows);
     const bool partial =
         !sketch->few_rows && !sketch->verbatim && 2 * sample.rows.rows <= sketch->distinct_rows;

@@ -18,7 +18,7 @@ static dmd_matrix fit_of(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows) 
 }
 
 void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, dmd_matrix raw,
-                               dmd_matrix clean) {
+                               dmd_matrix clean, double least) {
   enum { ROWS = 48, MOST_FILTER_COLUMNS = 1024 };
   const dmd_matrix filling = expectation->filling;
   const size_t columns = filling.columns;
@@ -44,9 +44,8 @@ void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, d
     dmd_sort(sizes, count);
     medians[j] = count >= ROWS / 6 ? sizes[count / 2] : 0;
   }
-  const double usual = fmax(
-      DMD_FINEST_WILD_DETAIL * expectation->fluctuation / PER_MEDIAN,
-      dmd_quantile(scope, medians + expectation->first_snapshot, columns - expectation->first_snapshot, 0.5));
+  const double usual = fmax(least / PER_MEDIAN, dmd_quantile(scope, medians + expectation->first_snapshot,
+                                                             columns - expectation->first_snapshot, 0.5));
   // A step that is far from the fit as a whole has no wild values. Medians of so few differ by half anyway.
   for (size_t j = expectation->first_snapshot; j < columns; j++) {
     gains[j] = (medians[j] > 2 * usual ? 2 * usual / medians[j] : 1) / sqrt(freedoms[j]);
@@ -230,7 +229,7 @@ static void meet(dmd_misfit* items, size_t* parents, size_t a, size_t b) {
   }
 }
 
-static void find_clusters(dmd_scope* scope, dmd_misfits found, size_t components) {
+void dmd_find_clusters(dmd_scope* scope, dmd_misfits found, size_t components) {
   dmd_misfit* items = found.items;
   size_t* parents = DMD_NEW(scope, size_t, found.count);
   for (size_t k = 0, beside = 0; k < found.count; k++) {
@@ -292,6 +291,6 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
     memset(self.excesses, 0, rows.columns * sizeof(double));
     list_row(scope, &self, rows, filled, i, &list);
   }
-  find_clusters(scope, list.found, expectation->components);
+  dmd_find_clusters(scope, list.found, expectation->components);
   return list.found;
 }

@@ -17,13 +17,16 @@ typedef struct dmd_expectation {
 } dmd_expectation;
 
 // Completes an expectation whose filling and sizes are set. `raw` are rows with their gaps as NaN, and
-// `clean` the same with those and the misfits filled.
+// `clean` the same with those and the misfits filled. The deviation is at least `least`.
 void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, dmd_matrix raw,
-                               dmd_matrix clean);
+                               dmd_matrix clean, double least);
 
 // Those of four deviations or more, by row and column. Gaps are NaN, and the references are as in fill.h.
 dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectation, dmd_matrix rows,
                              const double* reference);
+
+// Joins those of like size that are next to each other in time, or `components` rows apart.
+void dmd_find_clusters(dmd_scope* scope, dmd_misfits found, size_t components);
 
 // Over the fluctuation. Misfits below a few of these do no harm, and a search for them feeds on its own
 // errors.

@@ -2,12 +2,15 @@
 
 #include "basis/axes.h"
 #include "basis/consensus.h"
+#include "basis/delays.h"
 #include "basis/screen.h"
 #include "basis/spikes.h"
 #include "basis/survey.h"
 #include "support/ranks.h"
+#include "support/sorting.h"
 
 #include <math.h>
+#include <string.h>
 
 // No real feature is this many fluctuations off and alone.
 enum { BLATANT_SIZE = 100 };
@@ -68,8 +71,7 @@ static bool add_channel(worst_misfits worst, dmd_misfits channel) {
   return any;
 }
 
-static dmd_outlier_rule rule_for_steps(dmd_scope* scope, worst_misfits worst, size_t steps) {
-  dmd_ranks_maximum(scope, worst.alone, 3 * steps);
+static dmd_outlier_rule rule_for_steps(worst_misfits worst, size_t steps) {
   dmd_census census = {.values = (double)steps};
   for (size_t j = 0; j < steps; j++) {
     const double severity = fmax(worst.alone[j], worst.accompanied[j]);
@@ -93,80 +95,165 @@ static dmd_outlier_rule own_rule(dmd_misfits channel, size_t steps) {
   return dmd_choose_outlier_rule(&census, census.values);
 }
 
-// `errors` has a row for each weighted one, and only this rank's are set.
-static void hide_unexplained(dmd_scope* scope, dmd_sketch* sketch, const dmd_misfits* found,
-                             dmd_matrix errors) {
-  dmd_store* store = &sketch->store;
-  const dmd_matrix values = dmd_zeros(scope, errors.rows, errors.columns);
-  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    for (size_t j = 0; j < errors.columns && store->root_weights[row] > 0 && !isnan(store->reference[row]);
-         j++) {
-      DMD_AT(values, i, j) = dmd_store_is_hidden(store, row, j) ? NAN : dmd_store_value(store, row, j);
+// The channels of a sketch of few rows, on every rank.
+typedef struct channels {
+  dmd_sketch* sketch;
+  dmd_recent_steps steps;
+  dmd_matrix values; // NaN where missing, hidden or not to be judged
+  size_t* rows;      // of the store; SIZE_MAX on another rank
+  double* fluctuations;
+  dmd_census hidden;
+} channels;
+
+static channels gather_channels(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+  const dmd_store* store = &sketch->store;
+  const channels self = {sketch, steps, dmd_zeros(scope, sketch->weighted_rows, store->snapshots),
+                         .rows = DMD_NEW(scope, size_t, sketch->weighted_rows),
+                         .fluctuations = DMD_NEW(scope, double, sketch->weighted_rows)};
+  memset(self.rows, 0xff, sketch->weighted_rows * sizeof(size_t));
+  bool* ignored = DMD_NEW(scope, bool, store->snapshots);
+  ignore_short_runs(steps, store->snapshots, ignored);
+  for (size_t row = 0, i = sketch->first_row; row < store->rows; row++) {
+    if (store->root_weights[row] == 0) {
+      continue;
     }
+    for (size_t j = 0; j < store->snapshots && !isnan(store->reference[row]); j++) {
+      const double value = store->gain * dmd_store_value(store, row, j);
+      // Values so large are refused later, with their cause.
+      const bool judged = fabs(value) < 1e140 && !ignored[j] && !dmd_store_is_hidden(store, row, j);
+      DMD_AT(self.values, i, j) = judged ? value : NAN;
+    }
+    self.rows[i++] = row;
   }
-  dmd_ranks_sum(scope, values.data, values.rows * values.columns);
-  dmd_ranks_sum(scope, errors.data, errors.rows * errors.columns);
-  dmd_acquit_by_other_channels(scope, values, errors);
-  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    for (size_t k = 0; k < found[row].count; k++) {
-      const dmd_misfit* misfit = &found[row].items[k];
-      if (DMD_AT(errors, i, misfit->column) > 0) {
-        dmd_store_allow_hiding(scope, &sketch->solve.memory, store);
-        dmd_hide_value(sketch, row, misfit->column, misfit->size, &sketch->solve.wild);
-      }
+  dmd_ranks_sum(scope, self.values.data, self.values.rows * self.values.columns);
+  return self;
+}
+
+// Hides the suspects that the other channels do not bear out.
+static void hide_unexplained(dmd_scope* scope, channels* self, dmd_misfits suspects) {
+  if (suspects.count == 0) {
+    return;
+  }
+  dmd_sketch* sketch = self->sketch;
+  const dmd_matrix errors = dmd_zeros(scope, self->values.rows, self->values.columns);
+  for (size_t k = 0; k < suspects.count; k++) {
+    DMD_AT(errors, suspects.items[k].row, suspects.items[k].column) = fabs(suspects.items[k].excess);
+  }
+  dmd_acquit_by_other_channels(scope, self->values, errors);
+  for (const dmd_misfit* misfit = suspects.items; misfit < suspects.items + suspects.count; misfit++) {
+    if (DMD_AT(errors, misfit->row, misfit->column) == 0) {
+      continue;
+    }
+    DMD_AT(self->values, misfit->row, misfit->column) = NAN;
+    if (dmd_severity(misfit) >= 1) {
+      dmd_count_misfit(&self->hidden, misfit);
+    }
+    if (self->rows[misfit->row] != SIZE_MAX) {
+      dmd_store_allow_hiding(scope, &sketch->solve.memory, &sketch->store);
+      dmd_hide_value(sketch, self->rows[misfit->row], misfit->column, misfit->size, &sketch->solve.wild);
     }
   }
 }
 
-// For a sketch of few rows.
-static bool hide_spikes(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
-  dmd_store* store = &sketch->store;
-  const size_t count = store->snapshots;
-  const dmd_matrix values = dmd_zeros(scope, 1, count);
+// Searches one channel at a time. Returns whether anything stands out, wild or not.
+static bool hide_spikes(dmd_scope* scope, channels* self) {
+  const size_t count = self->values.columns;
   bool* missing = DMD_NEW(scope, bool, count);
-  dmd_misfits* found = DMD_NEW(scope, dmd_misfits, store->rows);
-  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
+  dmd_misfits* found = DMD_NEW(scope, dmd_misfits, self->values.rows);
   const worst_misfits worst = no_misfits(scope, count);
-  for (size_t row = 0, loaded = SIZE_MAX; row < store->rows; row++) {
-    if (store->root_weights[row] == 0) {
-      continue;
-    }
-    if (loaded != row / store->tile_rows) {
-      dmd_sketch_load_gaps(sketch, loaded = row / store->tile_rows, false, buffer);
-    }
-    for (size_t j = 0; j < count; j++) {
-      values.data[j] = DMD_AT(buffer, row % store->tile_rows, 1 + j);
-      // Values so large are refused later, with their cause.
-      missing[j] = !(fabs(values.data[j]) < 1e140);
-    }
-    ignore_short_runs(steps, count, missing);
+  size_t total = 0;
+  for (size_t i = 0; i < self->values.rows; i++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
-    const dmd_misfits listed = dmd_find_spikes(scope, values, missing).misfits;
-    if (add_channel(worst, listed)) {
-      found[row] = listed;
+    const dmd_matrix channel = dmd_copy(scope, dmd_rows(self->values, i, 1));
+    for (size_t j = 0; j < count; j++) {
+      missing[j] = isnan(channel.data[j]);
+    }
+    const dmd_spikes spikes = dmd_find_spikes(scope, channel, missing);
+    self->fluctuations[i] = spikes.fluctuation;
+    if (add_channel(worst, spikes.misfits)) {
+      found[i] = spikes.misfits;
+      total += found[i].count;
     } else {
       dmd_scratch_rewind(scope, mark);
     }
   }
-  const dmd_outlier_rule rule = rule_for_steps(scope, worst, count);
-  const dmd_matrix suspects = dmd_zeros(scope, sketch->weighted_rows, count);
-  bool any = false;
-  for (size_t row = 0, i = sketch->first_row; row<store->rows; i += store->root_weights[row++]> 0) {
-    const dmd_outlier_rule own = own_rule(found[row], count);
-    for (size_t k = 0; k < found[row].count; k++) {
-      const dmd_misfit* misfit = &found[row].items[k];
+  const dmd_outlier_rule rule = rule_for_steps(worst, count);
+  dmd_misfits suspects = {DMD_NEW(scope, dmd_misfit, total), 0};
+  for (uint32_t i = 0; i < self->values.rows; i++) {
+    const dmd_outlier_rule own = own_rule(found[i], count);
+    for (dmd_misfit* misfit = found[i].items; misfit < found[i].items + found[i].count; misfit++) {
       // Where one channel is wild, the whole step may be.
       dmd_outlier_rule here = own.cases >= 2 * DMD_ENOUGH_CASES && rule.cases < DMD_ENOUGH_CASES ? own : rule;
       here.least_severity *= worst.alone[misfit->column] < rule.least_severity;
-      if (is_wild_step(&here, misfit, steps, count) &&
+      if (is_wild_step(&here, misfit, self->steps, count) &&
           dmd_severity(misfit) > 4 * worst.lasting[misfit->column]) {
-        DMD_AT(suspects, i, misfit->column) = misfit->excess / store->gain;
-        any = true;
+        misfit->row = i;
+        suspects.items[suspects.count++] = *misfit;
       }
     }
   }
-  if (dmd_ranks_any(scope, any)) {
-    hide_unexplained(scope, sketch, found, suspects);
+  hide_unexplained(scope, self, suspects);
+  return total > 0;
+}
+
+// About its median, and in units of its fluctuation.
+static void standardise(dmd_scope* scope, dmd_matrix channel, double fluctuation) {
+  const double farthest = 1e6;
+  double* sorted = DMD_NEW(scope, double, channel.columns + 1);
+  size_t count = 0;
+  for (size_t j = 0; j < channel.columns; j++) {
+    sorted[count] = DMD_AT(channel, 0, j);
+    count += !isnan(sorted[count]);
+  }
+  dmd_sort(sorted, count);
+  for (size_t j = 0; j < channel.columns; j++) {
+    const double value = (DMD_AT(channel, 0, j) - sorted[count / 2]) / fluctuation;
+    DMD_AT(channel, 0, j) = isfinite(value) ? fmax(-farthest, fmin(value, farthest)) : NAN;
+  }
+}
+
+// Amid gaps and each other, wild values escape that search. The fill sees all channels at once.
+static void hide_misfits(dmd_scope* scope, channels* self, const dmd_timeline* timeline) {
+  const size_t count = self->values.columns;
+  for (size_t i = 0; i < self->values.rows; i++) {
+    standardise(scope, dmd_rows(self->values, i, 1), self->fluctuations[i]);
+  }
+  dmd_census census = self->hidden;
+  const dmd_misfits found = dmd_misfits_by_delays(scope, self->values, timeline, &census);
+  dmd_find_clusters(scope, found, self->sketch->components);
+  for (size_t first = 0, k = 1; k <= found.count; k++) {
+    if (k == found.count || found.items[k].row != found.items[first].row) {
+      dmd_keep_periodic(scope, (dmd_misfits){found.items + first, k - first});
+      first = k;
+    }
+  }
+  census.values = (double)(self->values.rows * count);
+  for (size_t k = 0; k < found.count; k++) {
+    // The fill can blame one value for a kink. That is an event all the same.
+    found.items[k].cluster +=
+        found.items[k].cluster == 1 && !found.items[k].peak && dmd_severity(&found.items[k]) >= 1;
+    dmd_count_misfit(&census, &found.items[k]);
+  }
+  const dmd_outlier_rule rule = dmd_choose_outlier_rule(&census, census.values);
+  dmd_misfits suspects = {found.items, 0};
+  for (const dmd_misfit* misfit = found.items; misfit < found.items + found.count; misfit++) {
+    if (rule.cases >= DMD_ENOUGH_CASES ? dmd_is_outlier(&rule, misfit)
+                                       : is_wild_step(&rule, misfit, self->steps, count)) {
+      suspects.items[suspects.count++] = *misfit;
+    }
+  }
+  hide_unexplained(scope, self, suspects);
+}
+
+static bool hide_in_channels(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps) {
+  channels self = gather_channels(scope, sketch, steps);
+  if (hide_spikes(scope, &self)) {
+    const size_t count = self.values.columns;
+    const dmd_timeline timeline =
+        dmd_timeline_of(scope, &scope->scratch, steps.stamps + steps.count - count, count, 0);
+    if (self.hidden.scattered > 0 || sketch->survey.has_gaps || (timeline.on_grid && !timeline.even)) {
+      hide_misfits(scope, &self, &timeline);
+    }
   }
   return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
 }
@@ -210,7 +297,7 @@ static wild_steps find_wild_steps(dmd_scope* scope, dmd_sketch* sketch, dmd_rece
   const dmd_spikes spikes = dmd_find_spikes(scope, judged_steps(scope, sketch), missing);
   const worst_misfits worst = no_misfits(scope, solve->judged);
   add_channel(worst, spikes.misfits);
-  const dmd_outlier_rule rule = rule_for_steps(scope, worst, solve->judged);
+  const dmd_outlier_rule rule = rule_for_steps(worst, solve->judged);
   bool* wild = DMD_NEW(scope, bool, solve->judged);
   for (size_t k = 0; k < spikes.misfits.count; k++) {
     const dmd_misfit* misfit = &spikes.misfits.items[k];
@@ -260,12 +347,15 @@ static void clean_many_rows(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_ste
                      dmd_may_have_wild_values(scope, sketch, &found.predictor)));
   // A step that is not searched would bring its wild values back with it.
   const bool readmitted = suspect && readmit_sparse_steps(sketch);
-  if ((suspect && dmd_hide_wild_values(scope, sketch)) || !factored || readmitted) {
+  dmd_wild_search search = {0};
+  if ((suspect && dmd_hide_wild_values(scope, sketch, &search)) || !factored || readmitted) {
     factor_again(scope, sketch, steps);
     found = find_wild_steps(scope, sketch, steps);
   }
   // A wild step bends the filling of others, and can hide a lesser one.
-  for (size_t round = 0; round < MOST_ROUNDS && leave_out_wild_steps(scope, sketch, found.wild); round++) {
+  for (size_t round = 0; round < MOST_ROUNDS && (leave_out_wild_steps(scope, sketch, found.wild) ||
+                                                 dmd_hide_finer_values(scope, sketch, &search));
+       round++) {
     factor_again(scope, sketch, steps);
     found = find_wild_steps(scope, sketch, steps);
   }
@@ -275,7 +365,7 @@ void dmd_factor_without_outliers(dmd_scope* scope, dmd_sketch* sketch, dmd_recen
   const dmd_mark mark = dmd_scratch_mark(scope);
   if (sketch->weighted_rows > DMD_FEW_CHANNELS) {
     clean_many_rows(scope, sketch, steps);
-  } else if (hide_spikes(scope, sketch, steps)) {
+  } else if (hide_in_channels(scope, sketch, steps)) {
     factor_again(scope, sketch, steps);
   } else {
     dmd_factor_with_gaps(scope, sketch, steps, false);

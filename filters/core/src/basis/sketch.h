@@ -67,6 +67,7 @@ typedef struct dmd_solve {
   bool single;         // the data is so noisy that products may be taken in single precision
   dmd_reduced reduced; // spares a lift the store
   dmd_matrix filling;  // see fill.h
+  double scatter;      // of the sampled values about the fit that gave it
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each

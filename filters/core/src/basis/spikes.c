@@ -273,8 +273,10 @@ static bool is_periodic(dmd_misfits found, double least_deviations) {
   return repeats >= 2 && 2 * repeats > intervals;
 }
 
-// All but those that are far larger than the rest.
-static void keep_periodic(dmd_scope* scope, dmd_misfits found) {
+void dmd_keep_periodic(dmd_scope* scope, dmd_misfits found) {
+  if (!is_periodic(found, DMD_GROSS_DEVIATIONS) && !is_periodic(found, DMD_SUSPECT_DEVIATIONS)) {
+    return;
+  }
   double* sizes = DMD_NEW(scope, double, found.count);
   size_t count = 0;
   for (size_t k = 0; k < found.count; k++) {
@@ -290,10 +292,9 @@ static void keep_periodic(dmd_scope* scope, dmd_misfits found) {
   }
 }
 
-static dmd_misfits list_misfits(dmd_scope* scope, const search* self) {
+static dmd_misfits list_misfits(dmd_scope* scope, const search* self, double fluctuation) {
   enum { LONGEST_BY_CHANCE = 3 };
   const size_t count = self->raw.columns;
-  const double fluctuation = scales_of(scope, self).fluctuation;
   dmd_misfits found = {0};
   for (size_t j = 0, room = 0; j < count && fluctuation > 0; j++) {
     dmd_misfit misfit = {.column = (uint32_t)j,
@@ -356,9 +357,8 @@ dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missi
       fitted++;
     }
   }
-  const dmd_misfits found = reach > 0 ? list_misfits(scope, &self) : (dmd_misfits){0};
-  if (is_periodic(found, DMD_GROSS_DEVIATIONS) || is_periodic(found, DMD_SUSPECT_DEVIATIONS)) {
-    keep_periodic(scope, found);
-  }
-  return (dmd_spikes){found, self.predictor};
+  const double fluctuation = scales_of(scope, &self).fluctuation;
+  const dmd_misfits found = reach > 0 ? list_misfits(scope, &self, fluctuation) : (dmd_misfits){0};
+  dmd_keep_periodic(scope, found);
+  return (dmd_spikes){found, fluctuation, self.predictor};
 }

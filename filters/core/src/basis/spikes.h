@@ -11,6 +11,7 @@
 
 typedef struct dmd_spikes {
   dmd_misfits misfits; // in order; a column is a step
+  double fluctuation;  // the unit of their sizes
   dmd_kriging predictor;
 } dmd_spikes;
 
@@ -19,5 +20,8 @@ enum { DMD_LEAST_JUDGED_STEPS = 12 };
 
 // The columns are the steps. Those that are `missing` are not read.
 dmd_spikes dmd_find_spikes(dmd_scope* scope, dmd_matrix steps, const bool* missing);
+
+// Marks the misfits of one channel as lasting if they recur, all but those that are far larger than the rest.
+void dmd_keep_periodic(dmd_scope* scope, dmd_misfits found);
 
 #endif

@@ -1,5 +1,6 @@
 #include "basis/wild_values.h"
 
+#include "basis/fill.h"
 #include "basis/gaps.h"
 #include "support/ranks.h"
 #include "support/threads.h"
@@ -59,20 +60,22 @@ static void scan_part(dmd_scope* scope, size_t part, void* arguments) {
   }
 }
 
-static dmd_outlier_rule rule_of_sample(dmd_scope* scope, const scan* self, dmd_matrix sample) {
+// Adds the sample's misfits to the census.
+static dmd_outlier_rule rule_of_sample(dmd_scope* scope, const scan* self, dmd_matrix sample,
+                                       dmd_census* census) {
   const size_t snapshots = self->sketch->store.snapshots;
-  dmd_census census = {.values = (double)(sample.rows * snapshots)};
+  census->values = (double)(sample.rows * snapshots);
   for (size_t first = 0; first < sample.rows; first += DMD_TILE_ROWS) {
     const dmd_mark mark = dmd_scratch_mark(scope);
     const dmd_misfits found =
         dmd_find_misfits(scope, &self->expectation,
                          dmd_rows(sample, first, dmd_min(DMD_TILE_ROWS, sample.rows - first)), NULL);
     for (size_t k = 0; k < found.count; k++) {
-      dmd_count_misfit(&census, &found.items[k]);
+      dmd_count_misfit(census, &found.items[k]);
     }
     dmd_scratch_rewind(scope, mark);
   }
-  dmd_outlier_rule rule = dmd_choose_outlier_rule(&census, (double)(self->sketch->distinct_rows * snapshots));
+  dmd_outlier_rule rule = dmd_choose_outlier_rule(census, (double)(self->sketch->distinct_rows * snapshots));
   dmd_ranks_broadcast(scope, &rule, sizeof rule);
   return rule;
 }
@@ -92,28 +95,53 @@ static dmd_outlier_rule rule_of_whole(dmd_scope* scope, scan* self, size_t parts
   return dmd_choose_outlier_rule(sum, sum->values);
 }
 
-bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, 0);
-  sample.robust = sample.coarse = true;
+// Returns whether it hid any.
+static bool hide_misfits(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix sample, dmd_wild_search* search) {
   const size_t parts = dmd_sketch_part_count(sketch);
-  const dmd_completion fit = dmd_complete(scope, &sample);
-  scan request = {sketch, fit.expectation, .tallies = DMD_NEW(scope, dmd_wild_values, parts)};
-  if (sample.rows.rows > 0) {
-    if (sketch->channels) {
-      request.expectation.deviation = request.expectation.fluctuation = 0;
-    }
-    request.rule = rule_of_sample(scope, &request, sample.rows);
-    // A few can be told from the data's own extremes only among all of them.
-    if (request.rule.cases < DMD_ENOUGH_CASES) {
-      request.rule = rule_of_whole(scope, &request, parts);
-    }
-    dmd_store_allow_hiding(scope, &sketch->solve.memory, &sketch->store);
-    dmd_parallel_for(scope, parts, scan_part, &request);
+  const size_t before = sketch->solve.wild.count;
+  scan request = {sketch, search->expectation, .tallies = DMD_NEW(scope, dmd_wild_values, parts)};
+  if (sketch->channels) {
+    request.expectation.deviation = request.expectation.fluctuation = 0;
   }
+  request.rule = rule_of_sample(scope, &request, sample, &search->census);
+  search->common = request.rule.cases >= DMD_ENOUGH_CASES;
+  // A few can be told from the data's own extremes only among all of them.
+  if (!search->common) {
+    request.rule = rule_of_whole(scope, &request, parts);
+  }
+  dmd_store_allow_hiding(scope, &sketch->solve.memory, &sketch->store);
+  dmd_parallel_for(scope, parts, scan_part, &request);
   for (size_t part = 0; part < parts; part++) {
     dmd_add_wild_values(&sketch->solve.wild, &request.tallies[part]);
   }
+  return dmd_ranks_any(scope, sketch->solve.wild.count > before);
+}
+
+bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, 0);
+  sample.robust = sample.coarse = true;
+  search->expectation = dmd_complete(scope, &sample).expectation;
+  const bool any = sample.rows.rows > 0 && hide_misfits(scope, sketch, sample.rows, search);
   dmd_scratch_rewind(scope, mark);
-  return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
+  return any;
+}
+
+bool dmd_hide_finer_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search) {
+  if (!search->common || !sketch->survey.has_gaps ||
+      !dmd_ranks_any(scope, 2 * sketch->solve.scatter < search->expectation.deviation)) {
+    return false;
+  }
+  if (search->expectation.deviation > 2 * DMD_FINEST_WILD_DETAIL * search->expectation.fluctuation) {
+    return dmd_hide_wild_values(scope, sketch, search);
+  }
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix sample = dmd_gaps_sample(scope, sketch, 0).rows;
+  const dmd_matrix filled = dmd_copy(scope, sample);
+  search->expectation.filling = sketch->solve.filling;
+  dmd_fill_gaps(scope, sketch->solve.filling, filled, NULL);
+  dmd_calibrate_expectation(scope, &search->expectation, sample, filled, sketch->solve.scatter);
+  const bool any = hide_misfits(scope, sketch, sample, search);
+  dmd_scratch_rewind(scope, mark);
+  return any;
 }

@@ -2,10 +2,22 @@
 #ifndef DMD_BASIS_WILD_VALUES_H
 #define DMD_BASIS_WILD_VALUES_H
 
+#include "basis/misfits.h"
 #include "basis/sketch.h"
 
-// Collective. Returns whether there are any.
-bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch);
+// What one search leaves for the next. It starts as zeros.
+typedef struct dmd_wild_search {
+  dmd_expectation expectation; // only its sizes last
+  dmd_census census;           // of the sample
+  bool common;                 // the sample has enough of them
+} dmd_wild_search;
+
+// Collective. Searches by a robust fit, and returns whether there are any.
+bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search);
+
+// Collective. The fill of what was hidden is a closer fit than the robust one can be. Where it is much
+// closer, this searches again by it, and returns whether there are more.
+bool dmd_hide_finer_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search);
 
 // The store must allow hiding.
 void dmd_hide_value(const dmd_sketch* sketch, size_t row, size_t snapshot, double excess,
