@@ -41,7 +41,7 @@ static bool batch_is_ready(const dmd_basis* basis, const dmd_sketch* sketch) {
   const size_t batches = dmd_min(MOST_BATCHES, (end + USUAL_BATCH - 1) / USUAL_BATCH);
   return !dmd_factor_is_gathered(sketch) && !sketch->verbatim && sketch->weighted_rows > end &&
          !sketch->survey.outdated && !sketch->survey.has_gaps && sketch->route != DMD_ROUTE_SAMPLE &&
-         (stored == end || stored % ((end + batches - 1) / batches) == 0);
+         !sketch->sums_wait && (stored == end || stored % ((end + batches - 1) / batches) == 0);
 }
 
 static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {

@@ -3,6 +3,7 @@
 #include "support/ranks.h"
 #include "support/threads.h"
 #include "support/triangular.h"
+#include "support/vectorize.h"
 
 #include <math.h>
 
@@ -15,7 +16,7 @@ dmd_symmetric_eigen dmd_large_symmetric_decomposition(dmd_scope* scope, dmd_matr
   return eigen;
 }
 
-void dmd_scale_rows(dmd_matrix a, const double* factors) {
+DMD_VECTORIZED void dmd_scale_rows(dmd_matrix a, const double* factors) {
   for (size_t j = 0; j < a.columns; j++) {
     for (size_t i = 0; i < a.rows; i++) {
       DMD_AT(a, i, j) *= factors[i];

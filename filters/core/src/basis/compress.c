@@ -69,6 +69,8 @@ void dmd_compress_plan(dmd_sketch* sketch, const dmd_basis_settings* settings, s
                                                            least_directions(settings->expected_rank));
   sketch->most_directions = dmd_min(wished, (store->slot_limit - least_batch) / slots_per_direction(store));
   sketch->capacity = dmd_min(settings->directions > 0 ? 2 * settings->directions : FIRST_CAPACITY, room);
+  sketch->rank = settings->expected_rank;
+  sketch->final_steps = settings->expected_steps <= sketch->capacity ? settings->expected_steps : 0;
   sketch->verbatim = settings->verbatim && settings->directions == 0 && settings->window_steps == 0 &&
                      settings->expected_steps > 0 && settings->expected_steps <= affordable_slots;
   if (sketch->verbatim) {
@@ -232,7 +234,8 @@ static void settle(dmd_scope* scope, dmd_sketch* sketch, size_t snapshots) {
 void dmd_compress(dmd_scope* scope, dmd_sketch* sketch, const dmd_basis_settings* settings,
                   dmd_recent_steps steps, bool* broken) {
   dmd_store* store = &sketch->store;
-  sketch->verbatim = false;
+  sketch->verbatim = sketch->sums_wait = false;
+  sketch->final_steps = 0;
   steps.going_on = true;
   dmd_sketch_prepare(scope, sketch, steps, settings->keep_outliers);
   const dmd_matrix factor = dmd_columns(sketch->solve.factor, 1, sketch->solve.factor.columns - 1);

@@ -2,10 +2,11 @@
 
 #include "basis/axes.h"
 #include "basis/gram.h"
+#include "basis/join.h"
+#include "basis/low_rank.h"
 #include "support/decompose.h"
 #include "support/ranks.h"
 #include "support/sorting.h"
-#include "support/vectorize.h"
 
 #include <float.h>
 #include <lapacke.h>
@@ -86,6 +87,12 @@ static bool suits_single(const dmd_sketch* sketch, dmd_matrix gram) {
   return suits && dmd_norm(gram) > 0;
 }
 
+// Only on a long record would the noise be dropped anyway.
+static bool may_be_low_rank(const dmd_sketch* sketch) {
+  return sketch->rank > 0 && sketch->final_steps > DMD_ROWS_ALWAYS_KEPT && !sketch->verbatim &&
+         sketch->weighted_rows >= LEAST_ROWS_FOR_A_CHOICE && sketch->route != DMD_ROUTE_SAMPLE;
+}
+
 void dmd_factor_choose_route(dmd_scope* scope, dmd_sketch* sketch) {
   if (sketch->route != DMD_ROUTE_OPEN) {
     return;
@@ -104,6 +111,8 @@ void dmd_factor_choose_route(dmd_scope* scope, dmd_sketch* sketch) {
     dmd_scratch_rewind(scope, mark);
   }
   sketch->route = route;
+  sketch->sums_wait = may_be_low_rank(sketch) && sketch->store.snapshots < sketch->final_steps &&
+                      dmd_count_clear_directions(scope, sketch, sketch->final_steps) >= sketch->rank;
 }
 
 // A diag(scales) = U diag(values) vt
@@ -283,8 +292,8 @@ static dmd_matrix factor_in_double(dmd_scope* scope, dmd_sketch* sketch) {
   return factor_above(scope, &fine.spectrum, GRAM_FLOOR * GRAM_FLOOR);
 }
 
-static dmd_matrix factor_of(dmd_scope* scope, dmd_sketch* sketch) {
-  dmd_factor_choose_route(scope, sketch);
+static dmd_matrix whole_factor(dmd_scope* scope, dmd_sketch* sketch) {
+  sketch->solve.single = false;
   if (sketch->route == DMD_ROUTE_SINGLE) {
     const dmd_matrix gram = dmd_gram_complete(scope, sketch);
     const cholesky direct = suits_single(sketch, gram)
@@ -318,22 +327,50 @@ static void set_factor(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix factor, 
   require_in_range(scope, sketch, dmd_norm(solve->factor));
 }
 
+static bool wants_low_rank(const dmd_sketch* sketch) {
+  return may_be_low_rank(sketch) && sketch->rank <= sketch->solve.clear_directions;
+}
+
+// Returns whether that route leads there.
+static bool set_low_rank_factor(dmd_scope* scope, dmd_sketch* sketch) {
+  dmd_solve* solve = &sketch->solve;
+  dmd_low_rank found = dmd_low_rank_factor(scope, sketch, sketch->rank);
+  solve->clear_directions = found.directions;
+  if (found.factor.rows == 0) {
+    return false;
+  }
+  set_factor(scope, sketch, found.factor, false);
+  dmd_ranks_broadcast(scope, &found.rest, sizeof found.rest);
+  solve->rest = found.rest;
+  solve->single = sketch->route == DMD_ROUTE_SINGLE &&
+                  found.rest > LEAST_PIVOT_IN_SINGLE *
+                                   pow(dmd_norm(dmd_columns(solve->factor, 1, solve->factor.columns - 1)), 2);
+  return true;
+}
+
 void dmd_factor_compute(dmd_scope* scope, dmd_sketch* sketch) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   sketch->solve.single = false;
+  sketch->solve.clear_directions = SIZE_MAX;
   forget_reduced(&sketch->solve);
-  set_factor(scope, sketch,
-             dmd_factor_is_gathered(sketch) ? dmd_sketch_gather(scope, sketch) : factor_of(scope, sketch),
-             false);
+  if (dmd_factor_is_gathered(sketch)) {
+    set_factor(scope, sketch, dmd_sketch_gather(scope, sketch), false);
+  } else {
+    dmd_factor_choose_route(scope, sketch);
+    if (!wants_low_rank(sketch) || !set_low_rank_factor(scope, sketch)) {
+      set_factor(scope, sketch, whole_factor(scope, sketch), false);
+    }
+  }
   dmd_scratch_rewind(scope, mark);
 }
 
-DMD_VECTORIZED static void add_signed_rows(dmd_matrix sum, const double* signs, dmd_matrix block) {
-  for (size_t j = 0; j < block.columns; j++) {
-    for (size_t i = 0; i < block.rows; i++) {
-      DMD_AT(sum, i, j) += signs[i] * DMD_AT(block, i, j);
-    }
+bool dmd_factor_follow_rank(dmd_scope* scope, dmd_sketch* sketch) {
+  const bool is_low_rank = !sketch->solve.partial && sketch->solve.rest > 0;
+  if (is_low_rank && !wants_low_rank(sketch)) {
+    set_factor(scope, sketch, whole_factor(scope, sketch), false);
+    return true;
   }
+  return !is_low_rank && wants_low_rank(sketch) && set_low_rank_factor(scope, sketch);
 }
 
 void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch) {
@@ -343,16 +380,7 @@ void dmd_factor_for_checks(dmd_scope* scope, dmd_sketch* sketch) {
   }
   forget_reduced(&sketch->solve);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_store* store = &sketch->store;
-  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
-  const dmd_matrix sum = dmd_zeros(scope, DMD_TILE_ROWS, buffer.columns);
-  // A sign for each row, since the rows of a smooth field's tile all say the same.
-  const dmd_matrix signs = dmd_random_signs(scope, store->tile_count + DMD_TILE_ROWS, 1);
-  for (size_t tile = 0; tile < store->tile_count; tile++) {
-    add_signed_rows(sum, signs.data + tile, dmd_sketch_load(scope, sketch, tile, true, buffer));
-  }
-  dmd_ranks_sum(scope, sum.data, sum.rows * sum.columns);
-  set_factor(scope, sketch, sum, true);
+  set_factor(scope, sketch, dmd_sketch_signed_sum(scope, sketch), true);
   dmd_scratch_rewind(scope, mark);
 }
 

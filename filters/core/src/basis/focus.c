@@ -3,13 +3,12 @@
 #include "basis/basis.h"
 #include "basis/factor.h"
 #include "support/decompose.h"
-#include "support/ranks.h"
 
 #include <math.h>
 
 typedef struct tour {
   const dmd_sketch* sketch;
-  const dmd_selection* steps; // NULL = the store's own columns
+  const dmd_selection* steps;
   double factor;
   size_t part_count;
   dmd_row_visitor* visit;
@@ -24,15 +23,13 @@ static void tour_part(dmd_scope* scope, size_t part, void* arguments) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t tile = dmd_part_start(sketch->store.tile_count, part, self->part_count); tile < end; tile++) {
     dmd_matrix rows = dmd_sketch_load(scope, sketch, tile, true, buffer);
-    if (self->steps != NULL) {
-      const size_t window = self->steps->window;
-      rows = dmd_select_steps(
-          self->steps,
-          sketch->history.count > 0
-              ? dmd_history_expand(scope, &sketch->history, dmd_columns(rows, 1, rows.columns - 1), window)
-              : dmd_columns(rows, rows.columns - window, window));
-      dmd_scale(rows, self->factor);
-    }
+    const size_t window = self->steps->window;
+    rows =
+        dmd_select_steps(self->steps, sketch->history.count > 0
+                                          ? dmd_history_expand(scope, &sketch->history,
+                                                               dmd_columns(rows, 1, rows.columns - 1), window)
+                                          : dmd_columns(rows, rows.columns - window, window));
+    dmd_scale(rows, self->factor);
     self->visit(scope, part, rows, self->arguments);
     dmd_scratch_rewind(scope, mark);
     dmd_progress(scope, (double)tile / (double)sketch->store.tile_count);
@@ -84,38 +81,30 @@ static dmd_matrix span_of(dmd_scope* scope, dmd_matrix functions, const dmd_sele
   return span;
 }
 
-typedef struct sums {
+typedef struct focusing {
   const dmd_selection* steps;
   dmd_matrix span;
-  dmd_matrix parts; // each column is a Gram matrix, then the snapshots' sum of squares
-} sums;
+} focusing;
 
-static void add_products(dmd_scope* scope, size_t part, dmd_matrix rows, void* arguments) {
-  const sums* self = arguments;
+// The sums are a Gram matrix, then the snapshots' sum of squares.
+static void add_products(dmd_scope* scope, size_t tile, dmd_matrix rows, double* sums,
+                         const void* arguments) {
+  (void)tile;
+  const focusing* self = arguments;
   const size_t count = self->span.columns;
   const dmd_matrix along = dmd_product(scope, rows, 'N', self->span, 'N');
-  dmd_gemm(1, along, 'T', along, 'N', 1, dmd_matrix_view(&DMD_AT(self->parts, 0, part), count, count));
-  double squares[DMD_TILE_ROWS] = {0};
-  dmd_add_squares(squares, 1, dmd_select_steps(self->steps, dmd_columns(rows, 1, rows.columns - 1)));
-  for (size_t i = 0; i < rows.rows; i++) {
-    DMD_AT(self->parts, count * count, part) += squares[i];
-  }
+  dmd_gemm(1, along, 'T', along, 'N', 1, dmd_matrix_view(sums, count, count));
+  sums[count * count] +=
+      pow(dmd_norm(dmd_select_steps(self->steps, dmd_columns(rows, 1, rows.columns - 1))), 2);
 }
 
 void dmd_focus_sketch(dmd_scope* scope, dmd_sketch* sketch, const dmd_selection* selection,
                       dmd_matrix functions) {
   const dmd_matrix span = span_of(scope, functions, selection);
   const size_t count = span.columns;
-  sums self = {selection, span, dmd_zeros(scope, count * count + 1, dmd_sketch_part_count(sketch))};
-  dmd_parallel_for(
-      scope, self.parts.columns, tour_part,
-      &(tour){.sketch = sketch, .part_count = self.parts.columns, .visit = add_products, .arguments = &self});
-  for (size_t part = 1; part < self.parts.columns; part++) {
-    dmd_add(dmd_columns(self.parts, 0, 1), 1, dmd_columns(self.parts, part, 1));
-  }
-  dmd_ranks_sum(scope, self.parts.data, self.parts.rows);
-  const dmd_matrix gram = dmd_matrix_view(self.parts.data, count, count);
-  double rest = self.parts.data[count * count];
+  double* sums = dmd_sketch_sum(scope, sketch, count * count + 1, add_products, &(focusing){selection, span});
+  const dmd_matrix gram = dmd_matrix_view(sums, count, count);
+  double rest = sums[count * count];
   for (size_t i = 1; i < count; i++) {
     rest -= DMD_AT(gram, i, i);
   }

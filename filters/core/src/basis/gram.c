@@ -1,5 +1,6 @@
 #include "basis/gram.h"
 
+#include "basis/axes.h"
 #include "support/ranks.h"
 #include "support/threads.h"
 #include "support/vectorize.h"
@@ -15,9 +16,7 @@ static dmd_gram_pass plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* 
   pass.columns = dmd_store_columns(&sketch->store);
   const size_t rows = result_rows(&pass);
   const size_t columns = rows - pass.first;
-  // The partial sums stay small beside the store.
-  const size_t affordable = dmd_max(2, sketch->store.rows / pass.tile_stride / (64 * dmd_max(columns, 1)));
-  pass.part_count = columns > 0 ? dmd_min(dmd_sketch_part_count(sketch), affordable) : 0;
+  pass.part_count = columns > 0 ? dmd_sketch_parts_for(sketch, pass.columns * columns * pass.tile_stride) : 0;
   pass.parts = dmd_arena_allocate(scope, arena, pass.part_count, sizeof *pass.parts);
   for (size_t part = 0; part < pass.part_count; part++) {
     double* sums = dmd_arena_allocate(scope, arena, rows * columns, sizeof(double));
@@ -39,6 +38,22 @@ DMD_VECTORIZED static void add_floats(double* restrict sums, const float* restri
   }
 }
 
+// OpenBLAS's dsdot multiplies in single precision.
+DMD_VECTORIZED static double exact_product(const float* a, const float* b, size_t count) {
+  enum { LANES = 16 };
+  double sums[LANES] = {0};
+  for (; count >= LANES; count -= LANES, a += LANES, b += LANES) {
+    for (size_t i = 0; i < LANES; i++) {
+      sums[i] += (double)a[i] * b[i];
+    }
+  }
+  double sum = 0;
+  for (size_t i = 0; i < LANES; i++) {
+    sum += sums[i] + (i < count ? (double)a[i] * b[i] : 0);
+  }
+  return sum;
+}
+
 // The sum over tiles is in double, so their rounding errors average out as the data's own noise does.
 static void sum_in_single(dmd_scope* scope, size_t part, const dmd_gram_pass* self) {
   const dmd_store* store = &self->sketch->store;
@@ -55,10 +70,26 @@ static void sum_in_single(dmd_scope* scope, size_t part, const dmd_gram_pass* se
                 (int)block.stride, 0, products + self->first, (int)sums.rows);
     for (size_t j = 0; j < sums.columns; j++) {
       // Every snapshot holds the reference, so errors in its products would add up to a false mean.
-      DMD_AT(sums, 0, j) += cblas_dsdot((int)block.rows, block.data, 1, fresh + j * block.stride, 1);
+      DMD_AT(sums, 0, j) += exact_product(block.data, fresh + j * block.stride, block.rows);
       add_floats(&DMD_AT(sums, 1, j), products + j * sums.rows + 1, self->first + j);
     }
   }
+}
+
+static dmd_matrix transform_tile(dmd_scope* scope, const dmd_gram_pass* self, size_t tile, dmd_matrix buffer,
+                                 dmd_matrix result) {
+  const dmd_store* store = &self->sketch->store;
+  const dmd_matrix block = dmd_sketch_load(scope, self->sketch, tile, self->reduced == NULL, buffer);
+  result.rows = block.rows;
+  dmd_gemm(1, block, 'N', self->transform, 'N', 0, result);
+  if (self->reduced != NULL) {
+    for (size_t j = 0; j < self->reduced->functions.rows; j++) {
+      dmd_narrow(dmd_reduced_shape(store, self->reduced, tile, j), store->value_size, &DMD_AT(result, 0, j),
+                 result.rows);
+    }
+    dmd_scale_rows(result, store->root_weights + tile * store->tile_rows);
+  }
+  return result;
 }
 
 static void sum_in_double(dmd_scope* scope, size_t part, const dmd_gram_pass* self) {
@@ -68,16 +99,11 @@ static void sum_in_double(dmd_scope* scope, size_t part, const dmd_gram_pass* se
   const dmd_matrix transformed = dmd_store_buffer(scope, store, self->transform.columns);
   const size_t tiles = (store->tile_count + self->tile_stride - 1) / self->tile_stride;
   const size_t end = dmd_part_start(tiles, part + 1, self->part_count);
-  for (size_t tile = dmd_part_start(tiles, part, self->part_count); tile < end; tile++) {
-    dmd_matrix block = dmd_sketch_load(scope, self->sketch, tile * self->tile_stride, true, buffer);
-    if (self->transform.rows > 0) {
-      dmd_gemm(1, block, 'N', self->transform, 'N', 0, dmd_rows(transformed, 0, block.rows));
-      block = dmd_rows(transformed, 0, block.rows);
-    }
-    for (size_t j = 0; self->reduced != NULL && j < self->reduced->functions.rows; j++) {
-      dmd_narrow(dmd_reduced_shape(store, self->reduced, tile, j), store->value_size, &DMD_AT(block, 0, j),
-                 block.rows);
-    }
+  for (size_t index = dmd_part_start(tiles, part, self->part_count); index < end; index++) {
+    const size_t tile = index * self->tile_stride;
+    const dmd_matrix block = self->transform.rows > 0
+                                 ? transform_tile(scope, self, tile, buffer, transformed)
+                                 : dmd_sketch_load(scope, self->sketch, tile, true, buffer);
     const dmd_matrix fresh = dmd_columns(block, self->first, sums.columns);
     dmd_gemm(1, dmd_columns(block, 0, self->first), 'T', fresh, 'N', 1, dmd_rows(sums, 0, self->first));
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, (int)fresh.columns, (int)fresh.rows, 1, fresh.data,

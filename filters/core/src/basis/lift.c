@@ -1,7 +1,6 @@
 // The pass over the store that gives fields of the mesh's size.
 #include "basis/lift_weights.h"
 #include "basis/prepare.h"
-#include "basis/values.h"
 #include "support/vectorize.h"
 
 #include <cblas.h>
@@ -14,12 +13,22 @@ DMD_VECTORIZED static void add_float_squares(double* restrict sums, const float*
   }
 }
 
+DMD_VECTORIZED static void widen(double* restrict to, double factor, const float* restrict from,
+                                 size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    to[i] = factor * from[i];
+  }
+}
+
 // The tile times the weights. Adds each row's sum of squares over the counted columns, if `energies` is not
 // NULL.
 static void multiply(dmd_scope* scope, const dmd_lifting* self, size_t tile, dmd_matrix buffer,
                      dmd_matrix products, double* energies) {
-  const dmd_matrix block = self->sketch->solve.reduced.shapes != NULL
-                               ? dmd_sketch_load_reduced(self->sketch, tile, buffer)
+  const dmd_store* store = &self->sketch->store;
+  const dmd_reduced* reduced = &self->sketch->solve.reduced;
+  const dmd_matrix block = reduced->shapes != NULL
+                               ? (dmd_matrix){dmd_reduced_shape(store, reduced, tile, 0), products.rows,
+                                              buffer.columns, store->tile_rows}
                                : dmd_sketch_load(scope, self->sketch, tile, false, buffer);
   dmd_gemm(1, block, 'N', self->weights, 'N', 0, products);
   for (size_t j = 0; j < block.columns && energies != NULL; j++) {
@@ -29,13 +38,17 @@ static void multiply(dmd_scope* scope, const dmd_lifting* self, size_t tile, dmd
 
 static void multiply_floats(dmd_scope* scope, const dmd_lifting* self, size_t tile, dmd_float_matrix buffer,
                             dmd_float_matrix results, dmd_matrix products, double* energies) {
-  const dmd_float_matrix block = dmd_sketch_load_floats(scope, self->sketch, tile, false, buffer);
+  const dmd_store* store = &self->sketch->store;
+  const dmd_reduced* reduced = &self->sketch->solve.reduced;
+  const dmd_float_matrix block = reduced->shapes != NULL
+                                     ? (dmd_float_matrix){dmd_reduced_shape(store, reduced, tile, 0),
+                                                          products.rows, buffer.columns, store->tile_rows}
+                                     : dmd_sketch_load_floats(scope, self->sketch, tile, false, buffer);
   cblas_sgemm(CblasColMajor, CblasNoTrans, CblasNoTrans, (int)block.rows, (int)products.columns,
               (int)block.columns, 1, block.data, (int)block.stride, self->float_weights, (int)block.columns,
               0, results.data, (int)results.stride);
   for (size_t j = 0; j < products.columns; j++) {
-    dmd_convert_values(&DMD_AT(products, 0, j), &(dmd_values){&DMD_AT(results, 0, j), DMD_FLOAT32, NULL}, 0,
-                       block.rows);
+    widen(&DMD_AT(products, 0, j), self->norms[j], &DMD_AT(results, 0, j), block.rows);
   }
   for (size_t j = 0; j < block.columns && energies != NULL; j++) {
     if (self->counted[j] > 0) {
@@ -111,7 +124,7 @@ static void scatter_tile(const dmd_lifting* self, size_t tile, size_t index, dmd
   const dmd_store* store = &self->sketch->store;
   const size_t first = tile * store->tile_rows;
   double residual[DMD_TILE_ROWS] = {0};
-  if (self->regressors > 0) {
+  if (self->has_residual) {
     residuals(self, first, products, energies, residual);
   }
   double own[DMD_TILE_ROWS] = {0};
@@ -208,7 +221,7 @@ void dmd_basis_lift(dmd_scope* scope, dmd_basis* basis, const dmd_lift* lift) {
                       .lift = lift,
                       .series = series,
                       .pieces = DMD_NEW(scope, size_t, basis->layout.piece_count),
-                      .regressors = regressors.columns};
+                      .has_residual = regressors.columns > 0};
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     lift_array(scope, &self, a, sums, regressors);
   }

@@ -127,20 +127,24 @@ static dmd_matrix plan_energies(dmd_scope* scope, dmd_lifting* self) {
   return (dmd_matrix){0};
 }
 
-// From the store's columns to the reduced shapes. The counted columns become an orthogonal few, whose squares
-// add up to the same energies.
+// From the store's columns to the reduced shapes. What the regressors leave of the counted columns becomes an
+// orthogonal few, whose squares add up to the residual. Nothing cancels then, so floats will do for floats.
 static void reduce_weights(dmd_scope* scope, dmd_lifting* self, dmd_matrix functions) {
   const dmd_matrix weights =
-      dmd_zeros(scope, functions.rows, self->weights.columns + (self->counted != NULL ? functions.rows : 0));
-  dmd_gemm(1, functions, 'N', self->weights, 'N', 0, dmd_columns(weights, 0, self->weights.columns));
-  if (self->counted != NULL) {
-    const dmd_matrix counted = dmd_transpose(scope, functions);
-    dmd_scale_rows(counted, self->counted);
+      dmd_zeros(scope, functions.rows, self->sums + (self->has_residual ? functions.rows : 0));
+  dmd_gemm(1, functions, 'N', dmd_columns(self->weights, 0, self->sums), 'N', 0,
+           dmd_columns(weights, 0, self->sums));
+  if (self->has_residual) {
+    const dmd_matrix regressors = dmd_columns(self->weights, self->sums, self->regressors);
+    const dmd_matrix left = dmd_transpose(scope, functions);
+    dmd_scale_rows(left, self->counted);
+    dmd_gemm(-1, regressors, 'N', dmd_product(scope, regressors, 'T', left, 'N'), 'N', 1, left);
     const dmd_matrix triangle = dmd_zeros(scope, functions.rows, functions.rows);
-    dmd_absorb_rows(scope, triangle, counted);
-    dmd_assign(dmd_columns(weights, self->weights.columns, functions.rows), dmd_transpose(scope, triangle));
+    dmd_absorb_rows(scope, triangle, left);
+    dmd_assign(dmd_columns(weights, self->sums, functions.rows), dmd_transpose(scope, triangle));
   }
   self->weights = weights;
+  self->regressors = 0;
   self->counted = NULL;
 }
 
@@ -177,6 +181,18 @@ static void share_products(dmd_scope* scope, dmd_lifting* self) {
   self->sums = sums;
 }
 
+static void narrow_weights(dmd_scope* scope, dmd_lifting* self) {
+  const dmd_matrix weights = self->weights;
+  self->float_weights = DMD_NEW(scope, float, weights.rows* weights.columns);
+  self->norms = DMD_NEW(scope, double, weights.columns);
+  for (size_t j = 0; j < weights.columns; j++) {
+    self->norms[j] = fmax(dmd_norm(dmd_columns(weights, j, 1)), DBL_MIN);
+    for (size_t i = 0; i < weights.rows; i++) {
+      self->float_weights[i + j * weights.rows] = (float)(DMD_AT(weights, i, j) / self->norms[j]);
+    }
+  }
+}
+
 // With fewer, looking for products to share costs more than it saves.
 enum { LEAST_ROWS_PER_SUM = 32 };
 
@@ -184,6 +200,7 @@ void dmd_plan_lifting(dmd_scope* scope, dmd_lifting* self, dmd_matrix sums, dmd_
   const dmd_sketch* sketch = self->sketch;
   self->counted = NULL;
   self->sums = sums.columns;
+  self->regressors = regressors.columns;
   self->mixing = (dmd_matrix){0};
   const dmd_matrix parts[] = {sums, regressors,
                               regressors.columns > 0 ? plan_energies(scope, self) : (dmd_matrix){0}};
@@ -201,15 +218,14 @@ void dmd_plan_lifting(dmd_scope* scope, dmd_lifting* self, dmd_matrix sums, dmd_
                 dmd_field_factor(self->lift, f) * dmd_sketch_conversion(sketch, unit));
     }
   }
-  if (sketch->solve.reduced.shapes != NULL) {
+  const bool is_reduced = sketch->solve.reduced.shapes != NULL;
+  if (is_reduced) {
     reduce_weights(scope, self, sketch->solve.reduced.functions);
   } else if (self->regressors > 0 && sketch->store.rows > LEAST_ROWS_PER_SUM * self->sums) {
     share_products(scope, self);
   }
   self->float_weights = NULL;
-  if (sketch->solve.single && dmd_norm(self->weights) < 1e30) {
-    const size_t count = self->weights.rows * self->weights.columns;
-    self->float_weights = DMD_NEW(scope, float, count);
-    dmd_narrow(self->float_weights, sizeof(float), self->weights.data, count);
+  if (is_reduced ? sketch->store.value_size == sizeof(float) : sketch->solve.single) {
+    narrow_weights(scope, self);
   }
 }

@@ -18,7 +18,9 @@ typedef struct dmd_lifting {
   size_t piece_count;
   dmd_matrix weights;   // on the store's columns, or on the solve's reduced shapes
   float* float_weights; // the same, if single precision will do
+  double* norms;        // that their columns were divided by, to stay in range
   size_t sums, regressors;
+  bool has_residual;
   dmd_matrix mixing;    // gives the fields from the first two kinds of products; no rows if the sums are they
   double* counted;      // per column of the store: 1 if it is a step of the series
   double dropped_share; // of the energy that each row lost, what belongs to those steps

@@ -1,6 +1,6 @@
 #include "basis/noise.h"
 
-#include "support/fourier.h"
+#include "basis/row_spectra.h"
 
 #include <math.h>
 
@@ -24,47 +24,19 @@ size_t dmd_count_signal(const dmd_batch* batch) {
   return dmd_count_above(batch->norms, batch->rows.rows, fmax(ceiling, batch->rounding));
 }
 
-// Adds factor times the rows' periodograms, over the frequencies from 0 to half the transform's length.
-static void add_power(dmd_scope* scope, size_t length, dmd_matrix rows, double factor, double* power) {
-  enum { AT_ONCE = 16 };
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  for (size_t first = 0; first < rows.rows; first += 2 * (size_t)AT_ONCE) {
-    // Two real rows make a complex one, whose power at f and -f is theirs.
-    const dmd_cmatrix pairs = dmd_czeros(scope, AT_ONCE, length);
-    dmd_assign(dmd_interleaved(pairs),
-               dmd_rows(rows, first, dmd_min(2 * (size_t)AT_ONCE, rows.rows - first)));
-    dmd_fourier_transform_rows(scope, pairs);
-    for (size_t f = 0; 2 * f <= length; f++) {
-      for (size_t i = 0; i < AT_ONCE; i++) {
-        power[f] += factor / (double)(2 * rows.columns) *
-                    (dmd_squared_magnitude(DMD_AT(pairs, i, f)) +
-                     dmd_squared_magnitude(DMD_AT(pairs, i, (length - f) % length)));
-      }
-    }
-    dmd_scratch_rewind(scope, mark);
-  }
-}
-
 // For white noise, M = rows^T rows - level (I - span^T span) is a random matrix, and each value of its
 // periodogram is as large as one of its entries. Structure in time lines the entries up along the diagonals.
-bool dmd_is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
+// `gram_norm` is that of rows^T rows over its trace.
+static bool is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span, double gram_norm) {
   // Chance goes further once in a thousand records of a thousand steps, or less.
   const double most_deviations = 7;
   const double free_steps = (double)(rows.columns - span.rows);
-  const double norm = dmd_norm(rows);
-  if (norm == 0) {
-    return true;
-  }
+  const double deviation = sqrt(fmax(free_steps * gram_norm * gram_norm - 1, 0) / (double)rows.columns);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix unit = dmd_copy(scope, rows);
-  dmd_scale(unit, sqrt(free_steps) / norm);
-  const double energy = pow(dmd_norm(dmd_gram(scope, unit, rows.rows < rows.columns ? 'N' : 'T')), 2);
-  const double deviation = sqrt(fmax(energy - free_steps, 0) / free_steps / (double)rows.columns);
-  const size_t length = dmd_fast_fourier_length(rows.columns);
-  const size_t count = length / 2 + 1;
+  const size_t count = dmd_frequency_count(rows.columns);
   double* power = DMD_NEW(scope, double, count);
-  add_power(scope, length, unit, 1, power);
-  add_power(scope, length, span, 1, power);
+  dmd_add_periodograms(scope, power, free_steps / pow(dmd_norm(rows), 2), rows);
+  dmd_add_periodograms(scope, power, 1, span);
   double peak = 0;
   double squares = 0;
   for (size_t f = 0; f < count; f++) {
@@ -73,7 +45,15 @@ bool dmd_is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
   }
   dmd_scratch_rewind(scope, mark);
   return peak < most_deviations * deviation &&
-         squares < deviation * deviation * (1 + most_deviations * sqrt(2 / (double)count));
+         squares < deviation * deviation * (1 + most_deviations * sqrt(4 / (double)rows.columns));
+}
+
+bool dmd_is_white(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
+  const double squares = pow(dmd_norm(rows), 2);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const double norm = dmd_norm(dmd_gram(scope, rows, rows.rows < rows.columns ? 'N' : 'T'));
+  dmd_scratch_rewind(scope, mark);
+  return !isnormal(squares) || is_white(scope, rows, span, norm / squares);
 }
 
 // The largest singular value of white noise is about this share above its median.
@@ -92,6 +72,30 @@ static bool is_level_from(const dmd_batch* batch, size_t first) {
   const double spread = spread_of_noise(batch);
   return first + 1 < count && over_median(batch, first) <= 1.1 * (1 + spread) &&
          over_median(batch, first) - 1 >= 0.01 * spread * (double)(count - first) / (double)count;
+}
+
+static bool are_fresh_steps_white(dmd_scope* scope, const dmd_batch* batch, size_t first) {
+  const dmd_matrix fresh =
+      dmd_copy(scope, dmd_columns(batch->rows, batch->rows.columns - batch->snapshots, batch->snapshots));
+  const dmd_matrix span = dmd_singular_decomposition(scope, dmd_rows(fresh, 0, first)).vt;
+  const dmd_matrix rest = dmd_rows(fresh, first, fresh.rows - first);
+  dmd_remove_span(scope, rest, span);
+  return dmd_is_white(scope, rest, span);
+}
+
+// Over all columns the rows are orthogonal, so their norms give their Gram matrix.
+static bool is_white_from(dmd_scope* scope, const dmd_batch* batch, size_t first) {
+  const dmd_matrix span = dmd_copy(scope, dmd_rows(batch->rows, 0, first));
+  for (size_t i = 0; i < first; i++) {
+    dmd_scale(dmd_rows(span, i, 1), 1 / batch->norms[i]);
+  }
+  const dmd_matrix rest = dmd_rows(batch->rows, first, batch->rows.rows - first);
+  const double norm = dmd_norm(rest);
+  double squares = 0;
+  for (size_t i = first; i < batch->rows.rows; i++) {
+    squares += pow(batch->norms[i] / norm, 4);
+  }
+  return is_white(scope, rest, span, sqrt(squares));
 }
 
 bool dmd_is_noise_from(dmd_scope* scope, const dmd_batch* batch, size_t first) {
@@ -114,17 +118,8 @@ bool dmd_is_noise_from(dmd_scope* scope, const dmd_batch* batch, size_t first) {
     return true;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix fresh = dmd_copy(scope, dmd_columns(batch->rows, old, batch->snapshots));
-  dmd_matrix span = dmd_rows(fresh, 0, above);
-  const dmd_matrix rest = dmd_rows(fresh, above, fresh.rows - above);
-  if (old > 0) {
-    span = dmd_singular_decomposition(scope, span).vt;
-    dmd_remove_span(scope, rest, span);
-  }
-  for (size_t i = 0; i < above && old == 0; i++) {
-    dmd_scale(dmd_rows(span, i, 1), 1 / batch->norms[i]);
-  }
-  const bool white = dmd_is_white(scope, rest, span);
+  const bool white =
+      old > 0 ? are_fresh_steps_white(scope, batch, above) : is_white_from(scope, batch, above);
   dmd_scratch_rewind(scope, mark);
   return white;
 }

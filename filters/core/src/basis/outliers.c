@@ -258,22 +258,21 @@ static bool hide_in_channels(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_st
   return dmd_ranks_any(scope, sketch->solve.wild.count > 0);
 }
 
-// The last steps. Those that were compressed get noise in place of what they lost, or the others would stand
-// out.
+// The last steps. They get noise in place of what they lost, or those that lost nothing would stand out.
 static dmd_matrix judged_steps(dmd_scope* scope, const dmd_sketch* sketch) {
   enum { NOISE_ROWS = 64 };
   const dmd_solve* solve = &sketch->solve;
   const dmd_matrix steps = dmd_history_expand(
       scope, &sketch->history, dmd_columns(solve->factor, 1, solve->factor.columns - 1), solve->judged);
-  const size_t compressed = solve->judged - sketch->store.snapshots;
-  if (compressed == 0) {
+  const size_t lacking = solve->rest > 0 ? solve->judged : solve->judged - sketch->store.snapshots;
+  if (lacking == 0) {
     return steps;
   }
+  const double lost = solve->rest + dmd_sketch_dropped_energy(sketch, solve->judged);
   const dmd_matrix padded = dmd_zeros(scope, steps.rows + NOISE_ROWS, steps.columns);
   dmd_assign(padded, steps);
-  dmd_add(dmd_block(padded, steps.rows, NOISE_ROWS, 0, compressed),
-          sqrt(dmd_sketch_dropped_energy(sketch, solve->judged) / (double)(NOISE_ROWS * compressed)),
-          dmd_random_signs(scope, NOISE_ROWS, compressed));
+  dmd_add(dmd_block(padded, steps.rows, NOISE_ROWS, 0, lacking), sqrt(lost / (double)(NOISE_ROWS * lacking)),
+          dmd_random_signs(scope, NOISE_ROWS, lacking));
   return padded;
 }
 

@@ -28,7 +28,7 @@ typedef struct dmd_series {
   bool compressed;
   dmd_limit limit;
   // |first_array c| is the RMS magnitude, in its own unit, of the first fitted array of the coordinates c.
-  // For a table it is the RMS over the channels.
+  // For a table it is the RMS over the channels. No rows if it is |c| itself.
   dmd_matrix first_array;
   bool mean_subtracted;
   bool logarithmic;

@@ -1,7 +1,10 @@
 #include "basis/sketch.h"
 
+#include "basis/axes.h"
 #include "basis/fill.h"
 #include "support/ranks.h"
+#include "support/threads.h"
+#include "support/vectorize.h"
 
 #include <math.h>
 
@@ -61,18 +64,58 @@ dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sket
   return buffer;
 }
 
-dmd_matrix dmd_sketch_load_reduced(const dmd_sketch* sketch, size_t tile, dmd_matrix buffer) {
-  const dmd_store* store = &sketch->store;
-  const dmd_matrix block = dmd_rows(buffer, 0, dmd_store_tile_rows(store, tile));
-  double inverses[DMD_TILE_ROWS] = {0};
-  for (size_t i = 0; i < block.rows; i++) {
-    inverses[i] = 1 / store->root_weights[tile * store->tile_rows + i];
+typedef struct summing {
+  const dmd_sketch* sketch;
+  dmd_tile_term* add;
+  const void* arguments;
+  dmd_matrix parts; // a column of sums for each
+} summing;
+
+static void sum_part(dmd_scope* scope, size_t part, void* arguments) {
+  const summing* self = arguments;
+  const dmd_store* store = &self->sketch->store;
+  const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
+  const size_t end = dmd_part_start(store->tile_count, part + 1, self->parts.columns);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t tile = dmd_part_start(store->tile_count, part, self->parts.columns); tile < end; tile++) {
+    self->add(scope, tile, dmd_sketch_load(scope, self->sketch, tile, true, buffer),
+              &DMD_AT(self->parts, 0, part), self->arguments);
+    dmd_scratch_rewind(scope, mark);
+    dmd_progress(scope, (double)tile / (double)store->tile_count);
   }
-  for (size_t j = 0; j < block.columns; j++) {
-    dmd_widen(&DMD_AT(block, 0, j), dmd_reduced_shape(store, &sketch->solve.reduced, tile, j),
-              store->value_size, block.rows, inverses);
+}
+
+double* dmd_sketch_sum(dmd_scope* scope, const dmd_sketch* sketch, size_t count, dmd_tile_term* add,
+                       const void* arguments) {
+  double* sums = DMD_NEW(scope, double, count);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  summing self = {sketch, add, arguments, dmd_zeros(scope, count, dmd_sketch_parts_for(sketch, count))};
+  dmd_parallel_for(scope, self.parts.columns, sum_part, &self);
+  for (size_t part = 0; part < self.parts.columns; part++) {
+    dmd_add(dmd_matrix_view(sums, count, 1), 1, dmd_columns(self.parts, part, 1));
   }
-  return block;
+  dmd_scratch_rewind(scope, mark);
+  dmd_ranks_sum(scope, sums, count);
+  return sums;
+}
+
+DMD_VECTORIZED static void add_signed_rows(dmd_scope* scope, size_t tile, dmd_matrix block,
+                                           double* restrict sums, const void* arguments) {
+  (void)scope;
+  const double* signs = (const double*)arguments + tile;
+  for (size_t j = 0; j < block.columns; j++, sums += DMD_TILE_ROWS) {
+    for (size_t i = 0; i < block.rows; i++) {
+      sums[i] += signs[i] * DMD_AT(block, i, j);
+    }
+  }
+}
+
+dmd_matrix dmd_sketch_signed_sum(dmd_scope* scope, const dmd_sketch* sketch) {
+  const size_t columns = dmd_store_columns(&sketch->store);
+  // A sign for each row, since the rows of a smooth field's tile all say the same.
+  const dmd_matrix signs = dmd_random_signs(scope, sketch->store.tile_count + DMD_TILE_ROWS, 1);
+  return dmd_matrix_view(dmd_sketch_sum(scope, sketch, DMD_TILE_ROWS * columns, add_signed_rows, signs.data),
+                         DMD_TILE_ROWS, columns);
 }
 
 // The rows that are chosen, from all ranks in turn.
@@ -187,4 +230,10 @@ void dmd_sketch_release(dmd_sketch* sketch) {
 size_t dmd_sketch_part_count(const dmd_sketch* sketch) {
   enum { LEAST_TILES = 8, MOST_PARTS = 128 };
   return dmd_min(MOST_PARTS, sketch->store.tile_count / LEAST_TILES + 1);
+}
+
+size_t dmd_sketch_parts_for(const dmd_sketch* sketch, size_t sums) {
+  const size_t affordable = sketch->store.rows * dmd_store_columns(&sketch->store) / (64 * dmd_max(sums, 1));
+  // An even number, so that two cores get equal shares.
+  return dmd_min(dmd_sketch_part_count(sketch), dmd_max(2, affordable - affordable % 2));
 }

@@ -51,7 +51,7 @@ typedef struct dmd_survey {
   uint32_t* absences; // per row; NULL = none
 } dmd_survey;
 
-// The weighted columns of data of low rank, as  shapes functions.
+// The columns of data of low rank, as  shapes functions.
 typedef struct dmd_reduced {
   char* shapes; // tile by tile, in the store's precision; NULL = none
   dmd_matrix functions;
@@ -61,13 +61,14 @@ typedef struct dmd_reduced {
 typedef struct dmd_solve {
   dmd_arena memory;
   bool ready;
-  dmd_matrix factor;   // see factor.h
-  bool partial;        // it holds only a part, as for a verbatim sketch
-  double rest;         // the energy that it then lacks
-  bool single;         // the data is so noisy that products may be taken in single precision
-  dmd_reduced reduced; // spares a lift the store
-  dmd_matrix filling;  // see fill.h
-  double scatter;      // of the sampled values about the fit that gave it
+  dmd_matrix factor;       // see factor.h
+  bool partial;            // it holds only a part, as for a verbatim sketch
+  double rest;             // the energy that it lacks
+  size_t clear_directions; // see low_rank.h; SIZE_MAX until they are counted
+  bool single;             // the data is so noisy that products may be taken in single precision
+  dmd_reduced reduced;     // spares a lift the store
+  dmd_matrix filling;      // see fill.h
+  double scatter;          // of the sampled values about the fit that gave it
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each
@@ -90,13 +91,16 @@ typedef struct dmd_sketch {
   bool channels;           // each row has a unit of its own
   double precision;        // of the input, relative
 
-  size_t capacity; // snapshots to store before the next try at compressing
-  bool verbatim;   // there is room for all that are expected, and their inner products are not wanted
+  size_t capacity;    // snapshots to store before the next try at compressing
+  bool verbatim;      // there is room for all that are expected, and their inner products are not wanted
+  size_t final_steps; // how many are expected, if they will all be stored; or 0
   size_t most_directions;
   dmd_past past;
   dmd_survey survey;
 
   dmd_route route;
+  size_t rank;     // that was last asked for, or 0
+  bool sums_wait;  // the Gram matrix will probably not be needed
   dmd_matrix gram; // this rank's share, upper triangle
   size_t gram_columns;
 
@@ -117,8 +121,16 @@ static inline void* dmd_reduced_shape(const dmd_store* store, const dmd_reduced*
   return reduced->shapes + (tile * reduced->functions.rows + index) * store->tile_rows * store->value_size;
 }
 
-// A tile of the solve's reduced shapes, without the weights.
-dmd_matrix dmd_sketch_load_reduced(const dmd_sketch* sketch, size_t tile, dmd_matrix buffer);
+// Adds to `sums` for a tile's weighted columns, which it may overwrite.
+typedef void dmd_tile_term(dmd_scope* scope, size_t tile, dmd_matrix block, double* sums,
+                           const void* arguments);
+
+// Collective. That many sums over the tiles of all ranks.
+double* dmd_sketch_sum(dmd_scope* scope, const dmd_sketch* sketch, size_t count, dmd_tile_term* add,
+                       const void* arguments);
+
+// Collective. The sum of the tiles, with a random sign for each row. It has roughly their inner products.
+dmd_matrix dmd_sketch_signed_sum(dmd_scope* scope, const dmd_sketch* sketch);
 
 // Collective. The weighted rows in the fit, from all ranks, with all their columns and the gaps filled.
 dmd_matrix dmd_sketch_gather(dmd_scope* scope, const dmd_sketch* sketch);
@@ -144,6 +156,9 @@ void dmd_sketch_release(dmd_sketch* sketch);
 // Tasks share out the tiles in a way that depends on sizes alone, so no result depends on the number of
 // threads.
 size_t dmd_sketch_part_count(const dmd_sketch* sketch);
+
+// The same for tasks with that many sums each, which stay small beside the store.
+size_t dmd_sketch_parts_for(const dmd_sketch* sketch, size_t sums);
 
 static inline size_t dmd_part_start(size_t tiles, size_t part, size_t parts) {
   return tiles * part / parts;

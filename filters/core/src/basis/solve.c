@@ -41,7 +41,7 @@ static dmd_series_source* new_source(dmd_scope* scope, dmd_basis* basis, const d
 }
 
 // A copy of the window's stamps, with the verdicts of all arrays.
-static dmd_recent_steps prepare_window(dmd_scope* scope, dmd_basis* basis) {
+static dmd_recent_steps prepare_window(dmd_scope* scope, dmd_basis* basis, size_t rank) {
   const size_t count = dmd_basis_window(basis);
   const dmd_recent_steps window = {dmd_arena_copy(scope, &scope->scratch,
                                                   basis->stamps + basis->stamp_count - count, count,
@@ -52,6 +52,7 @@ static dmd_recent_steps prepare_window(dmd_scope* scope, dmd_basis* basis) {
     if (sketch->few_rows && sketch->store.snapshots > count) {
       dmd_store_keep_last(&sketch->store, count);
     }
+    sketch->rank = rank;
     dmd_sketch_prepare(scope, sketch, dmd_basis_steps(basis), basis->settings.keep_outliers);
     dmd_sketch_mark_steps(sketch, window);
     // The factor has all of it, unless more snapshots are to come.
@@ -131,9 +132,12 @@ static const dmd_series* solve(dmd_scope* scope, dmd_basis* basis, const dmd_set
   }
   basis->solving = true;
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_recent_steps window = prepare_window(scope, basis);
-  const bool refocus = dmd_series_is_focused(basis) || (focus != NULL && basis->sketches[0].verbatim);
-  if (refocus || basis->series == NULL || !serves(basis, basis->series->source, settings)) {
+  const dmd_recent_steps window = prepare_window(scope, basis, (size_t)settings->rank);
+  bool outdated = dmd_series_is_focused(basis) || (focus != NULL && basis->sketches[0].verbatim);
+  for (size_t a = 0; a < basis->layout.array_count; a++) {
+    outdated |= dmd_factor_follow_rank(scope, &basis->sketches[a]);
+  }
+  if (outdated || basis->series == NULL || !serves(basis, basis->series->source, settings)) {
     build_series(scope, basis, settings, window, focus);
   }
   if (report) {

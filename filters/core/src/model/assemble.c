@@ -85,11 +85,13 @@ static double complex* shown_sizes(dmd_scope* scope, const dmd_model* model, con
     }
   }
   dmd_gemm(1, dmd_interleaved(shapes), 'N', series->first_array, 'T', 1, dmd_interleaved(in_first));
-  const double typical = dmd_norm(series->first_array) / sqrt((double)model->expansion.shapes.rows);
+  const bool alone = series->first_array.rows == 0;
+  const double typical =
+      alone ? 1 : dmd_norm(series->first_array) / sqrt((double)model->expansion.shapes.rows);
   double complex* sizes = DMD_NEW(scope, double complex, model->expansion.count);
   for (size_t i = 0; i < model->expansion.count; i++) {
     const double size = fit->mesh.norms != NULL ? fit->mesh.norms[i] / cabs(earlier[i])
-                                                : dmd_cnorm(dmd_crows(in_first, i, 1));
+                                                : dmd_cnorm(dmd_crows(alone ? shapes : in_first, i, 1));
     // A mode of the other arrays alone has only rounding errors in the first.
     const double blur = span->rounding / dmd_cnorm(dmd_crows(model->expansion.coefficients, i, 1));
     sizes[i] =

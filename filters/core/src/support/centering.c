@@ -1,9 +1,10 @@
 #include "support/matrix.h"
+#include "support/vectorize.h"
 
 #include <math.h>
 
 // Summed about the first column, so that an offset costs no digits. `mean` starts as zeros.
-static void find_mean(dmd_matrix a, dmd_matrix mean) {
+DMD_VECTORIZED static void find_mean(dmd_matrix a, dmd_matrix mean) {
   for (size_t j = 1; j < a.columns; j++) {
     for (size_t i = 0; i < a.rows; i++) {
       mean.data[i] += DMD_AT(a, i, j) - a.data[i];

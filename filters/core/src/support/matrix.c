@@ -1,5 +1,7 @@
 #include "support/matrix.h"
 
+#include "support/vectorize.h"
+
 #include <cblas.h>
 #include <float.h>
 #include <limits.h>
@@ -73,7 +75,7 @@ void dmd_assign(dmd_matrix to, dmd_matrix from) {
   }
 }
 
-void dmd_add(dmd_matrix to, double factor, dmd_matrix from) {
+DMD_VECTORIZED void dmd_add(dmd_matrix to, double factor, dmd_matrix from) {
   for (size_t j = 0; j < from.columns; j++) {
     for (size_t i = 0; i < from.rows; i++) {
       DMD_AT(to, i, j) += factor * DMD_AT(from, i, j);
