@@ -204,7 +204,8 @@ double dmd_descend(dmd_scope* scope, const dmd_forced_record* record, dmd_system
                    const dmd_colour* colour, double enough) {
   const double values = (double)(record->values.rows * record->values.columns);
   double cost = dmd_system_cost(scope, record, system, colour);
-  double damping = 1e-9;
+  // More would hold back the large gains of modes that nearly cancel.
+  double damping = 4 * DBL_EPSILON;
   int slow_steps = 0;
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_normal_equations equations = {0};
