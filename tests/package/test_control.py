@@ -219,16 +219,23 @@ def test_a_wave_that_the_forcing_does_not_reach_keeps_its_place():
     assert (result.reconstruct(control=other) - truth).std() < 0.03 * truth.std()
 
 
-@pytest.mark.parametrize("probe", [False, True])
+@pytest.mark.parametrize("method, probe", [("Automatic", False), ("Automatic", True), ("Exact", False)])
 @pytest.mark.parametrize("pole, stages", [(0, 4), (0, 7), (0.6, 2), (0.6, 4)])
-def test_a_dead_time_and_a_row_of_like_stages(pole, stages, probe):
+def test_a_dead_time_and_a_row_of_like_stages(pole, stages, method, probe):
     system = System(inputs=1)
     system.a = pole * np.eye(stages) + (1 - pole) * np.eye(stages, k=-1)
     system.b, system.c, system.start = np.eye(stages, 1), np.eye(stages)[-probe:], np.zeros(stages)
     forcing, other = system.forcing(hold=1), system.forcing(hold=1)
-    result = dynamicmodes.dmd(system.run(forcing), control=forcing)
+    result = dynamicmodes.dmd(system.run(forcing), control=forcing, method=method)
     assert result.field_data["Rank"] == stages
     assert result.reconstruct(control=other, coefficients="Free Run") == approx(system.run(other), abs=1e-5)
+
+
+def test_method_exact_keeps_every_channel_that_the_system_needs():
+    system = System(channels=5)
+    forcing = system.forcing()
+    result = dynamicmodes.dmd(system.run(forcing), control=forcing, method="Exact")
+    assert found(result) == approx(EIGENVALUES, abs=1e-8)
 
 
 def test_a_growing_mode_that_feedback_holds():

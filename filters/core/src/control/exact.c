@@ -1,8 +1,8 @@
 #include "control/exact.h"
 
-#include "identify/directions.h"
+#include "control/control.h"
+#include "control/proposals.h"
 #include "linear/one_step.h"
-#include "support/decompose.h"
 
 #include <float.h>
 #include <math.h>
@@ -36,21 +36,28 @@ static dmd_matrix regress(dmd_scope* scope, const dmd_series* series, const dmd_
   return map;
 }
 
+// The map's own, unless their shapes fail to span its states.
+static dmd_eigen spanning_modes(dmd_scope* scope, dmd_matrix map) {
+  const dmd_eigen own = dmd_eigen_decomposition(scope, map);
+  // A projection, whose squared norm is its rank.
+  const double spanned =
+      pow(dmd_cnorm(dmd_cleast_squares(scope, own.vectors, own.vectors, DMD_PARTING_NOISE)), 2);
+  return round(spanned) == (double)map.rows ? own : dmd_distinct_modes(scope, map);
+}
+
 dmd_fit dmd_exact_forced_fit(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
   DMD_REQUIRE(scope, settings->delays <= 1, DMD_BAD_SETTING,
               "Delays is %d, and Method Exact takes no delays with a forcing. Use Method Automatic.",
               settings->delays);
   const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding);
-  const size_t standing = dmd_signal_directions(series, dmd_negligible_level(series));
-  const size_t rank = dmd_max(dmd_min(rows, settings->rank > 0 ? (size_t)settings->rank
-                                            : standing > 0     ? standing
-                                                               : rows),
-                              1);
+  const size_t wanted =
+      settings->rank > 0 ? (size_t)settings->rank : dmd_identify_forced(scope, series, settings).rank;
+  const size_t rank = dmd_max(dmd_min(rows, wanted), 1);
   dmd_schedule* schedule = DMD_NEW(scope, dmd_schedule, 1);
   *schedule = dmd_schedule_of(scope, settings->forcing, &series->timeline);
   const size_t inputs = schedule->values.rows;
   const dmd_matrix map = regress(scope, series, schedule, rank);
-  const dmd_eigen eigen = dmd_eigen_decomposition(scope, dmd_block(map, 0, rank, 0, rank));
+  const dmd_eigen eigen = spanning_modes(scope, dmd_block(map, 0, rank, 0, rank));
   const dmd_cmatrix images =
       dmd_cproduct(scope, dmd_complex(scope, dmd_columns(map, 0, rank)), 'N', eigen.vectors, 'N');
   const dmd_cmatrix gains = dmd_cleast_squares(

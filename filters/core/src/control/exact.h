@@ -5,7 +5,7 @@
 
 #include "model/fit.h"
 
-// Without a Rank it takes the directions that stand out from noise.
+// Without a Rank it takes that of Method Automatic.
 dmd_fit dmd_exact_forced_fit(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings);
 
 #endif

@@ -1,6 +1,5 @@
 #include "control/proposals.h"
 
-#include "support/decompose.h"
 #include "support/random.h"
 
 #include <math.h>
@@ -110,12 +109,10 @@ static projection project(dmd_scope* scope, const samples* self, size_t lags, si
                       1.5 * level * (sqrt((double)past) + sqrt((double)future))};
 }
 
-// A dead time or a row of like stages has one eigenvalue several times, and too few shapes for it. Noise too
-// faint to count parts it into modes that can be fitted.
-static dmd_eigen distinct_modes(dmd_scope* scope, dmd_matrix map) {
+dmd_eigen dmd_distinct_modes(dmd_scope* scope, dmd_matrix map) {
   const dmd_matrix noisy = dmd_zeros(scope, map.rows, map.columns);
   dmd_random random = dmd_random_stream(0, 0, 0);
-  dmd_random_normals(&random, 1e-7, noisy.data, map.rows * map.columns);
+  dmd_random_normals(&random, DMD_PARTING_NOISE, noisy.data, map.rows * map.columns);
   dmd_add(noisy, 1, map);
   return dmd_eigen_decomposition(scope, noisy);
 }
@@ -141,8 +138,8 @@ dmd_system dmd_propose_modes(dmd_scope* scope, const dmd_forced_record* record, 
   }
   const dmd_matrix seen = dmd_transpose(scope, dmd_rows(svd.vt, 0, order));
   const dmd_eigen eigen =
-      distinct_modes(scope, dmd_least_squares(scope, dmd_rows(seen, 0, lags * channels),
-                                              dmd_rows(seen, channels, lags * channels), 1e-12));
+      dmd_distinct_modes(scope, dmd_least_squares(scope, dmd_rows(seen, 0, lags * channels),
+                                                  dmd_rows(seen, channels, lags * channels), 1e-12));
   const dmd_cmatrix shapes =
       dmd_cproduct(scope, dmd_complex(scope, dmd_rows(seen, 0, channels)), 'N', eigen.vectors, 'N');
   const double lapse = (double)stride * record->clock->usual_lapse;

@@ -4,6 +4,12 @@
 #define DMD_CONTROL_PROPOSALS_H
 
 #include "control/system.h"
+#include "support/decompose.h"
+
+// A dead time or a row of like stages has one eigenvalue several times, and too few shapes for it. Noise too
+// faint to count parts it into modes that can be fitted.
+#define DMD_PARTING_NOISE 1e-7
+dmd_eigen dmd_distinct_modes(dmd_scope* scope, dmd_matrix map);
 
 // A copy of the system with up to `most` more states. It looks at means of `stride` steps, since slow modes
 // show only in long ones.
