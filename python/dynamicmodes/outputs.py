@@ -120,7 +120,7 @@ class Outputs:
         stacks = {name: self.stack(list(labels.values())) for name, labels in self.mode_parts().items()}
         return next(iter(stacks.values()), self.stack([])) if self.bare or self.channels else stacks
 
-    def initial_condition(self, state: Any) -> Union[Series, Table]:
+    def initial_condition(self, state: Any, task: Task) -> Union[Series, Table]:
         arrays = named_arrays(state) or {BARE: np.asanyarray(state)}
         if self.channels:
             return Table({name: np.atleast_1d(values) for name, values in arrays.items()})
@@ -130,10 +130,11 @@ class Outputs:
                 raise InputError(
                     f"initial_condition has the shape {values.shape}, but a step has {self.shape}."
                 )
-        # Its steps are spaced as the input's were, and in the input's unit.
+        # Its steps start with the run, spaced as the input's were and in the input's unit.
+        task.run(library.Goal.TIMES)
         facts = self.field_data
-        strides = np.arange(len(next(iter(arrays.values())))) / facts["Stride"]
-        return Series(arrays, (facts["StartTime"] + facts["TimeStep"] * strides) / facts.get("TimeScale", 1))
+        step = facts["TimeStep"] / facts["Stride"] / facts.get("TimeScale", 1)
+        return Series(arrays, task.analysis.times()[0] + step * np.arange(len(next(iter(arrays.values())))))
 
     def reconstruct(self, times: Any = None, part: str = "", **properties: Any) -> Any:
         """Snapshots at these times, by default the data's own and any `forecast_steps` after them.
@@ -144,7 +145,8 @@ class Outputs:
         sizes = (0, 0, len(self.channels)) if self.channels else (math.prod(self.shape), 0, 0)
         task = Task("DMDReconstruction", Static(sizes, self.arrays), times)
         if properties.get("initial_condition") is not None:
-            properties["initial_condition"] = self.initial_condition(properties["initial_condition"])
+            task.configure({"run": properties.get("run")})
+            properties["initial_condition"] = self.initial_condition(properties["initial_condition"], task)
         task.configure(properties)
         if self.channels:
             if times is not None:

@@ -87,6 +87,12 @@ def test_several_runs():
     assert table.reconstruct(run=2)["b"] == approx(waves(TIMES + 0.7)[:, 0, 3], abs=1e-8)
 
 
+def test_a_new_state_starts_when_its_run_does():
+    values = waves()
+    result = dynamicmodes.dmd(values, TIMES, run_column=np.arange(60) // 30)
+    assert result.reconstruct(TIMES[30:], run=2, initial_condition=values[30]) == approx(values[30:], abs=1e-8)
+
+
 @pytest.mark.parametrize("data", [waves(), {"a": waves()[:, 0, 0], "b": waves()[:, 0, 3]}])
 def test_dates_a_microsecond_apart_keep_their_digits(data):
     dates = np.datetime64("2024-02-28T09:00", "us") + np.arange(60)
