@@ -90,7 +90,8 @@ def test_several_runs():
 def test_a_new_state_starts_when_its_run_does():
     values = waves()
     result = dynamicmodes.dmd(values, TIMES, run_column=np.arange(60) // 30)
-    assert result.reconstruct(TIMES[30:], run=2, initial_condition=values[30]) == approx(values[30:], abs=1e-8)
+    later = result.reconstruct(TIMES[30:], run=2, initial_condition=values[30])
+    assert later == approx(values[30:], abs=1e-8)
 
 
 @pytest.mark.parametrize("data", [waves(), {"a": waves()[:, 0, 0], "b": waves()[:, 0, 3]}])
