@@ -67,8 +67,7 @@ static void test_gaps_that_follow_the_signal_do_not_bend_it(void** state) {
     }
     const outcome result = fit_and_free(data, DEFAULTS);
     assert_near(cabs(result.logarithms[0] - 2 * M_PI * I / 12), 0, 1e-3);
-    // A few channels that lose half of every cycle come out a little low.
-    assert_near(result.amplitudes[0], 1, k == 8 ? 0.1 : 0.05);
+    assert_near(result.amplitudes[0], 1, 0.05);
   }
 }
 

@@ -14,6 +14,9 @@ enum { WINDOW_VALUES = 64, MOST_ROUNDS = 80, MOST_WINDOWS = 8192, MOST_ITERATION
 // Lost steps are put back as gaps, up to this many in a row. More, or a new run, start a new stretch.
 enum { MOST_RESTORED = 8 };
 
+static const double MEAN_FOLLOWS = 0.5;
+
+// Over the fluctuation: the least deviation by which a value is judged.
 static const double FINEST = 1e-6;
 
 typedef struct gappy_rows {
@@ -105,40 +108,38 @@ static void gradient(const gappy_rows* rows, const penalty* weights, const doubl
   }
 }
 
-// Conjugate gradients from the present fill. Returns the norm of the change.
-static double minimise(dmd_scope* scope, const gappy_rows* rows, const penalty* weights) {
+// Conjugate gradients from the present fill.
+static void minimise(dmd_scope* scope, const gappy_rows* rows, const penalty* weights) {
   const int count = (int)rows->gap_count;
   double* slope = DMD_NEW(scope, double, rows->gap_count);
   double* curvature = DMD_NEW(scope, double, rows->gap_count);
-  double* change = DMD_NEW(scope, double, rows->gap_count);
-  double* direction = DMD_NEW(scope, double, rows->channels * rows->steps);
+  double* direction = DMD_NEW(scope, double, rows->gap_count);
+  const dmd_matrix moved = dmd_zeros(scope, rows->channels, rows->steps);
   gradient(rows, weights, rows->values, slope);
   const double initial = cblas_ddot(count, slope, 1, slope, 1);
   double last = initial;
   double current = initial;
   for (size_t iteration = 0; iteration < MOST_ITERATIONS && current > 1e-6 * initial; iteration++) {
+    dmd_scale(moved, 0);
     for (size_t g = 0; g < rows->gap_count; g++) {
-      direction[rows->gaps[g]] = current / last * direction[rows->gaps[g]] - slope[g];
+      moved.data[rows->gaps[g]] = direction[g] = current / last * direction[g] - slope[g];
     }
-    gradient(rows, weights, direction, curvature);
-    double stiffness = 0;
-    for (size_t g = 0; g < rows->gap_count; g++) {
-      stiffness += direction[rows->gaps[g]] * curvature[g];
-    }
+    // The mean moves with the gaps. Where they cut off the troughs it would take many rounds to follow, and
+    // if it followed all the way nothing might hold it.
+    dmd_add(moved, -MEAN_FOLLOWS,
+            (dmd_matrix){dmd_time_mean(scope, moved).data, moved.rows, moved.columns, 0});
+    gradient(rows, weights, moved.data, curvature);
+    const double stiffness = cblas_ddot(count, direction, 1, curvature, 1);
     if (!(stiffness > 0)) {
       break;
     }
     for (size_t g = 0; g < rows->gap_count; g++) {
-      change[g] += current / stiffness * direction[rows->gaps[g]];
+      rows->values[rows->gaps[g]] += current / stiffness * direction[g];
     }
     cblas_daxpy(count, current / stiffness, curvature, 1, slope, 1);
     last = current;
     current = cblas_ddot(count, slope, 1, slope, 1);
   }
-  for (size_t g = 0; g < rows->gap_count; g++) {
-    rows->values[rows->gaps[g]] += change[g];
-  }
-  return cblas_dnrm2(count, change, 1);
 }
 
 // Lists the gaps, and starts each at the last value before it.
@@ -252,6 +253,14 @@ static double update_suspects(dmd_scope* scope, gappy_rows* rows, const penalty*
   return largest;
 }
 
+// No direction of noise reaches this: the edge of Marchenko and Pastur, raised by what a direction gains from
+// filling its own gaps.
+static double edge_of(const gappy_rows* rows, double noise) {
+  const double size = (double)(rows->channels * rows->delays);
+  const double seen = 1 - (double)rows->gap_count / (double)(rows->channels * rows->steps);
+  return noise * pow(1 + sqrt(fmin(size / (double)rows->window_count, 1)), 2) / seen;
+}
+
 static void learn(dmd_scope* scope, gappy_rows* self) {
   list_windows(scope, self);
   list_gaps(scope, self);
@@ -260,37 +269,41 @@ static void learn(dmd_scope* scope, gappy_rows* self) {
   const bool sparse = 5 * self->gap_count > packed.rows * packed.columns;
   const double fall = sparse ? 0.5 : 0.2;
   const double steady = sparse ? 0.97 : 0.8;
+  const bool searching = self->given != NULL;
   double floor = INFINITY;
-  double newest_misfit = self->given != NULL ? INFINITY : 0;
+  double last_noise = INFINITY;
+  double newest_misfit = searching ? INFINITY : 0;
   double* previous = DMD_NEW(scope, double, self->channels * self->delays);
-  self->levels = dmd_zeros(scope, self->channels, 1);
+  // An offset would outrank the waves.
+  self->levels = dmd_remove_mean(scope, packed);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  for (size_t round = 0; round < MOST_ROUNDS && (self->gap_count > 0 || self->given != NULL); round++) {
+  for (size_t round = 0; round < MOST_ROUNDS && (self->gap_count > 0 || searching); round++) {
     dmd_progress(scope, (double)round / MOST_ROUNDS);
-    // An offset would outrank the waves.
-    dmd_add(self->levels, 1, dmd_remove_mean(scope, packed));
     const dmd_symmetric_eigen eigen = window_spectrum(scope, self);
     if (!(eigen.values[0] > 0)) {
       break;
     }
     const size_t count = dmd_min(eigen.vectors.rows, self->window_count);
     const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
-    const double lower = fmax(fall * fmin(floor, eigen.values[0]), noise);
+    const double edge = edge_of(self, noise);
+    const double lower = fmax(fall * fmin(floor, eigen.values[0]), edge);
+    const bool gains = noise < 0.98 * last_noise || eigen.values[0] > 1.002 * previous[0];
     // A wild value would become directions of its own.
-    bool shrinking = 4 * newest_misfit * newest_misfit > lower;
+    bool waits = 4 * newest_misfit * newest_misfit > lower;
     for (size_t i = 0; i < count; i++) {
-      shrinking = shrinking || (eigen.values[i] > lower && eigen.values[i] < steady * previous[i]);
+      waits = waits || (eigen.values[i] > lower && eigen.values[i] < steady * previous[i]);
       previous[i] = eigen.values[i];
     }
-    floor = shrinking ? fmax(floor, noise) : lower;
+    floor = waits ? fmax(floor, edge) : lower;
     const penalty weights = penalty_of(scope, self, eigen, floor, noise);
-    const double change = minimise(scope, self, &weights);
-    newest_misfit = self->given != NULL ? update_suspects(scope, self, &weights) : 0;
-    const double size =
-        dmd_norm(packed) * sqrt((double)self->gap_count / (double)(packed.rows * packed.columns));
-    if (floor == noise && change <= 0.01 * size * sqrt(noise / eigen.values[0]) && newest_misfit == 0) {
+    minimise(scope, self, &weights);
+    dmd_add(self->levels, 1, dmd_remove_mean(scope, packed));
+    newest_misfit = searching ? update_suspects(scope, self, &weights) : 0;
+    // Once the fit gains no more, the gaps would only creep along what the data leave open.
+    if (floor == edge && !gains) {
       break;
     }
+    last_noise = noise;
     dmd_scratch_rewind(scope, mark);
   }
   dmd_scratch_rewind(scope, mark);
