@@ -34,8 +34,8 @@ static dmd_axes axes_by_svd(dmd_scope* scope, dmd_matrix a) {
 
 // Several times faster, and good to six digits in the weakest direction. No rows if some are too weak for
 // that, apart from the one that subtracting a mean empties.
-static dmd_axes axes_by_gram_matrix(dmd_scope* scope, dmd_matrix a) {
-  const bool wide = a.rows <= a.columns;
+static dmd_axes axes_by_gram_matrix(dmd_scope* scope, dmd_matrix a, bool with_axes) {
+  const bool wide = a.rows < a.columns;
   const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, dmd_gram(scope, a, wide ? 'N' : 'T'));
   const size_t size = eigen.vectors.rows;
   const size_t count = dmd_count_above(eigen.values, size, 1e-10 * eigen.values[0]);
@@ -49,7 +49,7 @@ static dmd_axes axes_by_gram_matrix(dmd_scope* scope, dmd_matrix a) {
   if (wide) {
     return (dmd_axes){vectors, dmd_product(scope, vectors, 'T', a, 'N'), eigen.values};
   }
-  const dmd_axes result = {dmd_product(scope, a, 'N', vectors, 'N'), dmd_transpose(scope, vectors),
+  const dmd_axes result = {dmd_product(scope, dmd_rows(a, 0, with_axes ? a.rows : 0), 'N', vectors, 'N'), dmd_transpose(scope, vectors),
                            eigen.values};
   for (size_t i = 0; i < count; i++) {
     dmd_scale(dmd_columns(result.axes, i, 1), 1 / eigen.values[i]);
@@ -71,17 +71,27 @@ static void fix_signs(dmd_scope* scope, const dmd_axes* self) {
   dmd_scale_rows(self->rows, lean.data);
 }
 
-dmd_axes dmd_principal_axes(dmd_scope* scope, dmd_matrix a) {
+static dmd_axes find_axes(dmd_scope* scope, dmd_matrix a, bool with_axes) {
   const size_t size = dmd_min(a.rows, a.columns);
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_blas_use_threads(scope, size >= WORTH_THREADS);
-  dmd_axes result = size > WORTH_A_GRAM_MATRIX ? axes_by_gram_matrix(scope, a) : (dmd_axes){0};
+  dmd_axes result = size > WORTH_A_GRAM_MATRIX ? axes_by_gram_matrix(scope, a, with_axes) : (dmd_axes){0};
   if (result.rows.rows == 0) {
     dmd_scratch_rewind(scope, mark);
     result = axes_by_svd(scope, a);
   }
   dmd_blas_use_threads(scope, false);
   fix_signs(scope, &result);
+  return result;
+}
+
+dmd_axes dmd_principal_axes(dmd_scope* scope, dmd_matrix a) {
+  return find_axes(scope, a, true);
+}
+
+dmd_axes dmd_principal_rows(dmd_scope* scope, dmd_matrix a) {
+  dmd_axes result = find_axes(scope, a, false);
+  result.axes.rows = 0;
   return result;
 }
 

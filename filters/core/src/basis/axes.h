@@ -14,6 +14,9 @@ typedef struct dmd_axes {
 // At least one, and none that is rounding error.
 dmd_axes dmd_principal_axes(dmd_scope* scope, dmd_matrix a);
 
+// The same, but that the axes have no rows.
+dmd_axes dmd_principal_rows(dmd_scope* scope, dmd_matrix a);
+
 // Takes from each row its part in the span of the orthonormal rows of `span`.
 void dmd_remove_span(dmd_scope* scope, dmd_matrix rows, dmd_matrix span);
 

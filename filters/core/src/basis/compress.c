@@ -239,7 +239,7 @@ void dmd_compress(dmd_scope* scope, dmd_sketch* sketch, const dmd_basis_settings
   steps.going_on = true;
   dmd_sketch_prepare(scope, sketch, steps, settings->keep_outliers);
   const dmd_matrix factor = dmd_columns(sketch->solve.factor, 1, sketch->solve.factor.columns - 1);
-  const dmd_axes axes = dmd_principal_axes(scope, factor);
+  const dmd_axes axes = dmd_principal_rows(scope, factor);
   const dmd_batch batch = dmd_sketch_batch(sketch, &axes);
   dmd_limit limit = DMD_LIMIT_NONE;
   const size_t room = room_for_snapshots(sketch, settings, &limit);

@@ -6,22 +6,22 @@
 #include <float.h>
 #include <math.h>
 
-// The common case: no conversion, and nothing outside the range so far, NaN included. Returns false if there
-// is.
+// The common case: no conversion, nothing outside the range so far, and NaN just where `mask` has it. Returns
+// false if that is not so.
 DMD_VECTORIZED static bool copy_plain(void* restrict to, const void* restrict from, size_t size, size_t count,
-                                      double lowest, double highest) {
+                                      dmd_range range, const double* restrict mask) {
   int plain = 1;
   if (size == sizeof(float)) {
-    const float low = (float)lowest;
-    const float high = (float)highest;
+    const float low = (float)range.lowest;
+    const float high = (float)range.highest;
     for (size_t i = 0; i < count; i++) {
       const float value = ((float*)to)[i] = ((const float*)from)[i];
-      plain &= (value >= low) & (value <= high);
+      plain &= isnan((float)mask[i]) ? isnan(value) != 0 : (value >= low) & (value <= high);
     }
   } else {
     for (size_t i = 0; i < count; i++) {
       const double value = ((double*)to)[i] = ((const double*)from)[i];
-      plain &= (value >= lowest) & (value <= highest);
+      plain &= isnan(mask[i]) ? isnan(value) != 0 : (value >= range.lowest) & (value <= range.highest);
     }
   }
   return plain;
@@ -82,6 +82,7 @@ enum { TILES_AHEAD = 2 };
 // The values [first, first + count) of a piece, which go to `row` and on within one tile.
 static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values* values, size_t first,
                          size_t count, size_t row) {
+  static const double no_mask[DMD_TILE_ROWS];
   const dmd_store* store = &intake->sketch->store;
   const dmd_basis_settings* settings = intake->settings;
   const size_t size = store->value_size;
@@ -90,10 +91,9 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
                row % store->tile_rows * size;
   const double* weights = store->root_weights + row;
   dmd_store_prefetch(store, tile + TILES_AHEAD, dmd_store_snapshot_slot(store, store->snapshots));
-  if (intake->has_data && !store->holes[tile] && values->valid == NULL && range_is_plain(intake) &&
+  if (intake->has_data && values->valid == NULL && range_is_plain(intake) &&
       !settings->logarithmic && values->type == (size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64) &&
-      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range.lowest,
-                 intake->range.highest)) {
+      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range, store->holes[tile] ? store->reference + row : no_mask)) {
     return;
   }
 

@@ -234,7 +234,7 @@ void dmd_join_arrays(dmd_scope* scope, const dmd_basis* basis, dmd_series_source
   require_variation(scope, basis, list,
                     choose_scales(scope, list, selection->count, source->settings.unscaled));
   const dmd_matrix stacked = stack(scope, list, series);
-  const dmd_axes joint = dmd_principal_axes(scope, stacked);
+  const dmd_axes joint = (list.count > 1 ? dmd_principal_axes : dmd_principal_rows)(scope, stacked);
   const size_t kept = series->value_count > DMD_FEW_ROWS && !basis->sketches[0].channels
                           ? rows_to_keep(scope, &joint, series, selection->least_rows)
                           : joint.rows.rows;
@@ -246,7 +246,7 @@ void dmd_join_arrays(dmd_scope* scope, const dmd_basis* basis, dmd_series_source
   series->singular_values = dmd_shared_copy(scope, memory, dmd_matrix_view(joint.norms, kept, 1)).data;
   const dmd_matrix axes = dmd_columns(joint.axes, 0, kept);
   series->first_array =
-      dmd_shared_copy(scope, memory, list.count == 1 ? dmd_rows(axes, 0, 0) : first_array_rows(list, axes));
+      dmd_shared_copy(scope, memory, list.count > 1 ? first_array_rows(list, axes) : axes);
   const size_t count = series->coordinates.rows;
   series->dropped_count = dmd_max(count, dmd_min(series->value_count, selection->count)) - count;
   note_limits(basis, list, selection->window, series);

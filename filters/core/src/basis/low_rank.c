@@ -33,7 +33,7 @@ static dmd_matrix rough_functions(dmd_scope* scope, const dmd_sketch* sketch, si
     return (dmd_matrix){0};
   }
   dmd_remove_mean(scope, sum);
-  const dmd_axes axes = dmd_principal_axes(scope, sum);
+  const dmd_axes axes = dmd_principal_rows(scope, sum);
   const size_t count = dmd_count_signal(&(dmd_batch){axes.rows, axes.norms, stored, stored, sum.rows, 0});
   const dmd_matrix signal = dmd_rows(axes.rows, 0, count);
   const bool stands_clear = count > 0 && count < axes.rows.rows && STEPS_PER_DIRECTION * count <= steps &&
@@ -199,7 +199,7 @@ dmd_low_rank dmd_low_rank_factor(dmd_scope* scope, const dmd_sketch* sketch, siz
     if (dmd_ranks_any(scope, !(self.rest > 0 && isnormal(*self.sums.by_row.data)))) {
       break;
     }
-    const dmd_axes axes = dmd_principal_axes(scope, self.coordinates);
+    const dmd_axes axes = dmd_principal_rows(scope, self.coordinates);
     signal = shared(scope, dmd_rows(axes.rows, 0, dmd_min(directions, axes.rows.rows)));
     if (!dmd_ranks_any(scope, !has_converged(scope, &self, signal))) {
       return dmd_ranks_any(scope, !rest_is_white(scope, &self))
