@@ -1,5 +1,6 @@
 #include "bayes/paired/setup.h"
 
+#include "basis/axes.h"
 #include "bayes/paired/points.h"
 #include "support/decompose.h"
 
@@ -19,26 +20,46 @@ static size_t kept_directions(const dmd_series* series, dmd_mode_prior prior, dm
   return dmd_min(series->coordinates.rows, dmd_max(needed, affordable));
 }
 
+// Y0 above Y1 is  stacked basis^T, with orthonormal columns in `basis`.
+typedef struct condensed {
+  dmd_matrix stacked, basis;
+  size_t* steps;
+} condensed;
+
+// Y1 repeats all but one of the snapshots in Y0, so with many delays they span half as much as their rows.
+static condensed condense(dmd_scope* scope, dmd_matrix snapshots, const dmd_timeline* timeline,
+                          size_t delays) {
+  const dmd_starts starts = dmd_pair_starts(scope, timeline, delays);
+  const size_t rows = snapshots.rows * delays;
+  const dmd_matrix windows = dmd_zeros(scope, rows + snapshots.rows, starts.count);
+  dmd_gather_windows(windows, snapshots, starts.at);
+  const dmd_matrix tall = dmd_transpose(scope, windows);
+  dmd_arena_free(&scope->scratch, windows.data);
+  const dmd_svd svd = dmd_singular_decomposition(scope, tall);
+  dmd_arena_free(&scope->scratch, tall.data);
+  dmd_scale_rows(svd.vt, svd.values);
+  const dmd_matrix distinct = dmd_transpose(scope, svd.vt);
+  const dmd_matrix stacked = dmd_zeros(scope, 2 * rows, svd.count);
+  dmd_assign(stacked, dmd_rows(distinct, 0, rows));
+  dmd_assign(dmd_rows(stacked, rows, rows), dmd_rows(distinct, snapshots.rows, rows));
+  return (condensed){stacked, svd.u, starts.at};
+}
+
 dmd_paired_setup dmd_paired_set_up(dmd_scope* scope, dmd_basis* basis, const dmd_series* series,
                                    const dmd_bayesian_settings* settings, dmd_order order) {
   const dmd_matrix all = series->coordinates;
   const size_t kept = kept_directions(series, settings->prior, order);
-  const dmd_pairs pairs = dmd_stack_pairs(scope, dmd_rows(all, 0, kept), &series->timeline, order.delays);
-  const size_t rows = pairs.x.rows;
-  const size_t m = pairs.x.columns;
+  const condensed pairs = condense(scope, dmd_rows(all, 0, kept), &series->timeline, order.delays);
+  const dmd_matrix stacked = pairs.stacked;
+  const size_t m = pairs.basis.rows;
   const size_t n = dmd_max(series->value_count, kept) * order.delays;
   const double entries = 2 * (double)n * (double)m;
-
-  const dmd_matrix stacked = dmd_zeros(scope, 2 * rows, m);
-  dmd_assign(dmd_rows(stacked, 0, rows), pairs.x);
-  dmd_assign(dmd_rows(stacked, rows, rows), pairs.y);
   // A snapshot is in two pairs, once for each delay.
   const double dropped = hypot(sqrt(series->dropped_energy), dmd_norm(dmd_rows(all, kept, all.rows - kept))) *
                          sqrt(2 * (double)(order.delays * m) / (double)all.columns);
   const double unit = hypot(dmd_norm(stacked), dropped) / sqrt(entries);
   dmd_scale(stacked, 1 / unit);
   const dmd_svd svd = dmd_singular_decomposition(scope, stacked);
-  dmd_arena_free(&scope->scratch, stacked.data);
   double trailing_energy = 0;
   for (size_t j = 0; j < svd.count; j++) {
     dmd_scale(dmd_columns(svd.u, j, 1), svd.values[j]);
@@ -63,7 +84,8 @@ dmd_paired_setup dmd_paired_set_up(dmd_scope* scope, dmd_basis* basis, const dmd
                   .delays = order.delays},
       .unit = unit,
       .pair_steps = pairs.steps,
-      .pair_basis = svd.vt};
+      .pair_basis = dmd_product(scope, svd.vt, 'N', pairs.basis, 'T')};
+  dmd_arena_free(&scope->scratch, pairs.basis.data);
   if (settings->prior != DMD_PRIOR_PER_MODE) {
     setup.mesh = dmd_find_fitted_values(scope, basis);
     setup.problem.directions = dmd_lift_directions(scope, basis, &setup.mesh, all.rows, kept);

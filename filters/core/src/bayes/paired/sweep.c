@@ -96,6 +96,11 @@ static void fill_with_noise(dmd_random* random, dmd_cmatrix noise, size_t inside
   }
 }
 
+static void multiply_lower(dmd_cmatrix lower, enum CBLAS_TRANSPOSE form, dmd_cmatrix x) {
+  cblas_ztrmm(CblasColMajor, CblasLeft, CblasLower, form, CblasNonUnit, (int)x.rows, (int)x.columns,
+              &(double complex){1}, lower.data, (int)lower.stride, x.data, (int)x.stride);
+}
+
 // x = L^-H (L^-1 side + deviation x), with L L^H = precision + diag(ridges).
 static void solve_with_noise(dmd_scope* scope, conditional of, const double* ridges, double deviation,
                              dmd_cmatrix x) {
@@ -104,14 +109,14 @@ static void solve_with_noise(dmd_scope* scope, conditional of, const double* rid
   for (int i = 0; i < k; i++) {
     // Rounding must not make the matrix indefinite when modes are nearly dependent.
     DMD_AT(inverse, i, i) = creal(DMD_AT(inverse, i, i)) * (1 + (k > 1 ? k : 0) * DBL_EPSILON) + ridges[i];
-    memset(&DMD_AT(inverse, 0, i), 0, (size_t)i * sizeof(double complex));
   }
   dmd_lapack_check(scope, LAPACKE_zpotrf_work(LAPACK_COL_MAJOR, 'L', k, inverse.data, k), "zpotrf");
   dmd_lapack_check(scope, LAPACKE_ztrtri_work(LAPACK_COL_MAJOR, 'L', 'N', k, inverse.data, k), "ztrtri");
-  const dmd_cmatrix whitened = dmd_czeros(scope, x.rows, x.columns);
-  dmd_add(dmd_interleaved(whitened), deviation, dmd_interleaved(x));
-  dmd_cgemm(1, inverse, 'N', of.side, 'N', 1, dmd_ccolumns(whitened, 0, of.side.columns));
-  dmd_cgemm(1, inverse, 'H', whitened, 'N', 0, x);
+  const dmd_cmatrix whitened = dmd_ccopy(scope, of.side);
+  multiply_lower(inverse, CblasNoTrans, whitened);
+  dmd_scale(dmd_interleaved(x), deviation);
+  dmd_add(dmd_interleaved(x), 1, dmd_interleaved(whitened));
+  multiply_lower(inverse, CblasConjTrans, x);
 }
 
 // Shearing a mode costs about k^2 operations under Per Mode, and k^3 under the per-point priors.
