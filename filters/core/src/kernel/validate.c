@@ -99,21 +99,19 @@ static double forecast_error(dmd_scope* scope, const dmd_validation* validation,
   for (size_t lag = 1; lag < validation->delays; lag++) {
     newest = dmd_product(scope, newest, 'N', map.advance, 'N');
   }
-  dmd_matrix reduced = dmd_product(scope, map.encode, 'N', test->features, 'N');
+  const dmd_matrix reduced = dmd_product(scope, map.encode, 'N', test->features, 'N');
   dmd_matrix power = map.advance;
   double errors[MOST_HORIZONS];
+  // The readouts are advanced, since they are fewer than the states.
   for (size_t h = 0; h < test->horizon_count; h++) {
     const horizon* ahead = &test->horizons[h];
-    if (h > 1) {
-      power = dmd_product(scope, power, 'N', power, 'N');
-    }
-    if (h > 0) {
-      reduced = dmd_product(scope, power, 'N', reduced, 'N');
-    }
+    power = h > 1 ? dmd_product(scope, power, 'N', power, 'N') : power;
+    newest = h > 0 ? dmd_product(scope, newest, 'N', power, 'N') : newest;
     errors[h] =
         squared_error(dmd_product(scope, newest, 'N', reduced, 'N'), ahead->starts, ahead->newest, divides);
     // Or else long delays would be rewarded for skipping a transient.
     if (validation->delays > 1) {
+      oldest = h > 0 ? dmd_product(scope, oldest, 'N', power, 'N') : oldest;
       errors[h] = fmax(errors[h], squared_error(dmd_product(scope, oldest, 'N', reduced, 'N'), ahead->starts,
                                                 ahead->oldest, divides));
     }
