@@ -15,7 +15,7 @@ from harness import BUILD, REPEATS, run_parts, verdict
 SOLVER = BUILD / "examples/catalyst/wake_solver"
 SCRIPT = Path(__file__).with_name("in_situ_pipeline.py").resolve()
 DIAMETER = 32  # in cells
-WARM_UP = 50  # snapshots that start ParaView and fill the directions
+WARM_UP = 100  # snapshots that start ParaView and touch all the memory: the second compression is at 97
 TIMED = 100  # three compressions and two solves
 METHOD = '["DynamicModeDecomposition", {"Rank": 11}]'  # a filter and its properties
 
