@@ -36,7 +36,9 @@ static dmd_axes axes_by_svd(dmd_scope* scope, dmd_matrix a) {
 // that, apart from the one that subtracting a mean empties.
 static dmd_axes axes_by_gram_matrix(dmd_scope* scope, dmd_matrix a, bool with_axes) {
   const bool wide = a.rows < a.columns;
-  const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, dmd_gram(scope, a, wide ? 'N' : 'T'));
+  const dmd_matrix gram = dmd_gram(scope, a, wide ? 'N' : 'T');
+  const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, gram);
+  dmd_arena_free(&scope->scratch, gram.data);
   const size_t size = eigen.vectors.rows;
   const size_t count = dmd_count_above(eigen.values, size, 1e-10 * eigen.values[0]);
   if (count + 1 < size || (count < size && eigen.values[count] > 1e-15 * eigen.values[0])) {
@@ -49,12 +51,13 @@ static dmd_axes axes_by_gram_matrix(dmd_scope* scope, dmd_matrix a, bool with_ax
   if (wide) {
     return (dmd_axes){vectors, dmd_product(scope, vectors, 'T', a, 'N'), eigen.values};
   }
-  const dmd_axes result = {dmd_product(scope, dmd_rows(a, 0, with_axes ? a.rows : 0), 'N', vectors, 'N'), dmd_transpose(scope, vectors),
-                           eigen.values};
+  const dmd_axes result = {dmd_product(scope, dmd_rows(a, 0, with_axes ? a.rows : 0), 'N', vectors, 'N'),
+                           dmd_transpose(scope, vectors), eigen.values};
   for (size_t i = 0; i < count; i++) {
     dmd_scale(dmd_columns(result.axes, i, 1), 1 / eigen.values[i]);
   }
   dmd_scale_rows(result.rows, eigen.values);
+  dmd_arena_free(&scope->scratch, eigen.vectors.data);
   return result;
 }
 

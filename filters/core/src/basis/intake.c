@@ -91,9 +91,10 @@ static void take_segment(dmd_scope* scope, dmd_intake* intake, const dmd_values*
                row % store->tile_rows * size;
   const double* weights = store->root_weights + row;
   dmd_store_prefetch(store, tile + TILES_AHEAD, dmd_store_snapshot_slot(store, store->snapshots));
-  if (intake->has_data && values->valid == NULL && range_is_plain(intake) &&
-      !settings->logarithmic && values->type == (size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64) &&
-      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range, store->holes[tile] ? store->reference + row : no_mask)) {
+  if (intake->has_data && values->valid == NULL && range_is_plain(intake) && !settings->logarithmic &&
+      values->type == (size == sizeof(float) ? DMD_FLOAT32 : DMD_FLOAT64) &&
+      copy_plain(slot, (const char*)values->data + first * size, size, count, intake->range,
+                 store->holes[tile] ? store->reference + row : no_mask)) {
     return;
   }
 

@@ -245,8 +245,7 @@ void dmd_join_arrays(dmd_scope* scope, const dmd_basis* basis, dmd_series_source
   series->coordinates = dmd_shared_copy(scope, memory, dmd_rows(joint.rows, 0, kept));
   series->singular_values = dmd_shared_copy(scope, memory, dmd_matrix_view(joint.norms, kept, 1)).data;
   const dmd_matrix axes = dmd_columns(joint.axes, 0, kept);
-  series->first_array =
-      dmd_shared_copy(scope, memory, list.count > 1 ? first_array_rows(list, axes) : axes);
+  series->first_array = dmd_shared_copy(scope, memory, list.count > 1 ? first_array_rows(list, axes) : axes);
   const size_t count = series->coordinates.rows;
   series->dropped_count = dmd_max(count, dmd_min(series->value_count, selection->count)) - count;
   note_limits(basis, list, selection->window, series);

@@ -63,17 +63,9 @@ static void try_earlier(dmd_scope* scope, size_t task, void* arguments) {
   }
 }
 
-// A fit holds about ten copies of the coordinates, which may be no small thing beside the snapshots.
-static bool has_room_for_two(const dmd_series* series) {
-  enum { FEW_ENTRIES = 1 << 19, VALUES_PER_ROW = 128 };
-  const dmd_matrix coordinates = series->coordinates;
-  return coordinates.rows * coordinates.columns <= FEW_ENTRIES ||
-         VALUES_PER_ROW * coordinates.rows <= series->value_count;
-}
-
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series) {
   self->series = series;
-  if (!self->fitter->refit_needs_fit && has_room_for_two(series)) {
+  if (!self->fitter->refit_needs_fit) {
     *self = plan(self, 0, false);
     dmd_job_start(scope, &self->job, 1, try_earlier, self);
   }
