@@ -14,8 +14,6 @@ enum { WINDOW_VALUES = 64, MOST_ROUNDS = 80, MOST_WINDOWS = 8192, MOST_ITERATION
 // Lost steps are put back as gaps, up to this many in a row. More, or a new run, start a new stretch.
 enum { MOST_RESTORED = 8 };
 
-static const double MEAN_FOLLOWS = 0.5;
-
 // Over the fluctuation: the least deviation by which a value is judged.
 static const double FINEST = 1e-6;
 
@@ -102,9 +100,20 @@ static double stiffness_at(const gappy_rows* rows, const penalty* weights, size_
   return sum;
 }
 
+// By the gaps, for values without a mean. The mean moves with the gaps: where they cut off the troughs, it
+// would take many rounds to follow.
 static void gradient(const gappy_rows* rows, const penalty* weights, const double* values, double* result) {
+  double sum[WINDOW_VALUES] = {0};
+  for (size_t w = 0; w < rows->window_count; w++) {
+    cblas_daxpy((int)weights->k.rows, 1, values + rows->windows[w] * rows->channels, 1, sum, 1);
+  }
+  double by_mean[WINDOW_VALUES] = {0};
+  for (size_t i = 0; i < weights->k.rows; i++) {
+    by_mean[i % rows->channels] += cblas_ddot((int)weights->k.rows, &DMD_AT(weights->k, 0, i), 1, sum, 1);
+  }
   for (size_t g = 0; g < rows->gap_count; g++) {
-    result[g] = slope_at(rows, weights, values, rows->gaps[g]);
+    result[g] = slope_at(rows, weights, values, rows->gaps[g]) -
+                by_mean[rows->gaps[g] % rows->channels] / (double)rows->steps;
   }
 }
 
@@ -124,10 +133,7 @@ static void minimise(dmd_scope* scope, const gappy_rows* rows, const penalty* we
     for (size_t g = 0; g < rows->gap_count; g++) {
       moved.data[rows->gaps[g]] = direction[g] = current / last * direction[g] - slope[g];
     }
-    // The mean moves with the gaps. Where they cut off the troughs it would take many rounds to follow, and
-    // if it followed all the way nothing might hold it.
-    dmd_add(moved, -MEAN_FOLLOWS,
-            (dmd_matrix){dmd_time_mean(scope, moved).data, moved.rows, moved.columns, 0});
+    dmd_remove_mean(scope, moved);
     gradient(rows, weights, moved.data, curvature);
     const double stiffness = cblas_ddot(count, direction, 1, curvature, 1);
     if (!(stiffness > 0)) {
