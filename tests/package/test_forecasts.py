@@ -48,6 +48,18 @@ def test_seasons_under_lasting_anomalies_are_forecast_as_well_as_by_any_simple_r
         assert 0.90 < np.array(held)[:, lead].mean() < 0.98
 
 
+def test_a_cycle_that_a_short_record_has_by_chance_is_not_followed():
+    misses = []
+    for seed in range(30):
+        data = anomalies(np.random.default_rng(seed), 48, 0.8)
+        result = dynamicmodes.dmd(data[:40])
+        if len(result.eigenvalues["Mode"]) > 0:
+            misses.append([result.reconstruct([40])[0], data[39]] - data[40])
+    ours, persistence = (rms(np.array(misses)[:, way]) for way in range(2))
+    # The true model has 0.95.
+    assert ours < 0.98 * persistence
+
+
 def burst_at_the_end(times):
     """It looks like an instability in the last steps, and dies away after them."""
     size = 3 * np.exp(-0.3 * abs(times - 99))

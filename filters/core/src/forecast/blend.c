@@ -35,10 +35,12 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
   return evidence;
 }
 
-void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square) {
-  const dmd_way ways[] = {DMD_WAY_CYCLE, DMD_WAY_MEAN};
+void dmd_add_optimism(dmd_evidence* evidence, double of_mean, double of_cycle) {
+  const dmd_way cycles[] = {DMD_WAY_CYCLE, DMD_WAY_CYCLE_AND_ANOMALY};
+  const dmd_way means[] = {DMD_WAY_CYCLE, DMD_WAY_MEAN};
   for (size_t k = 0; k < 4; k++) {
-    evidence->products[ways[k / 2]][ways[k % 2]] += mean_square;
+    evidence->products[cycles[k / 2]][cycles[k % 2]] *= 1 + of_cycle;
+    evidence->products[means[k / 2]][means[k % 2]] += of_mean;
   }
 }
 

@@ -19,8 +19,9 @@ typedef struct dmd_evidence {
 // `floor` is a mean square that every miss has beside its coordinates.
 dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor);
 
-// Adds a mean square to the ways that return to the mean.
-void dmd_add_error_of_mean(dmd_evidence* evidence, double mean_square);
+// What fitted steps lack of the errors of new ones: a mean square in the ways that return to the mean, and a
+// share in those of the cycle.
+void dmd_add_optimism(dmd_evidence* evidence, double of_mean, double of_cycle);
 
 double dmd_mixed_product(const dmd_evidence* evidence, const double* first, const double* second);
 double dmd_mean_square(const dmd_evidence* evidence, const double* shares);

@@ -62,7 +62,7 @@ typedef struct hearing {
   witness fitted, held_out;
   size_t held_out_steps; // 0 = there is no such test
   double floor, misfit_level;
-  double mean_optimism;
+  double mean_optimism, cycle_optimism;
   dmd_evidence unseen;               // at the last lead that the held-out steps reach
   double lasting;                    // there, the share of the modes' misses that lasts
   double optimism;                   // there, their mean square over that of the fitted steps
@@ -115,6 +115,12 @@ static double optimism_of_mean(dmd_scope* scope, const dmd_backtest* test) {
   return 2 * sum / (double)(parts * (parts - 1));
 }
 
+// Each phase of a cycle is a mean too, of one value a round. So n rounds flatter it by (n + 1) / (n - 1).
+static double optimism_of_cycle(const dmd_model* model) {
+  const double span = dmd_model_steps_between(model, 0, model->step_count - 1) + 1;
+  return 2 / fmax(model->forecast.cycle.frequency * span - 1, 1);
+}
+
 static dmd_stand_ins choose_shares(dmd_scope* scope, const hearing* self, const dmd_evidence* seen,
                                    bool tested, dmd_lead* lead) {
   double baseline[DMD_WAY_COUNT];
@@ -152,7 +158,7 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
                                        : (dmd_misses){0};
   const bool tested = unseen_misses.lead > 0;
   dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
-  dmd_add_error_of_mean(&seen, self->mean_optimism);
+  dmd_add_optimism(&seen, self->mean_optimism, self->cycle_optimism);
   if (tested) {
     self->unseen = dmd_weigh_misses(&unseen_misses, self->floor);
     self->changes = self->changes || self->unseen.products[DMD_WAY_MODES][DMD_WAY_MODES] >
@@ -226,6 +232,7 @@ static void measure(dmd_scope* scope, void* arguments) {
   if (self.blends) {
     add_cycles(scope, &self);
     self.mean_optimism = optimism_of_mean(scope, &self.fitted.test);
+    self.cycle_optimism = optimism_of_cycle(model);
   }
   dmd_forecast_part* part = &model->forecast;
   dmd_model_add_part(model, DMD_PART_FORECAST);
