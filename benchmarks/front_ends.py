@@ -16,6 +16,8 @@ import linear_dmd
 from harness import PYTHON_DIR, compare, series, side, verdict
 
 MESH_SIZES = ((500_000, 200), (50_000, 1000))
+# The second has PyDMD's estimator, and needs no search for the modes.
+OUR_SIDES: dict[str, dict[str, Any]] = {"dynamicmodes": {}, "Exact": {"method": "Exact", "delays": 1}}
 
 
 def time_calls(fit: Callable[[], Any]) -> None:
@@ -30,21 +32,24 @@ def time_calls(fit: Callable[[], Any]) -> None:
     harness.record("modes", modes)
 
 
-@side
-def from_memory(tool: str, values: int, steps: int, order: Any) -> None:
-    """To eigenvalues and modes, from float64 that lies step by step (C) or value by value (F)."""
-    snapshots = np.array(list(harness.ten_pairs(values, steps)), float, order=order)
+def fit_by(tool: str) -> Callable[[Any], int]:
+    """From snapshots to eigenvalues, amplitudes and complex modes. The fit returns the number of pairs."""
     if tool == "PyDMD":
         model = importlib.import_module("pydmd").DMD
-        time_calls(lambda: model(svd_rank=linear_dmd.RANK, exact=True).fit(snapshots.T).modes.shape[1] // 2)
-    else:
-        dynamicmodes = importlib.import_module("dynamicmodes")
+        return lambda snapshots: int(
+            model(svd_rank=linear_dmd.RANK, exact=True).fit(snapshots.T).modes.shape[1] // 2
+        )
+    dmd = importlib.import_module("dynamicmodes").dmd
+    return lambda snapshots: len(dmd(snapshots, rank=linear_dmd.RANK, **OUR_SIDES[tool]).modes)
 
-        def fit() -> int:
-            result = dynamicmodes.dmd(snapshots, rank=linear_dmd.RANK)
-            return min(len(result.eigenvalues["Frequency"]), len(result.modes))
 
-        time_calls(fit)
+@side
+def from_memory(tool: str, values: int, steps: int, order: Any) -> None:
+    """From float64 that lies step by step (C) or value by value (F)."""
+    snapshots = np.array(list(harness.ten_pairs(values, steps)), float, order=order)
+    fit = fit_by(tool)
+    fit(np.array(list(harness.ten_pairs(100, 50)), float))  # loads what a tool loads at its first call
+    time_calls(lambda: fit(snapshots))
 
 
 def in_python(*call: Any) -> harness.Figures:
@@ -52,14 +57,14 @@ def in_python(*call: Any) -> harness.Figures:
 
 
 def arrays() -> None:
-    tools = ["dynamicmodes", *(["PyDMD"] if importlib.util.find_spec("pydmd") else [])]
+    tools = [*OUR_SIDES, *(["PyDMD"] if importlib.util.find_spec("pydmd") else [])]
     for (values, steps), target in zip((*MESH_SIZES, (100, 50)), (1 / 20, 1 / 20, 1)):
         for order in "CF":
             sides = {tool: ("from_memory", tool, values, steps, order) for tool in tools}
             title = f"{values:,} x {steps:,}, order {order}"
-            ours, *peer = compare(title, dict(sides), min(harness.REPEATS, 2), in_python).values()
-            if peer:
-                verdict("over PyDMD", ours["seconds"] / peer[0]["seconds"], target)
+            figures = compare(title, dict(sides), min(harness.REPEATS, 2), in_python)
+            for tool in OUR_SIDES if "PyDMD" in figures else ():
+                verdict(f"{tool}, over PyDMD", figures[tool]["seconds"] / figures["PyDMD"]["seconds"], target)
 
 
 def with_plugin(folder: str, path: str) -> harness.Figures:

@@ -4,7 +4,9 @@
 
 #include <math.h>
 
-double dmd_white_noise_factor(size_t rows, size_t columns) {
+// The singular value above which a direction is not white noise (Gavish and Donoho 2014), over the median
+// one.
+static double white_noise_factor(size_t rows, size_t columns) {
   const double aspect = (double)dmd_min(rows, columns) / (double)dmd_max(rows, columns);
   return 1.43 + aspect * (1.82 + aspect * (0.56 * aspect - 0.95));
 }
@@ -18,7 +20,7 @@ size_t dmd_count_signal(const dmd_batch* batch) {
   const size_t fresh = dmd_min(batch->snapshots, batch->values - old);
   const double root_values = sqrt((double)batch->values);
   // Noise gathers in any direction that is kept, so the threshold grows with the steps seen.
-  const double ceiling = dmd_white_noise_factor(batch->values - old, dmd_max(batch->snapshots, 1)) *
+  const double ceiling = white_noise_factor(batch->values - old, dmd_max(batch->snapshots, 1)) *
                          norm_at(batch, old + fresh / 2) * (root_values + sqrt((double)batch->steps)) /
                          (root_values + sqrt((double)fresh));
   return dmd_count_above(batch->norms, batch->rows.rows, fmax(ceiling, batch->rounding));

@@ -4,10 +4,6 @@
 
 #include "basis/axes.h"
 
-// The singular value above which a direction is not white noise (Gavish and Donoho 2014), over the median
-// one.
-double dmd_white_noise_factor(size_t rows, size_t columns);
-
 // The principal axes of some earlier directions, followed by fresh snapshots.
 typedef struct dmd_batch {
   dmd_matrix rows;
