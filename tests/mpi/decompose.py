@@ -28,5 +28,8 @@ for name, job in json.loads(Path("jobs.json").read_text()).items():
     rows = result.GetClientSideObject().GetOutputDataObject(1)
     columns = [rows.GetColumn(index) for index in range(rows.GetNumberOfColumns())]
     np.savez(f"{name}.table.npz", **{column.GetName(): vtk_to_numpy(column) for column in columns})
+    record = result.GetClientSideObject().GetOutputDataObject(0).GetFieldData()
+    if record.HasArray("HeldOutError"):
+        np.save(f"{name}.held-out.npy", vtk_to_numpy(record.GetArray("HeldOutError")))
     script = PRELUDE + f"pieces.save_modes(self.GetInputDataObject(0, 0), {name!r})"
     simple.ProgrammableFilter(Input=result, OutputDataSetType="vtkTable", Script=script).UpdatePipeline()

@@ -149,6 +149,13 @@ def test_results_do_not_depend_on_the_ranks(runs, name, ranks):
 
 
 @several_ranks
+@pytest.mark.parametrize("name", ["line", "delays", "gaps", *FORCED])
+def test_the_held_out_fit_of_another_rank_gives_the_same_error(runs, name, ranks):
+    split, whole = (np.load(runs[count].folder / f"{name}.held-out.npy") for count in (ranks, 1))
+    assert split == pytest.approx(whole, rel=1e-6, abs=1e-9)
+
+
+@several_ranks
 @pytest.mark.parametrize("name", OTHER_METHODS)
 def test_nor_do_those_of_the_other_methods(runs, name, ranks):
     for column, values in runs[1].table(name).items():

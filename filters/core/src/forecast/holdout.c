@@ -1,6 +1,9 @@
 #include "forecast/holdout.h"
 
 #include "model/build.h"
+#include "support/ranks.h"
+
+#include <stdlib.h>
 
 // Up to so many steps, a fit costs too little to be worth shortening.
 enum { CHEAP_STEPS = 1500, FEWEST_HELD_OUT = 2 };
@@ -63,11 +66,52 @@ static void try_earlier(dmd_scope* scope, size_t task, void* arguments) {
   }
 }
 
+// While rank 0 makes the first fit alone, rank 1 has nothing else to do.
+static bool is_for_rank_1(const dmd_scope* scope, const dmd_fitter* fitter) {
+  return scope->context->ranks.size > 1 && !fitter->distributed && !fitter->refit_needs_fit;
+}
+
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series) {
   self->series = series;
-  if (!self->fitter->refit_needs_fit) {
-    *self = plan(self, 0, false);
+  if (self->fitter->refit_needs_fit) {
+    return;
+  }
+  *self = plan(self, 0, false);
+  if (!is_for_rank_1(scope, self->fitter)) {
     dmd_job_start(scope, &self->job, 1, try_earlier, self);
+  } else if (scope->context->ranks.rank == 1) {
+    try_earlier(scope, 0, self);
+  }
+}
+
+static void* of_rank_1(dmd_scope* scope, const void* bytes, size_t size) {
+  const void* copy = dmd_bytes_of_rank(scope, 1, bytes, &size);
+  return size > 0 ? (void*)copy : NULL;
+}
+
+void dmd_gather_holdout(dmd_scope* scope, dmd_holdout* self) {
+  if (!is_for_rank_1(scope, self->fitter)) {
+    return;
+  }
+  dmd_context* context = scope->context;
+  const dmd_model* own = self->earlier != NULL ? self->earlier : &(dmd_model){0};
+  size_t size = 0;
+  if (self->earlier != NULL) {
+    dmd_pass_local(scope, context, dmd_model_save(context, own, &self->saved, &size));
+  }
+  const void* saved = dmd_bytes_of_rank(scope, 1, self->saved, &size);
+  double* to_whole =
+      of_rank_1(scope, self->to_whole.data, self->to_whole.rows * self->to_whole.columns * sizeof(double));
+  // A backtest needs these two, which a saved model lacks.
+  const bool own_coefficients = dmd_ranks_any(scope, own->own_coefficients);
+  double complex* filtered =
+      of_rank_1(scope, own->filtered.data, own->filtered.rows * own->filtered.columns * sizeof *filtered);
+  if (context->ranks.rank == 0 && size > 0) {
+    dmd_pass_local(scope, context, dmd_model_load(context, saved, size, &self->earlier));
+    dmd_model* earlier = self->earlier;
+    earlier->own_coefficients = own_coefficients;
+    earlier->filtered = dmd_cmatrix_view(filtered, earlier->expansion.count, earlier->step_count);
+    self->to_whole = dmd_matrix_view(to_whole, self->series->coordinates.rows, earlier->singular_count);
   }
 }
 
@@ -90,4 +134,6 @@ void dmd_holdout_clear(dmd_holdout* self) {
   dmd_job_cancel(&self->job);
   dmd_model_destroy(self->earlier);
   self->earlier = NULL;
+  free(self->saved);
+  self->saved = NULL;
 }

@@ -17,6 +17,7 @@ typedef struct dmd_holdout {
   dmd_matrix to_whole;               // from its coordinates to the series's
   bool changes;                      // the dynamics do, during the record
   dmd_job job;
+  void* saved; // `earlier`, on its way to rank 0
 } dmd_holdout;
 
 // Fits those steps as a series of their own, and returns what takes their coordinates to the series's. The
@@ -30,6 +31,9 @@ void dmd_try_fit(dmd_scope* scope, dmd_body* fit, void* arguments, dmd_model** o
 
 // Before the first fit, on the steps that a model of low order would leave.
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series);
+
+// Collective. Brings that fit to rank 0, if another rank made it.
+void dmd_gather_holdout(dmd_scope* scope, dmd_holdout* self);
 
 // Waits for that fit, or makes another if the model calls for other steps.
 void dmd_finish_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model);

@@ -136,6 +136,8 @@ static void build(dmd_scope* scope, void* arguments) {
     dmd_model_require_sound(scope, model);
     dmd_model_list_fields(scope, model);
     dmd_scratch_rewind(scope, mark);
+  } else if (builder->help != NULL) {
+    builder->help(scope, series, builder->settings);
   }
   if (!builder->distributed && ranks->size > 1) {
     share_model(scope, call);

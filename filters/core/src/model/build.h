@@ -13,6 +13,8 @@ typedef struct dmd_builder {
   const dmd_settings* common;
   // Runs on every rank and may talk to them. Otherwise rank 0 builds, and the others get its model.
   bool distributed;
+  // What the other ranks do meanwhile, or NULL.
+  void (*help)(dmd_scope* scope, const dmd_series* series, const void* settings);
   // Collective. Takes the place of dmd_basis_series, unless it is NULL.
   const dmd_series* (*series)(dmd_scope* scope, dmd_basis* basis, const void* settings);
 } dmd_builder;

@@ -68,6 +68,7 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   dmd_scratch_rewind(scope, mark);
   dmd_add_power_spectrum(scope, model, series);
   holdout->changes = change > 0;
+  dmd_gather_holdout(scope, holdout);
   dmd_measure_forecasts(scope, model, holdout);
   if (fit.count == 0) {
     dmd_warn(scope,
@@ -79,11 +80,17 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   }
 }
 
+static void help_with_fit(dmd_scope* scope, const dmd_series* series, const void* settings) {
+  dmd_holdout* holdout = *(dmd_holdout* const*)settings;
+  dmd_start_holdout(scope, holdout, series);
+  dmd_gather_holdout(scope, holdout);
+}
+
 dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitter* fitter,
                          dmd_model** model) {
   dmd_holdout holdout = {.fitter = fitter};
   const dmd_builder builder = {build_from_fit, &(dmd_holdout*){&holdout}, fitter->common,
-                               .distributed = fitter->distributed};
+                               .distributed = fitter->distributed, .help = help_with_fit};
   const dmd_status status = dmd_model_build(context, basis, &builder, model);
   dmd_holdout_clear(&holdout);
   return status;
