@@ -74,6 +74,19 @@ static void test_large_meshes_lift_back_to_snapshots(void** state) {
   }
 }
 
+static double squared_mean(const dmd_series* series) {
+  const dmd_matrix steps = series->coordinates;
+  double squares = 0;
+  for (size_t i = 0; i < steps.rows; i++) {
+    double mean = 0;
+    for (size_t j = 0; j < steps.columns; j++) {
+      mean += DMD_AT(steps, i, j) / (double)steps.columns;
+    }
+    squares += mean * mean;
+  }
+  return squares;
+}
+
 // Errors of single precision must not lift a direction above the edge of the noise.
 static void test_single_precision_keeps_the_spectrum_of_the_noise(void** state) {
   (void)state;
@@ -89,6 +102,8 @@ static void test_single_precision_keeps_the_spectrum_of_the_noise(void** state) 
   for (size_t i = 0; i < 200; i++) {
     assert_near(series[0]->singular_values[i] / series[1]->singular_values[i], 1, 1e-3);
   }
+  // Nor may they give the noise a mean: a tenth of the scatter of its own mean's square is allowed.
+  assert_near(squared_mean(series[0]), squared_mean(series[1]), 0.1 * (0.01 * 0.01 / 200) * sqrt(2 / 1e5));
   dmd_basis_destroy(bases[0]);
   dmd_basis_destroy(bases[1]);
 }

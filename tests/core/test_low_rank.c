@@ -24,7 +24,7 @@ static dmd_basis* basis_for_rank(const record* data, size_t rank) {
 }
 
 static bool lacks_noise(const dmd_basis* basis) {
-  return basis->sketches[0].solve.rest > 0;
+  return dmd_solve_is_low_rank(&basis->sketches[0].solve);
 }
 
 static void test_a_set_rank_gets_the_directions_of_the_gram_matrix(void** state) {
@@ -42,6 +42,13 @@ static void test_a_set_rank_gets_the_directions_of_the_gram_matrix(void** state)
   assert_near(pow(dmd_norm(few->coordinates), 2) + few->dropped_energy,
               pow(dmd_norm(all->coordinates), 2) + all->dropped_energy, 1e-9);
   dmd_series_release(few);
+  dmd_basis_destroy(basis);
+}
+
+static void test_white_noise_is_dropped_with_or_without_the_mean(void** state) {
+  dmd_basis* basis = basis_for_rank(*state, 0);
+  assert_true(series_of(basis, (dmd_settings){0})->dropped_count > 1);
+  assert_true(series_of(basis, (dmd_settings){.subtract_mean = true})->dropped_count > 1);
   dmd_basis_destroy(basis);
 }
 
@@ -125,6 +132,7 @@ static void test_summed_periodograms_match_the_definition(void** state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_a_set_rank_gets_the_directions_of_the_gram_matrix),
+      cmocka_unit_test(test_white_noise_is_dropped_with_or_without_the_mean),
       cmocka_unit_test(test_the_order_of_ranks_changes_no_bit),
       cmocka_unit_test(test_structure_under_the_noise_is_never_dropped),
       cmocka_unit_test(test_summed_periodograms_match_the_definition),

@@ -11,7 +11,7 @@
 
 // Snapshots whose inner products are taken together. Fewer would overlap more reading, but run further from
 // peak.
-enum { USUAL_BATCH = 112, MOST_BATCHES = 6 };
+enum { USUAL_BATCH = 128, MOST_BATCHES = 6 };
 
 static void sum_in_background(dmd_scope* scope, size_t task, void* arguments) {
   dmd_gram_pass* pass = arguments;

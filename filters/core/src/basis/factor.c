@@ -365,7 +365,7 @@ void dmd_factor_compute(dmd_scope* scope, dmd_sketch* sketch) {
 }
 
 bool dmd_factor_follow_rank(dmd_scope* scope, dmd_sketch* sketch) {
-  const bool is_low_rank = !sketch->solve.partial && sketch->solve.rest > 0;
+  const bool is_low_rank = dmd_solve_is_low_rank(&sketch->solve);
   if (is_low_rank && !wants_low_rank(sketch)) {
     set_factor(scope, sketch, whole_factor(scope, sketch), false);
     return true;

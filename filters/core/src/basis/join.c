@@ -207,7 +207,8 @@ static dmd_matrix first_array_rows(quantities list, dmd_matrix u) {
 // Past these, directions of noise cost the methods much time and change no mode.
 static size_t rows_to_keep(dmd_scope* scope, const dmd_axes* joint, const dmd_series* series, size_t least) {
   const size_t steps = joint->rows.columns;
-  const dmd_batch batch = {joint->rows, joint->norms, steps, steps, series->value_count, series->rounding};
+  const dmd_batch batch = {joint->rows,      joint->norms,           steps, steps, series->value_count,
+                           series->rounding, series->mean_subtracted};
   const size_t count =
       dmd_max(dmd_max(least, DMD_ROWS_ALWAYS_KEPT), dmd_count_signal(&batch) + DMD_SPARE_DIRECTIONS);
   return count < joint->rows.rows && dmd_is_noise_from(scope, &batch, count) ? count : joint->rows.rows;

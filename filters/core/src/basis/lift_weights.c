@@ -152,7 +152,9 @@ static void reduce_weights(dmd_scope* scope, dmd_lifting* self, dmd_matrix funct
 // give way to the reference and the few directions of what is left. What those leave out in turn is blind to
 // all that the regressors explain, so it changes a field by a tiny part of the misfit.
 static void share_products(dmd_scope* scope, dmd_lifting* self) {
-  const double negligible = 1e-11;
+  // Some routes are exact only to a hundredth of the statistical error.
+  const double negligible =
+      self->sketch->solve.single || dmd_solve_is_low_rank(&self->sketch->solve) ? 0.01 : 1e-11;
   const dmd_matrix all = dmd_rows(self->weights, 1, self->weights.rows - 1);
   const dmd_matrix regressors = dmd_columns(all, self->sums, self->regressors);
   const dmd_matrix rest = dmd_copy(scope, dmd_columns(all, 0, self->sums));

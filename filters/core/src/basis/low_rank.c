@@ -21,10 +21,6 @@ static const double CONVERGED = 0.01;
 // Chance goes further in about one record in a thousand, which then only takes longer.
 static const double MOST_DEVIATIONS = 5;
 
-static dmd_matrix span_with_constant(dmd_scope* scope, dmd_matrix rows) {
-  return dmd_transpose(scope, dmd_span_with_constant(scope, rows, rows.columns));
-}
-
 // Orthogonal rows with zero mean. None unless the rest looks like white noise.
 static dmd_matrix rough_functions(dmd_scope* scope, const dmd_sketch* sketch, size_t steps) {
   const size_t stored = sketch->store.snapshots;
@@ -34,15 +30,12 @@ static dmd_matrix rough_functions(dmd_scope* scope, const dmd_sketch* sketch, si
   }
   dmd_remove_mean(scope, sum);
   const dmd_axes axes = dmd_principal_rows(scope, sum);
-  const size_t count = dmd_count_signal(&(dmd_batch){axes.rows, axes.norms, stored, stored, sum.rows, 0});
-  const dmd_matrix signal = dmd_rows(axes.rows, 0, count);
+  const dmd_batch batch = {axes.rows, axes.norms, stored, stored, sum.rows, .centered = true};
+  const size_t count = dmd_count_signal(&batch);
   const bool stands_clear = count > 0 && count < axes.rows.rows && STEPS_PER_DIRECTION * count <= steps &&
                             axes.norms[count - 1] > LEAST_GAP * axes.norms[count] &&
                             axes.norms[count] > LEAST_NOISE * axes.norms[0];
-  return stands_clear && dmd_is_white(scope, dmd_rows(axes.rows, count, axes.rows.rows - count),
-                                      span_with_constant(scope, signal))
-             ? signal
-             : (dmd_matrix){0};
+  return dmd_rows(axes.rows, 0, stands_clear && dmd_is_noise_from(scope, &batch, count) ? count : 0);
 }
 
 // Rank 0's, since rounding may differ between machines.
@@ -163,9 +156,8 @@ static bool rest_is_white(dmd_scope* scope, const pass* self) {
   const double deviation = sqrt(*self->sums.by_row.data) / self->rest;
   dmd_scale(self->sums.by_step, 1 / level);
   dmd_scale(self->sums.by_frequency, 1 / level);
-  add_energies(scope, &self->sums,
-               span_with_constant(scope, dmd_block(self->functions, 1, self->functions.rows - 1, 1, steps)),
-               1);
+  const dmd_matrix functions = dmd_block(self->functions, 1, self->functions.rows - 1, 1, steps);
+  add_energies(scope, &self->sums, dmd_transpose(scope, dmd_span_with_constant(scope, functions, steps)), 1);
   const double entries = PROBES * self->free_steps;
   const double probed = dmd_norm(
       outside_functions(scope, self, dmd_rows(self->coordinates, self->coordinates.rows - PROBES, PROBES)));

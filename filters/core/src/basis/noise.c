@@ -87,7 +87,11 @@ static bool are_fresh_steps_white(dmd_scope* scope, const dmd_batch* batch, size
 
 // Over all columns the rows are orthogonal, so their norms give their Gram matrix.
 static bool is_white_from(dmd_scope* scope, const dmd_batch* batch, size_t first) {
-  const dmd_matrix span = dmd_copy(scope, dmd_rows(batch->rows, 0, first));
+  const dmd_matrix span = dmd_zeros(scope, first + batch->centered, batch->rows.columns);
+  dmd_assign(span, dmd_rows(batch->rows, 0, first));
+  for (size_t j = 0; j < span.columns && batch->centered; j++) {
+    DMD_AT(span, first, j) = 1 / sqrt((double)span.columns);
+  }
   for (size_t i = 0; i < first; i++) {
     dmd_scale(dmd_rows(span, i, 1), 1 / batch->norms[i]);
   }

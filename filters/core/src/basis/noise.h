@@ -12,6 +12,7 @@ typedef struct dmd_batch {
   size_t steps;     // that all columns stand for
   size_t values;    // in a snapshot
   double rounding;  // a direction below this is not data
+  bool centered;    // the rows have no mean
 } dmd_batch;
 
 // How many directions stand above the noise.

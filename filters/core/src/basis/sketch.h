@@ -150,6 +150,10 @@ static inline double dmd_sketch_conversion(const dmd_sketch* sketch, double unit
   return sketch->store.gain * unit > 1 ? 1 / (sketch->store.gain * unit) : 1;
 }
 
+static inline bool dmd_solve_is_low_rank(const dmd_solve* solve) {
+  return !solve->partial && solve->rest > 0;
+}
+
 void dmd_sketch_forget_solve(dmd_sketch* sketch);
 void dmd_sketch_release(dmd_sketch* sketch);
 

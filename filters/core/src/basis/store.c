@@ -38,12 +38,18 @@ void dmd_store_prepare(dmd_scope* scope, dmd_arena* arena, dmd_store* store) {
 }
 
 void dmd_store_reserve(dmd_scope* scope, dmd_arena* arena, dmd_store* store, size_t slots) {
-  while (store->panel_count * store->panel_slots < slots) {
-    if (store->panel_count == store->panel_room) {
-      store->panels = dmd_arena_grow(scope, arena, store->panels, &store->panel_room, sizeof *store->panels);
-    }
-    char* panel = dmd_arena_reserve(scope, arena, panel_bytes(store, store->panel_count), 1);
-    store->panels[store->panel_count++] = panel;
+  size_t end = store->panel_count;
+  size_t bytes = 0;
+  while (end * store->panel_slots < slots) {
+    bytes += panel_bytes(store, end++);
+  }
+  while (store->panel_room < end) {
+    store->panels = dmd_arena_grow(scope, arena, store->panels, &store->panel_room, sizeof *store->panels);
+  }
+  // In one piece, since the ends of each get small pages, whose faults hold up the host's reading.
+  char* memory = end > store->panel_count ? dmd_arena_reserve(scope, arena, bytes, 1) : NULL;
+  for (; store->panel_count < end; memory += panel_bytes(store, store->panel_count++)) {
+    store->panels[store->panel_count] = memory;
   }
 }
 
