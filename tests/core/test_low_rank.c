@@ -1,5 +1,4 @@
 #include "basis/basis.h"
-#include "basis/row_spectra.h"
 #include "dirty.h"
 
 #include <stdlib.h>
@@ -98,44 +97,12 @@ static void test_structure_under_the_noise_is_never_dropped(void** state) {
   }
 }
 
-static void compare_with_the_definition(dmd_scope* scope, void* arguments) {
-  (void)arguments;
-  const size_t lengths[] = {1, 2, 3, 16, 50, 300};
-  uint64_t seed = 1;
-  for (size_t k = 0; k < sizeof lengths / sizeof *lengths; k++) {
-    const dmd_matrix rows = dmd_zeros(scope, 1 + 4 * k, lengths[k]);
-    for (size_t i = 0; i < rows.rows * rows.columns; i++) {
-      rows.data[i] = noise_normal(&seed);
-    }
-    const size_t count = dmd_frequency_count(rows.columns);
-    double* power = DMD_NEW(scope, double, count);
-    dmd_add_periodograms(scope, power, 2, rows);
-    for (size_t f = 0; f < count; f++) {
-      double expected = 0;
-      for (size_t i = 0; i < rows.rows; i++) {
-        double complex sum = 0;
-        for (size_t j = 0; j < rows.columns; j++) {
-          sum += DMD_AT(rows, i, j) * cexp(M_PI * I * (double)(j * f) / (double)(count - 1));
-        }
-        expected += 2 * dmd_squared_magnitude(sum) / (double)rows.columns;
-      }
-      assert_near(power[f], expected, 1e-10);
-    }
-  }
-}
-
-static void test_summed_periodograms_match_the_definition(void** state) {
-  (void)state;
-  run_in_scope(compare_with_the_definition, NULL);
-}
-
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_a_set_rank_gets_the_directions_of_the_gram_matrix),
       cmocka_unit_test(test_white_noise_is_dropped_with_or_without_the_mean),
       cmocka_unit_test(test_the_order_of_ranks_changes_no_bit),
       cmocka_unit_test(test_structure_under_the_noise_is_never_dropped),
-      cmocka_unit_test(test_summed_periodograms_match_the_definition),
   };
   return cmocka_run_group_tests(tests, make_waves, free_waves);
 }

@@ -1,6 +1,6 @@
 #include "basis/noise.h"
 
-#include "basis/row_spectra.h"
+#include "support/fourier_lanes.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 #include "support/fourier.h"
 
 #include "support/fourier_eigen.h"
+#include "support/fourier_lanes.h"
 
 size_t dmd_fast_fourier_length(size_t least) {
   size_t best = SIZE_MAX;
@@ -17,6 +18,10 @@ size_t dmd_fast_fourier_length(size_t least) {
 }
 
 void dmd_fourier_transform_rows(dmd_scope* scope, dmd_cmatrix values) {
+  if (values.rows >= DMD_FOURIER_LANES && __builtin_popcountll(values.columns) == 1) {
+    dmd_transform_in_lanes(scope, values);
+    return;
+  }
   DMD_REQUIRE(scope, dmd_eigen_fourier((double*)values.data, values.rows, values.columns), DMD_NO_MEMORY,
               "There is no memory for a Fourier transform of %zu steps.", values.columns);
 }
