@@ -16,7 +16,7 @@ SOLVER = BUILD / "examples/catalyst/wake_solver"
 SCRIPT = Path(__file__).with_name("in_situ_pipeline.py").resolve()
 DIAMETER = 32  # in cells
 WARM_UP = 100  # snapshots that start ParaView and touch all the memory: the second compression is at 97
-TIMED = 100  # three compressions and two solves
+TIMED = 100  # three compressions, and the solves at 150 and 200
 METHOD = '["DynamicModeDecomposition", {"Rank": 11}]'  # a filter and its properties
 
 

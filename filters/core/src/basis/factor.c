@@ -328,7 +328,8 @@ static void set_factor(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix factor, 
 }
 
 static bool wants_low_rank(const dmd_sketch* sketch) {
-  return may_be_low_rank(sketch) && sketch->rank <= sketch->solve.clear_directions;
+  return may_be_low_rank(sketch) && sketch->store.snapshots > DMD_ROWS_ALWAYS_KEPT &&
+         sketch->rank <= sketch->solve.clear_directions;
 }
 
 // Returns whether that route leads there.

@@ -10,7 +10,7 @@
 enum {
   STEPS_PER_DIRECTION = 10, // with fewer, the Gram matrix is as quick
   MOST_PASSES = 3,
-  PROBES = 4,
+  PROBES = 4,   // random functions, which measure the rest
   LEAST_GAP = 3 // between the singular values of the signal and the noise. Below it, weaker signal is likely
 };
 
@@ -18,7 +18,7 @@ enum {
 static const double LEAST_NOISE = 1e-5;
 // The share of their statistical error that the functions may still be off by.
 static const double CONVERGED = 0.01;
-// Chance goes further in about one record in a thousand, which then only takes longer.
+// Chance rarely goes further, and then costs only time.
 static const double MOST_DEVIATIONS = 5;
 
 // Orthogonal rows with zero mean. None unless the rest looks like white noise.
