@@ -234,6 +234,18 @@ static void test_wild_values_are_found_without_noise_and_beside_a_shock(void** s
               bend_of_wild_values(shock, 0.01, 0.01, true) / 5);
 }
 
+static void test_a_large_mesh_that_is_wild_from_the_start(void** state) {
+  (void)state;
+  const record data = new_record(two_travelling_waves, 40000, 60, 0.01, 1);
+  uint64_t random = 2;
+  for (size_t i = 0; i < data.points * data.steps; i++) {
+    data.values[i] += noise_uniform(&random) < 0.01 ? 100 * noise_normal(&random) : 0;
+  }
+  const outcome result = fit_and_free(data, (dmd_basis_settings){.expected_steps = data.steps});
+  check_two_waves(&result, 3e-4);
+  assert_heard(&result.heard, "far outside");
+}
+
 static void test_spikes_that_recur_are_kept_beside_a_wild_value(void** state) {
   (void)state;
   const record data = new_record(two_travelling_waves, 1, 1000, 0.01, 1);
@@ -396,6 +408,7 @@ int main(void) {
       cmocka_unit_test(test_what_is_real_changes_no_value),
       cmocka_unit_test(test_a_front_is_kept_whatever_the_order_of_the_points),
       cmocka_unit_test(test_wild_values_are_found_without_noise_and_beside_a_shock),
+      cmocka_unit_test(test_a_large_mesh_that_is_wild_from_the_start),
       cmocka_unit_test(test_spikes_that_recur_are_kept_beside_a_wild_value),
       cmocka_unit_test(test_a_spike_that_the_other_channels_bear_out_is_kept),
       cmocka_unit_test(test_a_marker_is_one_rule_for_the_whole_array),

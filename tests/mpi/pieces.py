@@ -85,6 +85,11 @@ def with_gaps(at, time):
     return np.where(values * 1e4 % 1 < 0.02, np.nan, values)
 
 
+def with_wild_values(at, time):
+    values = decaying_wave(at, time)
+    return np.where(values * 1e4 % 1 < 0.03, values + 20 * np.sin(1e3 * values), values)
+
+
 def with_land(at, time):
     return np.where(at[:, 1] > 1.5, np.nan, meshes.noisy_flow(at, time))
 
@@ -102,6 +107,8 @@ SHAPES = {
     "ghosts": (lambda: unstructured(UNEVEN, "cells and points"), meshes.noisy_flow),
     "composite": (composite, meshes.noisy_flow),
     "gaps": (lambda: unstructured(UNEVEN, ""), with_gaps),
+    "wild": (lambda: unstructured(LINE, ""), with_wild_values),
+    "few-wild": (lambda: unstructured((LINE[0][::4], [0.0], [0.0]), ""), with_wild_values),
     "land": (lambda: unstructured(UNEVEN, ""), with_land),
     "line": (lambda: unstructured(LINE, "cells and points" if RANK != 2 else ""), decaying_wave),
 }

@@ -39,6 +39,8 @@ EXACT.update(
         "uniform-ghosts": job(properties={"Weighting": "Uniform"}, shape="ghosts"),
         "delays": job(properties={"Delays": 3, "SubtractMean": 1}, shape="image"),
         "gaps": job(shape="gaps"),
+        "wild": job(shape="wild", association=1),
+        "few-wild": job(shape="few-wild", association=1),
         "land": job(shape="land"),
         "table": job(shape="table"),
     }

@@ -3,6 +3,7 @@
 #include "basis/compress.h"
 #include "basis/factor.h"
 #include "basis/intake.h"
+#include "basis/screen.h"
 #include "basis/survey.h"
 #include "support/ranks.h"
 
@@ -41,7 +42,8 @@ static bool batch_is_ready(const dmd_basis* basis, const dmd_sketch* sketch) {
   const size_t batches = dmd_min(MOST_BATCHES, (end + USUAL_BATCH - 1) / USUAL_BATCH);
   return !dmd_factor_is_gathered(sketch) && !sketch->verbatim && sketch->weighted_rows > end &&
          !sketch->survey.outdated && !sketch->survey.has_gaps && sketch->route != DMD_ROUTE_SAMPLE &&
-         !sketch->sums_wait && (stored == end || stored % ((end + batches - 1) / batches) == 0);
+         !sketch->sums_wait && !sketch->seems_wild &&
+         (stored == end || stored % ((end + batches - 1) / batches) == 0);
 }
 
 static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {
@@ -58,6 +60,9 @@ static void start_background_sums(dmd_scope* scope, dmd_basis* basis) {
   size_t tasks = 0;
   for (size_t a = 0; a < arrays; a++) {
     dmd_sketch* sketch = &basis->sketches[a];
+    if (batch_is_ready(basis, sketch) && sketch->route == DMD_ROUTE_OPEN) {
+      sketch->seems_wild = !basis->settings.keep_outliers && dmd_seems_wild(scope, sketch);
+    }
     if (batch_is_ready(basis, sketch)) {
       dmd_factor_choose_route(scope, sketch);
     }

@@ -226,6 +226,7 @@ static void settle(dmd_scope* scope, dmd_sketch* sketch, size_t snapshots) {
   past->markers = survey->markers;
   past->largest = fmax(past->largest, fmax(-survey->range.lowest, survey->range.highest));
   dmd_add_wild_values(&past->wild, &sketch->solve.wild);
+  sketch->seems_wild = false;
   dmd_gaps_settle(scope, sketch, snapshots);
   dmd_sketch_forget_solve(sketch);
   survey->outdated = false;

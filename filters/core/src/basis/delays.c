@@ -18,7 +18,8 @@ enum { MOST_RESTORED = 8 };
 static const double FINEST = 1e-6;
 
 typedef struct gappy_rows {
-  double* values; // step after step
+  double* values;    // step after step
+  dmd_matrix levels; // what they lack in each channel
   size_t channels, steps, delays;
   size_t* places;    // of the given columns among the steps
   size_t* stretches; // per step; a window stays within one
@@ -31,7 +32,6 @@ typedef struct gappy_rows {
   bool* suspects;     // like values
   double* errors;     // like values: of predicting each from all the others
   double* deviations; // the same over the usual one of its channel
-  dmd_matrix levels;  // what `values` lack in each channel
 } gappy_rows;
 
 static bool is_unbroken(const gappy_rows* rows, size_t first, size_t last) {

@@ -59,17 +59,35 @@ typedef struct row_fit {
   const dmd_expectation* expectation;
   size_t columns, valid;
   double *residuals, *excesses;
-  double* sizes;  // of the residuals, times the gains
+  double* gains;  // the expectation's, but 0 for those that are free
   uint32_t* free; // the gaps, then the misfits
   size_t free_count;
   double* pull; // F times the excesses of one sweep
 } row_fit;
 
-DMD_VECTORIZED static void measure(double* restrict sizes, const double* restrict residuals,
-                                   const double* restrict gains, size_t count) {
-  for (size_t j = 0; j < count; j++) {
-    sizes[j] = fabs(residuals[j]) * gains[j];
+// Of the residuals times the gains, for the columns of each remainder.
+enum { LANES = 16 };
+typedef struct sizes {
+  double sums[LANES], peaks[LANES];
+} sizes;
+
+static inline double size_at(const row_fit* self, size_t j) {
+  return j < self->columns ? fabs(self->residuals[j]) * self->gains[j] : 0;
+}
+
+// Both are padded with zeros.
+DMD_VECTORIZED static sizes measure(const double* restrict residuals, const double* restrict gains,
+                                    size_t count) {
+  sizes found = {0};
+  for (size_t first = 0; first < count; first += LANES) {
+#pragma GCC unroll 1
+    for (size_t i = 0; i < LANES; i++) {
+      const double size = fabs(residuals[first + i]) * gains[first + i];
+      found.sums[i] += size;
+      found.peaks[i] = size > found.peaks[i] ? size : found.peaks[i];
+    }
   }
+  return found;
 }
 
 static void take_out(const row_fit* self, size_t j) {
@@ -91,18 +109,21 @@ static double take_out_misfits(row_fit* self) {
   const dmd_expectation* expected = self->expectation;
   const dmd_matrix filling = expected->filling;
   const size_t gaps = self->free_count;
-  double* sizes = self->sizes;
   for (size_t sweep = 0;; sweep++) {
-    measure(sizes, self->residuals, expected->gains, self->columns);
     double unsettled = 0;
     for (size_t k = 0; k < self->free_count; k++) {
-      unsettled = sizes[self->free[k]] > unsettled ? sizes[self->free[k]] : unsettled;
-      sizes[self->free[k]] = 0;
+      const double size = fabs(self->residuals[self->free[k]]) * expected->gains[self->free[k]];
+      unsettled = size > unsettled ? size : unsettled;
     }
-    const double largest = sizes[cblas_idamax((int)self->columns, sizes, 1)];
-    const double others = cblas_dasum((int)self->columns, sizes, 1) - largest;
+    const sizes found = measure(self->residuals, self->gains, self->columns);
+    double largest = 0;
+    double sum = 0;
+    for (size_t i = 0; i < LANES; i++) {
+      largest = found.peaks[i] > largest ? found.peaks[i] : largest;
+      sum += found.sums[i];
+    }
     const double deviation =
-        fmax(expected->deviation, DMD_DEVIATION_PER_MEAN * others / (double)(self->valid - 1));
+        fmax(expected->deviation, DMD_DEVIATION_PER_MEAN * (sum - largest) / (double)(self->valid - 1));
     // In a row that fits badly, misfits may hide each other. So all that exceed the largest of noise are
     // tried.
     const double least = deviation * (deviation > 2 * expected->deviation
@@ -114,13 +135,18 @@ static double take_out_misfits(row_fit* self) {
     }
     const double bar = fmax(least, fmax(largest, unsettled) / 2);
     const size_t earlier = self->free_count;
-    for (size_t j = 0; j < self->columns && largest >= bar && self->valid > 2; j++) {
-      if (sizes[j] >= bar && (j == 0 || sizes[j] >= sizes[j - 1]) &&
-          (j + 1 == self->columns || sizes[j] > sizes[j + 1])) {
-        take_out(self, j);
-        self->free[self->free_count++] = (uint32_t)j;
-        self->valid--;
+    for (size_t i = 0; i < LANES; i++) {
+      for (size_t j = i; found.peaks[i] >= bar && j < self->columns && self->valid > 2; j += LANES) {
+        const double size = size_at(self, j);
+        if (size >= bar && size >= size_at(self, j - 1) && size > size_at(self, j + 1)) {
+          self->free[self->free_count++] = (uint32_t)j;
+          self->valid--;
+        }
       }
+    }
+    for (size_t k = earlier; k < self->free_count; k++) {
+      self->gains[self->free[k]] = 0;
+      take_out(self, self->free[k]);
     }
     for (size_t k = 0; k < earlier; k++) {
       take_out(self, self->free[k]);
@@ -180,6 +206,7 @@ static void list_row(dmd_scope* scope, row_fit* self, dmd_matrix raw, dmd_matrix
   for (uint32_t j = 0; j < self->columns && has_gaps; j++) {
     self->free[self->free_count] = j;
     self->free_count += isnan(DMD_AT(raw, row, j)) != 0;
+    self->gains[j] *= !isnan(DMD_AT(raw, row, j));
   }
   const size_t gaps = self->free_count;
   const double deviation = take_out_misfits(self);
@@ -269,13 +296,17 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
     filled = dmd_copy(scope, rows);
     dmd_fill_gaps(scope, filling, filled, reference);
   }
+  const size_t padded = (rows.columns + LANES - 1) / LANES * LANES;
   // A column for each row.
-  const dmd_matrix fit = dmd_product(scope, filling, 'T', dmd_product(scope, filling, 'N', filled, 'T'), 'N');
+  const dmd_matrix residuals = dmd_rows(dmd_zeros(scope, padded, rows.rows), 0, rows.columns);
+  cblas_domatcopy(CblasColMajor, CblasTrans, (int)rows.rows, (int)rows.columns, 1, filled.data,
+                  (int)filled.stride, residuals.data, (int)padded);
+  dmd_gemm(-1, filling, 'T', dmd_product(scope, filling, 'N', residuals, 'N'), 'N', 1, residuals);
   row_fit self = {.expectation = expectation,
                   .columns = rows.columns,
                   .excesses = DMD_NEW(scope, double, rows.columns),
                   .free = DMD_NEW(scope, uint32_t, rows.columns + 1),
-                  .sizes = DMD_NEW(scope, double, rows.columns),
+                  .gains = DMD_NEW(scope, double, padded),
                   .pull = DMD_NEW(scope, double, filling.rows)};
   misfit_list list = {0};
   for (size_t i = 0; i < rows.rows; i++) {
@@ -284,10 +315,8 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
     if (self.valid < 2 || self.valid + expectation->first_snapshot < filling.rows + 4) {
       continue;
     }
-    self.residuals = &DMD_AT(fit, 0, i);
-    for (size_t j = 0; j < rows.columns; j++) {
-      self.residuals[j] = DMD_AT(filled, i, j) - self.residuals[j];
-    }
+    self.residuals = &DMD_AT(residuals, 0, i);
+    memcpy(self.gains, expectation->gains, rows.columns * sizeof(double));
     memset(self.excesses, 0, rows.columns * sizeof(double));
     list_row(scope, &self, rows, filled, i, &list);
   }

@@ -60,7 +60,7 @@ static void count_spikes(dmd_scope* scope, const dmd_kriging* predictor, dmd_mat
 
 // Wild values that are common show in a few tiles. Rare ones matter only if they show in their step, or are
 // the extremes of the array.
-bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_kriging* predictor) {
+double dmd_screen_for_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_kriging* predictor) {
   enum { TILE_STRIDE = 101, FAR = 100 };
   const dmd_store* store = &sketch->store;
   const dmd_matrix buffer = dmd_store_buffer(scope, store, dmd_store_columns(store));
@@ -95,6 +95,13 @@ bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const 
   dmd_share_census(scope, &census);
   double maxima[] = {-lowest, highest, -sketch->survey.range.lowest, sketch->survey.range.highest};
   dmd_ranks_maximum(scope, maxima, 4);
-  return dmd_choose_outlier_rule(&census, (double)(sketch->distinct_rows * store->snapshots)).cases > 0 ||
+  return dmd_choose_outlier_rule(&census, (double)(sketch->distinct_rows * store->snapshots)).cases +
          (!sketch->channels && maxima[2] + maxima[3] > FAR * (maxima[0] + maxima[1]));
+}
+
+bool dmd_seems_wild(dmd_scope* scope, const dmd_sketch* sketch) {
+  enum { LEAST_ROWS = 128 * DMD_TILE_ROWS };
+  const dmd_kriging walk = dmd_random_walk(1);
+  return sketch->weighted_rows >= LEAST_ROWS &&
+         dmd_screen_for_wild_values(scope, sketch, &walk) >= DMD_ENOUGH_CASES;
 }

@@ -5,7 +5,10 @@
 #include "basis/kriging.h"
 #include "basis/sketch.h"
 
-// Collective. `predictor` is that of the whole steps.
-bool dmd_may_have_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_kriging* predictor);
+// Collective. How many it sees. `predictor` is that of the whole steps.
+double dmd_screen_for_wild_values(dmd_scope* scope, const dmd_sketch* sketch, const dmd_kriging* predictor);
+
+// Collective. Whether a large mesh has so many that a crude predictor shows them.
+bool dmd_seems_wild(dmd_scope* scope, const dmd_sketch* sketch);
 
 #endif

@@ -100,6 +100,7 @@ typedef struct dmd_sketch {
 
   dmd_route route;
   size_t rank;     // that was last asked for, or 0
+  bool seems_wild; // its first steps did, so its inner products wait for the search
   bool sums_wait;  // the Gram matrix will probably not be needed
   dmd_matrix gram; // this rank's share, upper triangle
   size_t gram_columns;

@@ -127,12 +127,15 @@ bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search*
   return any;
 }
 
+bool dmd_fill_is_closer(dmd_scope* scope, const dmd_sketch* sketch, const dmd_wild_search* search) {
+  return search->common && sketch->survey.has_gaps &&
+         dmd_ranks_any(scope, 2 * sketch->solve.scatter < search->expectation.deviation);
+}
+
 bool dmd_hide_finer_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search) {
-  if (!search->common || !sketch->survey.has_gaps ||
-      !dmd_ranks_any(scope, 2 * sketch->solve.scatter < search->expectation.deviation)) {
-    return false;
-  }
-  if (search->expectation.deviation > 2 * DMD_FINEST_WILD_DETAIL * search->expectation.fluctuation) {
+  // A robust fit that stopped above its floor had not settled, and has left values that the fill would learn.
+  if (dmd_ranks_any(scope, search->expectation.deviation >
+                               2 * DMD_FINEST_WILD_DETAIL * search->expectation.fluctuation)) {
     return dmd_hide_wild_values(scope, sketch, search);
   }
   const dmd_mark mark = dmd_scratch_mark(scope);

@@ -15,8 +15,10 @@ typedef struct dmd_wild_search {
 // Collective. Searches by a robust fit, and returns whether there are any.
 bool dmd_hide_wild_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search);
 
-// Collective. The fill of what was hidden is a closer fit than the robust one can be. Where it is much
-// closer, this searches again by it, and returns whether there are more.
+// Collective. Whether the fit that fills what was hidden is much closer than the last search's.
+bool dmd_fill_is_closer(dmd_scope* scope, const dmd_sketch* sketch, const dmd_wild_search* search);
+
+// Collective. Searches again, and returns whether there are more.
 bool dmd_hide_finer_values(dmd_scope* scope, dmd_sketch* sketch, dmd_wild_search* search);
 
 // The store must allow hiding.
