@@ -246,6 +246,28 @@ static void test_a_large_mesh_that_is_wild_from_the_start(void** state) {
   assert_heard(&result.heard, "far outside");
 }
 
+// Two of the wild values are side by side, and all are beyond the marker.
+static void test_a_lone_channel_loses_a_pair_of_wild_values_and_a_marker_among_them(void** state) {
+  (void)state;
+  const size_t wild_steps[][12] = {{20, 47, 48, 90, 131, 170},
+                                   {9, 20, 34, 47, 66, 90, 101, 131, 150, 170, 177, 192}};
+  for (size_t k = 0; k < 2; k++) {
+    const record data = waves(1);
+    for (size_t j = 2; j < STEPS; j += 1 + j % 13) {
+      data.values[j] = -9999;
+    }
+    const record told = copy_record(&data);
+    for (size_t i = 0; i < 12 && wild_steps[k][i] > 0; i++) {
+      data.values[wild_steps[k][i]] = -2e4 - 1e3 * (double)i;
+      told.values[wild_steps[k][i]] = NAN;
+    }
+    const outcome result = fit_and_free(data, DEFAULTS);
+    const outcome expected = fit_and_free(told, DEFAULTS);
+    assert_near(miss_of_two(&result), 0, 3 * miss_of_two(&expected));
+    assert_near(miss_of_two(&expected), 0, 0.01);
+  }
+}
+
 static void test_spikes_that_recur_are_kept_beside_a_wild_value(void** state) {
   (void)state;
   const record data = new_record(two_travelling_waves, 1, 1000, 0.01, 1);
@@ -409,6 +431,7 @@ int main(void) {
       cmocka_unit_test(test_a_front_is_kept_whatever_the_order_of_the_points),
       cmocka_unit_test(test_wild_values_are_found_without_noise_and_beside_a_shock),
       cmocka_unit_test(test_a_large_mesh_that_is_wild_from_the_start),
+      cmocka_unit_test(test_a_lone_channel_loses_a_pair_of_wild_values_and_a_marker_among_them),
       cmocka_unit_test(test_spikes_that_recur_are_kept_beside_a_wild_value),
       cmocka_unit_test(test_a_spike_that_the_other_channels_bear_out_is_kept),
       cmocka_unit_test(test_a_marker_is_one_rule_for_the_whole_array),

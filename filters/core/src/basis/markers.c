@@ -51,8 +51,8 @@ static void compare_with_others(dmd_scope* scope, const dmd_value_sample* sample
   }
   dmd_sort(others, count);
   // The bulk leaves out the tails, where wild values and rare markers are.
-  const double low = others[count / 20];
-  const double high = others[count - 1 - count / 20];
+  const double low = others[count / 10];
+  const double high = others[count - 1 - count / 10];
   result->gap = fmax(0, fmax(low - value, value - high));
   result->range = high - low;
   result->magnitude = fmax(fabs(low), fabs(high));

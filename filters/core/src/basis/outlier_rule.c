@@ -119,7 +119,9 @@ dmd_outlier_rule dmd_choose_outlier_rule(const dmd_census* census, double values
   const int level = level_apart(census);
   const double cases = sum_from(census->alone, level);
   if (cases < DMD_ENOUGH_CASES) {
-    return (dmd_outlier_rule){severity_at(level), 1, true, cases};
+    // One case shows no rate at which two would meet.
+    const size_t cluster = dmd_largest_chance_cluster(fmax(cases - 1, 0) / census->values, values);
+    return (dmd_outlier_rule){severity_at(level), cluster, true, cases};
   }
   return (dmd_outlier_rule){severity_at(reach_down(census, level)),
                             dmd_largest_chance_cluster(census->scattered / census->values, values),
