@@ -16,6 +16,13 @@ static double share_beside(dmd_matrix errors, size_t i, size_t j, size_t compone
   return fmax(fabs(before), fabs(after)) / fabs(DMD_AT(errors, i, j));
 }
 
+// A spike shows in the errors of the steps next to it.
+static bool is_an_echo(dmd_matrix errors, size_t i, size_t j) {
+  const double before = j > 0 ? DMD_AT(errors, i, j - 1) : 0;
+  const double after = j + 1 < errors.columns ? DMD_AT(errors, i, j + 1) : 0;
+  return fmax(fabs(before), fabs(after)) > fabs(DMD_AT(errors, i, j));
+}
+
 // Counts the errors of predicting each value from its neighbours in time.
 static void count_spikes(dmd_scope* scope, const dmd_kriging* predictor, dmd_matrix rows, size_t components,
                          double fluctuation, dmd_census* census) {
@@ -49,7 +56,7 @@ static void count_spikes(dmd_scope* scope, const dmd_kriging* predictor, dmd_mat
                                  .cluster = 1 + (beside > 0.25),
                                  .peak = (*value - value[rows.stride]) / error > 0.5 &&
                                          (*value - *(value - rows.stride)) / error > 0.5,
-                                 .overshadowed = beside > 1};
+                                 .overshadowed = beside > 1 || is_an_echo(errors, i, j)};
       if (misfit.peak) {
         dmd_count_misfit(census, &misfit);
       }
