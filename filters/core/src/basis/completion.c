@@ -159,6 +159,14 @@ static directions fill_steps(dmd_scope* scope, learner* self, dmd_matrix centere
   }
   fill_all(scope, (filling_job){.filling = self->result.shapes, .rows = steps});
   const dmd_matrix products = dmd_product(scope, found.ut, 'N', steps, 'T');
+  // A wild value in a step that shows only a narrow band would be magnified into the strongest direction.
+  const double usual = dmd_norm(centered) / sqrt((double)centered.columns);
+  for (size_t j = 0; j < centered.columns && self->data->robust; j++) {
+    const dmd_matrix before = dmd_columns(centered, j, 1);
+    if (dmd_norm(dmd_columns(products, j, 1)) > 1.5 * fmax(dmd_norm(before), usual)) {
+      dmd_gemm(1, found.ut, 'N', before, 'N', 0, dmd_columns(products, j, 1));
+    }
+  }
   dmd_remove_span(scope, products, self->data->constant);
   return directions_in(scope, found.ut, products);
 }
