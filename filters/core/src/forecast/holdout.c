@@ -71,13 +71,22 @@ static bool is_for_rank_1(const dmd_scope* scope, const dmd_fitter* fitter) {
   return scope->context->ranks.size > 1 && !fitter->distributed && !fitter->refit_needs_fit;
 }
 
+// A fit holds about ten copies of the coordinates, which may be no small thing beside the snapshots.
+static bool has_room_for_two(const dmd_series* series) {
+  enum { FEW_ENTRIES = 1 << 19, VALUES_PER_ROW = 128 };
+  const dmd_matrix coordinates = series->coordinates;
+  return coordinates.rows * coordinates.columns <= FEW_ENTRIES ||
+         VALUES_PER_ROW * coordinates.rows <= series->value_count;
+}
+
 void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* series) {
   self->series = series;
-  if (self->fitter->refit_needs_fit) {
+  const bool for_rank_1 = is_for_rank_1(scope, self->fitter);
+  if (self->fitter->refit_needs_fit || !(for_rank_1 || has_room_for_two(series))) {
     return;
   }
   *self = plan(self, 0, false);
-  if (!is_for_rank_1(scope, self->fitter)) {
+  if (!for_rank_1) {
     dmd_job_start(scope, &self->job, 1, try_earlier, self);
   } else if (scope->context->ranks.rank == 1) {
     try_earlier(scope, 0, self);
