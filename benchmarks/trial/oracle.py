@@ -144,7 +144,8 @@ class Oracle:
             shifts += share * step
             if share == 0 or np.sum((step @ slopes) ** 2) < 0.3 * np.mean(rest**2):
                 break
-        return shifts, covariances[0]
+        # What the search has left of the last step, since stopping short would stay near the truth.
+        return shifts + (1 - share) * step, covariances[0]
 
     def sightings(self) -> list[Sighting]:
         modes = self.record.modes

@@ -86,7 +86,8 @@ def score_record(
     seen = [(mode, sighting) for mode, sighting in zip(record.modes, sightings) if sighting.visible]
     rates = np.array([mode.rate for mode, _ in seen], complex)
     truths = np.exp(rates)
-    misses = {name: abs(match(as_table(found), truths)[1] / truths) for name, found in sides.items()}
+    matches = {name: match(as_table(found), truths) for name, found in sides.items()}
+    misses = {name: np.where(row < 0, np.inf, abs(error / truths)) for name, (row, error) in matches.items()}
     step = posterior["Step"][0] if len(posterior["Real"]) else 1
     stepped = np.exp(step * rates).real + 1j * abs(np.exp(step * rates).imag)
     rows, errors = match(posterior, stepped)
@@ -97,7 +98,7 @@ def score_record(
         # Where there is no noise at all, only the search is judged.
         if record.noise == 0 and not mode.driven:
             score.oracle_error = np.nan
-        elif abs(errors[i]) < FARTHEST * sighting.deviation * step:
+        elif rows[i] >= 0 and abs(errors[i]) < FARTHEST * sighting.deviation * step:
             score.reach = reach(posterior, rows[i], stepped[i], errors[i])
         score.errors = {name: miss[i] / max(sighting.deviation, 1e-9) for name, miss in misses.items()}
         scores.append(score)
