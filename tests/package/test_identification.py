@@ -302,3 +302,48 @@ def test_powers_of_time_on_widening_steps_are_drawn_well_and_not_by_rounding(rng
     assert np.linalg.norm(result.reconstruct(times) - values) < 0.01 * np.linalg.norm(values - values.mean(0))
     nudged = dynamicmodes.dmd(values * (1 + 1e-15 * rng.normal(size=values.shape)), times)
     assert rates(nudged.eigenvalues) == approx(rates(result.eigenvalues), abs=1e-7)
+
+
+def test_a_standing_driven_mode_is_fitted_apart_from_a_crowd_of_red_channels(rng):
+    rate = -0.07 + 0.35j
+    values = np.outer(driven(rng, np.exp(rate), 300).real, rng.normal(size=200))
+    assert_finds(values + 0.3 * red_noise(rng, 0.93, 300, 200), [rate], 0.07, free=False)
+
+
+def test_a_weak_tone_beside_strong_driven_modes_on_a_large_mesh(rng):
+    coefficients = np.column_stack([driven(rng, np.exp(-0.05 + 1j * turn), 260) for turn in (0.25, 0.3)])
+    loud = coefficients @ complex_normal(rng, 2, 2000)
+    tone = 0.2 * np.outer(np.exp(0.17j * np.arange(260)), complex_normal(rng, 2000))
+    assert_finds((loud + tone).real + 0.02 * rng.normal(size=(260, 2000)), [0.17j], 1e-4)
+
+
+def test_close_slow_tones_are_not_left_to_the_background(rng):
+    times = np.arange(1000.0)
+    values = np.exp(-0.0036 * times) + 0.36 * np.cos(0.1265 * times) + 0.19 * np.cos(0.1152 * times + 1)
+    values += 0.12 * np.exp(-0.0023 * times) * np.cos(0.122 * times + 2) + 0.01 * rng.normal(size=1000)
+    assert_finds(values, [0.1265j, 0.1152j], 3e-4)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_clean_waves_in_short_uneven_runs_are_exact(seed):
+    times = np.cumsum(np.random.default_rng(seed).uniform(0.04, 0.16, 45)).reshape(5, 9, 1)
+    values = 3 * np.cos(PLACES - 1.3 * TURN * times) + 0.5 * np.cos(2 * PLACES - 2.1 * TURN * times)
+    table = {f"x{i}": column for i, column in enumerate(values.reshape(45, -1).T)}
+    table.update(time=(times - times[:, :1]).ravel(), run=np.repeat(np.arange(5.0), 9))
+    found = dynamicmodes.dmd(table, time_column="time", run_column="run").eigenvalues
+    assert rates(found) == approx(1j * TURN * np.array([1.3, 2.1]), abs=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:No dynamics")
+@pytest.mark.parametrize("mean", [1e5, 1e6])
+def test_noise_just_above_the_rounding_is_no_exact_sum(rng, mean):
+    values = (mean + rng.normal(size=200)).astype("f4")
+    assert oscillation_count(dynamicmodes.dmd(values).eigenvalues) == 0
+
+
+@pytest.mark.filterwarnings("ignore:No dynamics")
+def test_short_records_of_red_noise_seldom_have_a_line():
+    rng = np.random.default_rng(0)
+    shapes = [(steps, channels) for steps in (20, 30, 45, 70) for channels in (3, 10, 50, 300)] * 6
+    tables = [dynamicmodes.dmd(red_noise(rng, 0.95, *shape)).eigenvalues for shape in shapes]
+    assert np.mean([np.any((table["Driven"] == 0) & (table["Frequency"] > 0)) for table in tables]) < 0.03

@@ -90,7 +90,8 @@ def joint_angles(path):
 
 
 @pytest.mark.parametrize("trial, slowest, fastest", [
-    ("02_01", 0.8, 1.0), ("02_02", 0.8, 1.0), ("16_15", 0.8, 1.0), ("35_01", 0.8, 1.0),
+    ("02_01", 0.8, 1.0), ("16_15", 0.8, 1.0), ("35_01", 0.8, 1.0),
+    ("02_02", 0.97, 1.08),  # Its pose comes nearest to itself after 117 frames.
     ("35_17", 1.2, 1.4), ("02_03", 1.2, 1.4),
 ])
 def test_the_leading_oscillation_of_a_gait_is_its_stride(trial, slowest, fastest, messages):

@@ -96,13 +96,14 @@ static dmd_cmatrix regression_of(dmd_scope* scope, const dmd_band* band, const d
 }
 
 // Laplace's approximation, with a prior of unit size on the coefficients: a pole may be anywhere in the disc.
-dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_band_model* model) {
+dmd_band_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_band_model* model) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   double* sizes = DMD_NEW(scope, double, band->clock->run_count);
   const dmd_cmatrix columns = regression_of(scope, band, model, sizes);
   const size_t last = columns.columns - 1;
   const dmd_cmatrix shares = dmd_czeros(scope, last, last + 1);
   double squares[DMD_MOST_BAND_LAGS + 2] = {0};
+  const double told = pow(dmd_cnorm(dmd_ccolumns(columns, model->lags, last - model->lags)), 2);
   for (size_t k = 0; k <= last; k++) {
     const dmd_cmatrix own = dmd_ccolumns(columns, k, 1);
     squares[k] = pow(dmd_cnorm(own), 2) + sqrt(DBL_MIN);
@@ -115,7 +116,7 @@ dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_
   }
   const double unknowns = (double)(last + (model->slope.data != NULL) * band->clock->run_count);
   const double freedom = fmax((double)columns.rows - unknowns, 1);
-  dmd_evidence evidence = {.variance = squares[last] / freedom};
+  dmd_band_evidence evidence = {.variance = squares[last] / freedom};
   evidence.logarithm = -(double)columns.rows * log(evidence.variance) - freedom;
   for (size_t run = 0; run < band->clock->run_count; run++) {
     evidence.logarithm -= log1p(sizes[run] * pow(model->amplitude, 2) / evidence.variance);
@@ -131,7 +132,7 @@ dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_
   evidence.level = evidence.variance / dmd_squared_magnitude(passed);
   // The lags have taken their share of what the slope predicts.
   evidence.slope = last > model->lags ? DMD_AT(shares, model->lags, last) / passed : 0;
-  evidence.slope_variance = evidence.level / (pow(dmd_cnorm(model->slope), 2) + evidence.level);
+  evidence.slope_variance = evidence.level / (told + evidence.level);
   dmd_scratch_rewind(scope, mark);
   return evidence;
 }
@@ -149,33 +150,34 @@ static void fill_filter(const dmd_band* band, double memory, const dmd_band_mode
   }
 }
 
-dmd_wander dmd_wander_in(dmd_scope* scope, const dmd_band* band, dmd_band_model model, double decay) {
+dmd_wanders dmd_wander_in(dmd_scope* scope, const dmd_band* band, dmd_band_model model, double decay) {
   const dmd_clock* clock = band->clock;
   const double lapse = (double)band->width * clock->usual_lapse;
   const size_t most_lags = model.lags;
   const dmd_mark mark = dmd_scratch_mark(scope);
   model.transient = dmd_czeros(scope, band->count, 1);
   model.slope = dmd_czeros(scope, band->count, 1);
-  dmd_wander best = {.logarithm = -INFINITY};
-  double sum = 0;
   // A mode that remembers its whole life runs freely, and one that remembers no block has no more to forget.
   const double slowest = fmax(2 / clock->span, decay);
-  const int count = (int)fmax(log2(4 / (slowest * lapse)), 1);
-  for (int octave = 0; octave < count; octave++) {
-    const double memory = decay + ldexp(slowest, octave);
+  dmd_wanders all = {.count = (size_t)fmin(fmax(log2(4 / (slowest * lapse)), 1), DMD_MOST_MEMORIES),
+                     .likeliest.logarithm = -INFINITY,
+                     .logarithm = -INFINITY};
+  for (size_t octave = 0; octave < all.count; octave++) {
+    const double memory = decay + ldexp(slowest, (int)octave);
+    dmd_wander* own = &all.at[octave];
     fill_filter(band, memory, &model);
     for (model.lags = 0; model.lags <= most_lags; model.lags++) {
-      const dmd_evidence evidence = dmd_evidence_for(scope, band, &model);
-      if (evidence.logarithm > best.logarithm) {
-        sum *= exp(best.logarithm - evidence.logarithm);
+      const dmd_band_evidence evidence = dmd_evidence_for(scope, band, &model);
+      const double logarithm = evidence.logarithm - log((double)all.count);
+      if (model.lags == 0 || logarithm > own->logarithm) {
         const double complex factor = exp(-memory * lapse) + evidence.slope;
-        best = (dmd_wander){evidence.logarithm, memory, clog(factor) / lapse + I * band->frequency,
+        *own = (dmd_wander){memory, logarithm, clog(factor) / lapse + I * band->frequency,
                             evidence.slope_variance / dmd_squared_magnitude(factor * lapse)};
       }
-      sum += exp(evidence.logarithm - best.logarithm);
+      all.logarithm = fmax(all.logarithm, logarithm) + log1p(exp(-fabs(all.logarithm - logarithm)));
     }
+    all.likeliest = own->logarithm > all.likeliest.logarithm ? *own : all.likeliest;
   }
-  best.logarithm += log(sum / count);
   dmd_scratch_rewind(scope, mark);
-  return best;
+  return all;
 }

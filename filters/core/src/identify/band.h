@@ -40,25 +40,33 @@ typedef struct dmd_band_model {
   double amplitude; // that the prior expects
 } dmd_band_model;
 
-typedef struct dmd_evidence {
+typedef struct dmd_band_evidence {
   double logarithm; // of the marginal likelihood
   double variance;  // of the innovations
   double level;     // the spectrum of the lags' model in the middle of the band
   double complex slope;
-  double slope_variance;
-} dmd_evidence;
+  double slope_variance; // per block
+} dmd_band_evidence;
 
-dmd_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_band_model* model);
+dmd_band_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const dmd_band_model* model);
 
 // A mode that noise drives: its prediction forgets at the rate `memory`, and follows the blocks instead.
 typedef struct dmd_wander {
-  double logarithm;    // of the evidence over all memories
-  double memory;       // the likeliest
-  double complex rate; // with that
-  double variance;     // of the rate
+  double memory;
+  double logarithm; // of the evidence, times the memory's prior
+  double complex rate;
+  double variance; // of the rate
 } dmd_wander;
 
+enum { DMD_MOST_MEMORIES = 16 };
+
+typedef struct dmd_wanders {
+  dmd_wander at[DMD_MOST_MEMORIES], likeliest;
+  size_t count;
+  double logarithm; // of the evidence for any
+} dmd_wanders;
+
 // The model's lags are the most that are tried. The mode forgets faster than it decays, at `decay`.
-dmd_wander dmd_wander_in(dmd_scope* scope, const dmd_band* band, dmd_band_model model, double decay);
+dmd_wanders dmd_wander_in(dmd_scope* scope, const dmd_band* band, dmd_band_model model, double decay);
 
 #endif

@@ -1,33 +1,11 @@
 #include "identify/broad.h"
 
+#include "identify/covariance.h"
+#include "identify/exponentials.h"
 #include "identify/polish.h"
 #include "identify/significance.h"
 
 enum { MOST_CANCELLATION = 100 };
-
-void dmd_reweigh(dmd_scope* scope, dmd_driven_fit* self) {
-  const dmd_matrix innovations = dmd_usable_rows(scope, self->filtered.innovations, self->subspace.usable, 1);
-  self->freedom = fmax((double)innovations.rows - (double)self->predictor.gains.rows, 1);
-  // The other components are orthogonal to the moving ones by construction, and weighing by that biases the
-  // rates.
-  self->weights =
-      dmd_weigh_channels(scope, innovations, self->freedom, self->record->floor, dmd_max(self->moving, 1));
-}
-
-void dmd_refilter(dmd_scope* scope, dmd_driven_fit* self) {
-  self->filtered = dmd_filter(scope, &self->record->clock, &self->predictor, self->values);
-  dmd_reweigh(scope, self);
-}
-
-dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self) {
-  const dmd_matrix innovations = dmd_copy(scope, self->filtered.innovations);
-  for (size_t j = 0; j < innovations.rows && self->predictor.gains.rows > 0; j++) {
-    if (j == 0 || !self->subspace.usable[j - 1]) {
-      dmd_scale(dmd_rows(innovations, j, 1), 0);
-    }
-  }
-  return dmd_weighted(scope, &self->weights, innovations);
-}
 
 // The sum of the modes' energies, over that of the channels.
 static double cancellation_of(const dmd_driven_fit* self) {
@@ -42,76 +20,135 @@ static double cancellation_of(const dmd_driven_fit* self) {
 
 // Smooth data that no linear system made can be predicted by any number of states, whose modes then cancel.
 // With more noise assumed, fewer remain.
-void dmd_fit_broad_modes(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
-  const size_t moving = self->moving;
+static void regress(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
   const dmd_clock* clock = &self->record->clock;
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (int digits = 9; digits >= 3; digits -= 3) {
     dmd_scratch_rewind(scope, mark);
-    if (moving > 0) {
-      self->subspace = dmd_find_states(scope, clock, dmd_columns(self->values, 0, moving), search.order,
-                                       search.lags, pow(10, -digits));
-    }
-    self->predictor = dmd_predictor_of(scope, clock, self->values, moving, &self->subspace);
+    self->subspace = dmd_find_states(scope, clock, self->values, search.order, search.lags, pow(10, -digits));
+    self->predictor = dmd_predictor_of(scope, clock, self->values, &self->subspace);
     dmd_refilter(scope, self);
     const bool is_rough = dmd_norm(self->filtered.innovations) > dmd_norm(self->values) / 3;
-    if (self->subspace.features <= moving || is_rough || cancellation_of(self) < MOST_CANCELLATION) {
+    const bool is_stable = self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
+    if (self->subspace.features <= self->moving ||
+        (is_stable && (is_rough || cancellation_of(self) < MOST_CANCELLATION))) {
       return;
     }
   }
 }
 
-// With a state for each of many channels, the regression is the likeliest map already.
-static bool is_wide_map(const dmd_driven_fit* self) {
-  return self->subspace.features == self->moving && self->moving > DMD_FEW_CAUSES &&
-         self->predictor.gains.rows == self->moving;
-}
-
-void dmd_polish_broad_modes(dmd_scope* scope, dmd_driven_fit* self) {
-  const size_t moving = self->moving;
-  const size_t observed = self->subspace.features == moving ? self->predictor.exponents.count : 0;
-  self->polished = (dmd_matrix){0};
-  if (is_wide_map(self)) {
-    return;
-  }
-  self->polished =
-      dmd_polish(scope, &self->record->clock, &self->predictor, self->values, &self->weights, observed);
+static void fit_modes(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
+  regress(scope, self, search);
+  const size_t observed = self->subspace.features == self->moving ? self->predictor.exponents.count : 0;
+  // With a state for each of many channels, the regression is the likeliest map already.
+  const bool is_wide_map =
+      observed > 0 && self->moving > DMD_FEW_CAUSES && self->predictor.gains.rows == self->moving;
+  self->polished = search.lags > 0 || is_wide_map ? (dmd_matrix){0}
+                                                  : dmd_polish(scope, &self->record->clock, &self->predictor,
+                                                               self->values, &self->weights, observed);
   if (self->polished.data != NULL) {
     dmd_refilter(scope, self);
   }
 }
 
-double dmd_gain_over(dmd_scope* scope, dmd_driven_fit self, dmd_driven_fit other) {
+// Twice the logarithm of the ratio of their likelihoods, on the steps that both predict.
+static double gain_over(dmd_scope* scope, dmd_driven_fit self, dmd_driven_fit other) {
   self.subspace.usable = other.subspace.usable =
       self.subspace.lags > other.subspace.lags ? self.subspace.usable : other.subspace.usable;
   dmd_reweigh(scope, &self);
   dmd_reweigh(scope, &other);
-  const double freedoms = (double)self.values.columns * log(other.freedom / self.freedom);
-  // A state costs each channel a shape and a gain (after Bartlett 1938).
+  const double freedoms = (double)self.moving * log(other.freedom / self.freedom);
+  // After Bartlett (1938).
   const double steps = fmax(self.freedom - (double)self.predictor.gains.rows - (double)self.moving / 2, 1);
   return steps * (other.weights.log_volume - self.weights.log_volume + freedoms);
 }
 
+// A state costs each channel a shape and a gain. One that a step shows in full costs less: its map has a
+// rank.
+static double parameters_of(const dmd_driven_fit* self) {
+  const double order = (double)self->predictor.gains.rows;
+  return order * (2 * (double)self->moving - (self->subspace.features == self->moving ? order : 0));
+}
+
+// A larger model may be the right one after all. Each rate's variance gains its squared distance from there,
+// at the rival's weight (Buckland, Burnham and Augustin 1997).
+static void allow_for(dmd_driven_fit* self, dmd_exponents rivals, double weight) {
+  const dmd_exponents modes = self->predictor.exponents;
+  const double lapse = self->record->clock.usual_lapse;
+  for (size_t i = 0; i < modes.count; i++) {
+    double nearest = INFINITY;
+    for (size_t k = 0; k < rivals.count; k++) {
+      nearest = fmin(nearest, cabs(cexp((rivals.at[k].rate - modes.at[i].rate) * lapse) - 1) / lapse);
+    }
+    dmd_add_doubt(self->polished, dmd_states_before(modes, i), modes.at[i].paired,
+                  weight * nearest * nearest);
+  }
+}
+
 // The correlations look in every combination of the past and the future, and so ask more of a state than the
 // likelihood does.
-void dmd_try_more_states(dmd_scope* scope, dmd_driven_fit* self, double taken) {
+static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
+  const double taken = self->record->clock.taken;
   const size_t moving = self->moving;
   const size_t fewest = self->predictor.gains.rows;
   for (size_t order = fewest + 1; order <= fewest + 2; order++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
     dmd_driven_fit more = *self;
-    dmd_fit_broad_modes(scope, &more, (dmd_driven_search){.order = order});
-    dmd_polish_broad_modes(scope, &more);
-    const double gain = dmd_gain_over(scope, more, *self);
-    const double added =
-        2 * (double)moving * ((double)more.predictor.gains.rows - (double)self->predictor.gains.rows);
+    fit_modes(scope, &more, (dmd_driven_search){.order = order});
+    const double gain = gain_over(scope, more, *self);
+    const double added = parameters_of(&more) - parameters_of(self);
+    // A state that only turns a real mode into a pair cannot raise a false alarm.
     const double chance =
-        dmd_chance_gain(added, log2((double)self->values.rows) * (double)(order - fewest) * 2);
+        more.predictor.exponents.count > self->predictor.exponents.count
+            ? dmd_chance_gain(added,
+                              (more.subspace.features > moving ? 2 * log2((double)self->values.rows) : 1) *
+                                  (double)(order - fewest))
+            : 2 * added + 2 * sqrt(2 * added);
     const double holes = self->freedom * (double)moving * taken * taken;
     if (added > 0 && gain > chance + holes && cancellation_of(&more) < MOST_CANCELLATION) {
       *self = more;
     } else {
+      if (added > 0 && self->polished.data != NULL && isfinite(gain)) {
+        allow_for(self, more.predictor.exponents, 1 / (1 + exp(added + (holes - gain) / 2)));
+      }
       dmd_scratch_rewind(scope, mark);
     }
   }
+}
+
+static dmd_driven_fit fit_group(dmd_scope* scope, const dmd_record* record, dmd_matrix values,
+                                dmd_driven_search search) {
+  dmd_driven_fit self = {record, values, values.columns, .freedom = 0};
+  fit_modes(scope, &self, search);
+  if (search.order + search.lags == 0 && self.predictor.gains.rows < DMD_FEW_CAUSES &&
+      !self.subspace.is_full) {
+    try_more_states(scope, &self);
+  }
+  return self;
+}
+
+dmd_driven_fit dmd_fit_broad_modes(dmd_scope* scope, const dmd_record* record,
+                                   const dmd_components* components, dmd_driven_search search) {
+  const dmd_clock* clock = &record->clock;
+  dmd_driven_fit all = {record, dmd_columns(components->values, 0, components->live), components->moving,
+                        .subspace.lags = 1, .predictor = dmd_no_modes(scope, clock, components->live)};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t k = 0; k < components->groups.count; k++) {
+    const dmd_driven_fit group =
+        fit_group(scope, record, dmd_group_of(components->groups, all.values, k), search);
+    const dmd_matrix covariance = dmd_rate_covariance(scope, &group, all.moving);
+    const dmd_mark fitted = dmd_scratch_mark(scope);
+    const size_t known = all.predictor.gains.rows;
+    const size_t order = known + group.predictor.gains.rows;
+    const dmd_matrix polished = dmd_zeros(scope, order, order);
+    dmd_assign(dmd_square(polished, 0, known), all.polished);
+    dmd_assign(dmd_square(polished, known, covariance.rows), covariance);
+    all.polished = polished;
+    all.predictor = dmd_joined(scope, &all.predictor, &group.predictor, components->groups.starts[k]);
+    all.subspace.lags = dmd_max(all.subspace.lags, group.subspace.lags);
+    dmd_scratch_release(scope, mark, fitted);
+  }
+  all.subspace.usable = dmd_unbroken_steps(scope, clock, all.subspace.lags - 1, 1);
+  dmd_refilter(scope, &all);
+  return all;
 }

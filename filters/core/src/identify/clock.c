@@ -45,6 +45,35 @@ dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
   return clock;
 }
 
+bool* dmd_unbroken_steps(dmd_scope* scope, const dmd_clock* clock, size_t before, size_t after) {
+  bool* unbroken = DMD_NEW(scope, bool, clock->steps);
+  for (size_t k = 0; k < clock->stretch_count; k++) {
+    for (size_t j = clock->stretch_starts[k] + before; j + after < clock->stretch_starts[k + 1]; j++) {
+      unbroken[j] = true;
+    }
+  }
+  return unbroken;
+}
+
+size_t dmd_usable_count(const bool* usable, size_t steps) {
+  size_t count = 0;
+  for (size_t j = 0; j < steps; j++) {
+    count += usable[j];
+  }
+  return count;
+}
+
+dmd_matrix dmd_usable_rows(dmd_scope* scope, dmd_matrix values, const bool* usable, size_t shift) {
+  const dmd_matrix rows = dmd_zeros(scope, dmd_usable_count(usable, values.rows), values.columns);
+  for (size_t first = 0, end = 0, taken = 0; first < values.rows; taken += end - first, first = end + 1) {
+    for (end = first; end < values.rows && usable[end];) {
+      end++;
+    }
+    dmd_assign(dmd_rows(rows, taken, end - first), dmd_rows(values, first + shift, end - first));
+  }
+  return rows;
+}
+
 size_t dmd_states_before(dmd_exponents exponents, size_t count) {
   size_t states = count;
   for (size_t i = 0; i < count; i++) {

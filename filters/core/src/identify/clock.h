@@ -38,6 +38,14 @@ static inline dmd_matrix dmd_run_rows(const dmd_clock* clock, dmd_matrix values,
   return dmd_rows(values, clock->run_starts[run], dmd_run_length(clock, run));
 }
 
+// Which steps have `before` earlier ones and `after` later ones, with no long gap among them.
+bool* dmd_unbroken_steps(dmd_scope* scope, const dmd_clock* clock, size_t before, size_t after);
+
+size_t dmd_usable_count(const bool* usable, size_t steps);
+
+// A copy of the usable rows, each taken `shift` steps later.
+dmd_matrix dmd_usable_rows(dmd_scope* scope, dmd_matrix values, const bool* usable, size_t shift);
+
 // A real eigenvalue, which has one state, or a pair, whose two are a coefficient's real and imaginary part.
 typedef struct dmd_exponent {
   double complex rate; // ln(eigenvalue)

@@ -101,18 +101,23 @@ static void pick_up(dmd_scope* scope, const dmd_target* data, dmd_matrix probes,
   }
 }
 
-// Each column's energy outside what the others explain: Hotelling's statistic, with a ridge.
+// Each column's energy outside what the others explain: Hotelling's statistic, with a ridge. That follows the
+// usual energy down, since a few directions may hold nearly all of it.
 static double* novelties(dmd_scope* scope, dmd_cmatrix gram) {
+  enum { PASSES = 4 };
   double* sizes = DMD_NEW(scope, double, gram.rows);
   for (size_t k = 0; k < gram.rows; k++) {
     sizes[k] = creal(DMD_AT(gram, k, k));
   }
-  const double ridge = dmd_quantile(scope, sizes, gram.rows, 0.5) / 4 + DBL_MIN;
   const dmd_cmatrix identity = dmd_complex(scope, dmd_identity(scope, gram.rows));
-  dmd_add(dmd_interleaved(gram), ridge, dmd_interleaved(identity));
-  const dmd_cmatrix inverse = dmd_cleast_squares(scope, gram, identity, DBL_EPSILON);
-  for (size_t k = 0; k < gram.rows; k++) {
-    sizes[k] = fmax(1 / creal(DMD_AT(inverse, k, k)) - ridge, DBL_MIN);
+  for (int pass = 0; pass < PASSES; pass++) {
+    const double ridge = dmd_quantile(scope, sizes, gram.rows, 0.5) + DBL_MIN;
+    const dmd_cmatrix ridged = dmd_ccopy(scope, gram);
+    dmd_add(dmd_interleaved(ridged), ridge, dmd_interleaved(identity));
+    const dmd_cmatrix inverse = dmd_cleast_squares(scope, ridged, identity, DBL_EPSILON);
+    for (size_t k = 0; k < gram.rows; k++) {
+      sizes[k] = fmax(1 / creal(DMD_AT(inverse, k, k)) - ridge, DBL_MIN);
+    }
   }
   return sizes;
 }
@@ -143,6 +148,10 @@ static double relative_variance(const double* sizes, size_t count) {
 static bool stands_out(dmd_scope* scope, const dmd_target* data, dmd_exponents lines) {
   const dmd_clock* clock = data->clock;
   const dmd_exponent line = lines.at[lines.count - 1];
+  // Less than a cycle is what the first direction of any red crowd looks like.
+  if (cabs(line.rate) * clock->span < 2 * M_PI) {
+    return false;
+  }
   dmd_cmatrix parts =
       dmd_ccolumns(dmd_czeros(scope, data->values.columns * clock->run_count, MOST_PROBES + 1), 0, 0);
   const dmd_matrix own = dmd_zeros(scope, clock->steps, 2);
@@ -198,7 +207,8 @@ static dmd_projection fit_of_the_plain(dmd_scope* scope, const dmd_target* data,
   }
 }
 
-dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines) {
+dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines,
+                                    bool* is_kept) {
   dmd_target data = {&record->clock, .values = record->whole, .ridge = DBL_EPSILON};
   // The colour would learn to cancel a strong line, and the holes that a weak one leaves would flatter it.
   data.colour = dmd_common_colour(scope, record, fit_of_the_plain(scope, &data, lines, 10).misfit);
@@ -207,9 +217,9 @@ dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, 
   const dmd_projection fit = dmd_regress(scope, &data, lines);
   const double strongest_left = strongest_channel(fit.misfit);
   dmd_exponents kept = {DMD_NEW(scope, dmd_exponent, lines.count), 0};
-  bool* is_kept = DMD_NEW(scope, bool, lines.count);
+
   for (size_t i = 0; i < lines.count; i++) {
-    is_kept[i] = lines.at[i].constant || fit.gains[i] > BEYOND_DOUBT * strongest_left;
+    is_kept[i] |= lines.at[i].constant || fit.gains[i] > BEYOND_DOUBT * strongest_left;
     kept.at[kept.count] = lines.at[i];
     kept.count += is_kept[i];
   }

@@ -6,7 +6,8 @@
 #include "identify/directions.h"
 
 // The lines, after the mean, that stand out in all the record's directions from what lies beside them in
-// frequency and time.
-dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines);
+// frequency and time, and those that `is_kept` marks already.
+dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines,
+                                    bool* is_kept);
 
 #endif

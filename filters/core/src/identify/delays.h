@@ -2,7 +2,7 @@
 #ifndef DMD_IDENTIFY_DELAYS_H
 #define DMD_IDENTIFY_DELAYS_H
 
-#include "identify/structure.h"
+#include "identify/found.h"
 
 typedef struct dmd_delays {
   size_t least; // with fewer, some state does not show at all

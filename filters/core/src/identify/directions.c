@@ -75,14 +75,14 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
 }
 
 dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values) {
-  enum { PASSES = 8, SAMPLE = 128 };
+  enum { PASSES = 6, SAMPLE = 128 };
   // Every so many directions tell it as well as all.
   values = dmd_every_column(values, dmd_max(values.columns / SAMPLE, 1));
   const dmd_clock* clock = &record->clock;
   dmd_autoregression colour = dmd_fit_autoregression(scope, clock, values, 1, 0);
   double* norms = DMD_NEW(scope, double, values.columns);
   const dmd_matrix work = dmd_zeros(scope, values.rows, values.columns);
-  for (int pass = 0; pass == 0 || (pass < PASSES && colour.columns > 0); pass++) {
+  for (int pass = 1; pass <= PASSES; pass++) {
     dmd_assign(work, values);
     dmd_whiten_in_time(scope, clock, colour, work);
     for (size_t c = 0; c < values.columns; c++) {
@@ -91,9 +91,10 @@ dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record,
     const double ceiling = record->spread * dmd_quantile(scope, norms, values.columns, 0.5);
     dmd_assign(work, values);
     for (size_t c = 0; c < values.columns; c++) {
-      dmd_scale(dmd_columns(work, c, 1), fmin(1, ceiling / norms[c]));
+      dmd_scale(dmd_columns(work, c, 1), fmin(1, pow(ceiling / norms[c], pass < PASSES ? 1 : 2)));
     }
-    colour = dmd_fit_autoregression(scope, clock, work, COLOUR_LAGS, 0);
+    // More lags could cancel a mode, which would then count in full.
+    colour = dmd_fit_autoregression(scope, clock, work, pass < PASSES ? 1 : COLOUR_LAGS, 0);
   }
   return colour;
 }
@@ -151,15 +152,21 @@ static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series
   record->standing = count_standing(series, leading.values, count, sqrt(fmax(after, 0)), 0);
   dmd_gemm(1, record->values, 'N', leading.vectors, 'N', 0, chosen);
   record->values = chosen;
+  record->leaders = 0;
   dmd_scratch_rewind(scope, mark);
 }
 
-// The leading rows before the last fall of a decade. A background has no such gaps.
-static size_t count_before_gap(const dmd_series* series, size_t rows) {
-  while (rows > 0 && series->singular_values[rows - 1] < 10 * dmd_level_after(series, rows)) {
-    rows--;
+size_t dmd_count_before_fall(const double* values, size_t count, double factor) {
+  while (count > 0 && values[count - 1] < factor * values[count]) {
+    count--;
   }
-  return rows;
+  return count;
+}
+
+static size_t count_before_gap(const dmd_series* series, size_t rows, double factor) {
+  return rows == 0 || series->singular_values[rows - 1] >= factor * dmd_level_after(series, rows)
+             ? rows
+             : dmd_count_before_fall(series->singular_values, rows - 1, factor);
 }
 
 dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t least, bool has_copies) {
@@ -178,7 +185,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
     record.standing = count_standing(series, series->singular_values, rows, 0, record.unseen);
     record.unseen = 0;
   }
-  least = dmd_max(least, dmd_min(count_before_gap(series, record.standing), MOST_CLEAN_CHANNELS));
+  least = dmd_max(least, dmd_min(count_before_gap(series, record.standing, 10), MOST_CLEAN_CHANNELS));
   const size_t most = dmd_max(dmd_max(least, 1), dmd_min(steps / STEPS_PER_CHANNEL, MOST_CHANNELS));
   // What is left of noise that the basis has thinned out lives in a few steps each, and would pass for modes.
   const size_t usable =
@@ -190,7 +197,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
   record.spread = 1 + 1.5 * sqrt((double)full_rank(series) / (double)dmd_max(series->value_count, steps));
   if (usable * FAIR_STEPS_PER_CHANNEL > steps && usable > SPARE_CHANNELS && series->dropped_count == 0) {
     record.whole = record.values;
-    record.crowd = record.standing;
+    record.leaders = count_before_gap(series, dmd_min(record.standing, most), 3);
   }
   if (usable > most && series->dropped_count == 0 && record.standing > dmd_min(most, rows / 4)) {
     choose_by_whitened_energy(scope, series, most, &record);

@@ -14,6 +14,10 @@ double dmd_level_after(const dmd_series* series, size_t rows);
 // The RMS size of a snapshot's part in the other rows.
 double dmd_size_after(const dmd_series* series, size_t rows);
 
+// Of so many falling values and the one after them, how many come before the last fall by `factor`. Those of
+// a background fall smoothly, whatever its colour.
+size_t dmd_count_before_fall(const double* values, size_t count, double factor);
+
 // How many leading rows are above `tolerance` and stand out from white noise.
 size_t dmd_signal_directions(const dmd_series* series, double tolerance);
 
@@ -22,7 +26,7 @@ typedef struct dmd_record {
   dmd_clock clock;
   dmd_matrix values;
   dmd_matrix whole;  // all directions, if they are many for the steps; otherwise no columns
-  size_t crowd;      // how many of them stand out from white noise
+  size_t leaders;    // channels that are far above all others, and so were not picked from a crowd
   double spread;     // how far the singular values of white noise would reach above their median
   size_t rank;       // that the settings ask for, or 0
   size_t standing;   // leading channels that stand out from the background of all the others

@@ -2,7 +2,7 @@
 #ifndef DMD_IDENTIFY_DRIFT_H
 #define DMD_IDENTIFY_DRIFT_H
 
-#include "identify/structure.h"
+#include "identify/found.h"
 
 // Sets each mode's `drift` and the structure's `change`, and widens the covariance of a mode that drifts by
 // how far it moves. `data` is the series' coordinates. `rest` is what the modes leave of them, with a row for

@@ -2,14 +2,8 @@
 #ifndef DMD_IDENTIFY_DRIVEN_H
 #define DMD_IDENTIFY_DRIVEN_H
 
-#include "identify/directions.h"
+#include "identify/components.h"
 #include "identify/smoother.h"
-
-typedef struct dmd_driven_search {
-  size_t order, lags; // 0 = chosen
-  bool about_mean;    // which is yet to be found
-  double negligible;  // a direction's norm
-} dmd_driven_search;
 
 typedef struct dmd_driven {
   dmd_exponents exponents;
@@ -17,10 +11,8 @@ typedef struct dmd_driven {
   dmd_smoothed smoothed;
   dmd_matrix channels, shapes; // the former are about states shapes^T
   dmd_matrix covariance;       // of the rates, in the order of dmd_shift_exponents
-
   bool has_mean;
   double* kick_variances; // of each state: what a step's innovation adds to it
-
 } dmd_driven;
 
 dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search);

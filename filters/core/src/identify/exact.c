@@ -1,5 +1,7 @@
 #include "identify/exact.h"
 
+#include "identify/significance.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -25,14 +27,27 @@ static bool adopt_if_exact(dmd_scope* scope, const dmd_target* target, dmd_expon
   return false;
 }
 
-static dmd_exponents without_weakest(dmd_scope* scope, const dmd_projection* fit) {
-  dmd_exponents fewer = dmd_copy_exponents(scope, fit->exponents, 0);
+static size_t weakest_of(const dmd_projection* fit) {
   size_t weakest = 0;
-  for (size_t i = 1; i < fewer.count; i++) {
+  for (size_t i = 1; i < fit->exponents.count; i++) {
     weakest = fit->gains[i] < fit->gains[weakest] ? i : weakest;
   }
-  fewer.at[weakest] = fewer.at[--fewer.count];
+  return weakest;
+}
+
+static dmd_exponents without_weakest(dmd_scope* scope, const dmd_projection* fit) {
+  dmd_exponents fewer = dmd_copy_exponents(scope, fit->exponents, 0);
+  fewer.at[weakest_of(fit)] = fewer.at[fewer.count - 1];
+  fewer.count--;
   return fewer;
+}
+
+// Enough exponentials pass through any noise, and then the weakest is as weak as what they leave.
+static bool could_have_failed(const dmd_record* record, const dmd_projection* fit) {
+  const double channels = (double)record->values.columns;
+  const dmd_squares weakest = {fit->gains[weakest_of(fit)], 2 * channels * (double)record->clock.run_count};
+  const dmd_squares rest = {fit->cost, channels * dmd_freedom_after(record, fit->exponents)};
+  return dmd_surprise(weakest, rest) > dmd_least_surprise((double)dmd_state_count(fit->exponents));
 }
 
 bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds, dmd_lines* lines) {
@@ -57,6 +72,10 @@ bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents s
     return false;
   }
   while (fit.exponents.count > 1 && adopt_if_exact(scope, &target, without_weakest(scope, &fit), &fit)) {
+  }
+  if (!is_map && !could_have_failed(record, &fit)) {
+    dmd_scratch_rewind(scope, mark);
+    return false;
   }
   for (size_t i = 0; i < fit.exponents.count; i++) {
     if (fit.exponents.at[i].paired && cimag(fit.exponents.at[i].rate) * record->clock.span < 1) {

@@ -2,7 +2,7 @@
 #ifndef DMD_IDENTIFY_EXACT_H
 #define DMD_IDENTIFY_EXACT_H
 
-#include "identify/lines.h"
+#include "identify/search.h"
 
 // Whether some of these exponents, once refined, leave only rounding errors, and could have failed to. Then
 // `lines` gets the fewest that do.

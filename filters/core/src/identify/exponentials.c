@@ -75,6 +75,11 @@ void dmd_scale_deviations(dmd_matrix covariance, dmd_exponents exponents, size_t
   dmd_scale(dmd_columns(covariance, state, 1 + exponents.at[index].paired), factor);
 }
 
+void dmd_add_doubt(dmd_matrix covariance, size_t state, bool paired, double doubt) {
+  DMD_AT(covariance, state, state) += doubt / 2;
+  DMD_AT(covariance, state + paired, state + paired) += doubt / 2;
+}
+
 // How one parameter moves the fit: by its exponent's slopes, the state `from[k]` at the amplitudes of the
 // state `by[k]` times `sign[k]`.
 typedef struct movement {

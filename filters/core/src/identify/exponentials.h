@@ -53,6 +53,9 @@ dmd_matrix dmd_inverse_curvature(dmd_scope* scope, const dmd_projection* fit);
 // Scales the rows and columns of one exponent's states.
 void dmd_scale_deviations(dmd_matrix covariance, dmd_exponents exponents, size_t index, double factor);
 
+// Adds to the mean squared error of the rate whose states begin at `state`.
+void dmd_add_doubt(dmd_matrix covariance, size_t state, bool paired, double doubt);
+
 // One exponent's complex amplitudes, channels x runs, such that it adds Re(amplitude power).
 dmd_cmatrix dmd_amplitudes_of(dmd_scope* scope, const dmd_projection* projection, size_t index, size_t runs);
 

@@ -5,7 +5,6 @@
 #include "identify/selection.h"
 
 #include <float.h>
-#include <string.h>
 
 enum {
   MOST_ROUNDS = 12,
@@ -60,15 +59,15 @@ static void grow(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
        round++) {
     const size_t known = lines->count;
     const double log_volume = self->log_volume;
-    dmd_exponent before[DMD_MOST_STATES + 1];
-    memcpy(before, lines->at, known * sizeof *before);
+    dmd_line_memo before;
+    dmd_note_lines(self, &before);
     propose(scope, self, is_fruitful ? most_states : dmd_min(most_states, affordable_states(self)));
     if (lines->count == known) {
       return;
     }
     dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
     dmd_settle_lines(scope, self, DMD_QUICK_STEPS / 2);
-    dmd_try_unwhitened(scope, self);
+    dmd_try_unwhitened(scope, self, most_states);
     while (dmd_prune_lines(scope, self, 1)) {
     }
     dmd_simplify_lines(scope, self, false);
@@ -77,8 +76,7 @@ static void grow(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
       dmd_confirm_lines(scope, self);
     }
     if (dmd_are_lines_a_basis(scope, self)) {
-      dmd_keep_exponents(self, (dmd_exponents){before, known});
-      dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
+      dmd_return_to_lines(scope, self, &before);
       self->idle_rounds = MOST_IDLE_ROUNDS;
       return;
     }
@@ -117,11 +115,24 @@ static void estimate_covariance(dmd_scope* scope, dmd_line_search* self, const d
     dmd_scale_deviations(lines->covariance, lines->exponents, i,
                          sqrt((is_usual ? 1 : sighting->level) * dmd_student_inflation(freedom)) /
                              (signal * self->target.mixing_loss));
-    for (size_t s = dmd_states_before(lines->exponents, i); s < dmd_states_before(lines->exponents, i + 1);
-         s++) {
-      DMD_AT(lines->covariance, s, s) += sighting->doubt / (1 + lines->exponents.at[i].paired);
-    }
+    dmd_add_doubt(lines->covariance, dmd_states_before(lines->exponents, i), lines->exponents.at[i].paired,
+                  sighting->doubt);
   }
+}
+
+// The misfit's highest peak may be a line after all. Each rate's variance gains its squared move if it were.
+static void allow_for_one_more(dmd_scope* scope, const dmd_line_search* self) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_exponents lines = self->fit.exponents;
+  dmd_exponents more = dmd_copy_exponents(scope, lines, 1);
+  dmd_propose_peaks(scope, self->target.clock, self->fit.misfit, dmd_freedom_after(self->record, lines), true,
+                    1, &more);
+  more = dmd_refine(scope, &self->target, more, DMD_QUICK_STEPS).exponents;
+  for (size_t i = 0; i < lines.count; i++) {
+    dmd_add_doubt(self->lines.covariance, dmd_states_before(lines, i), lines.at[i].paired,
+                  dmd_squared_magnitude(more.at[i].rate - lines.at[i].rate));
+  }
+  dmd_scratch_rewind(scope, mark);
 }
 
 static dmd_lines fit_plainly(dmd_scope* scope, const dmd_record* record, dmd_exponents exponents,
@@ -153,6 +164,30 @@ static dmd_record leading_channels(const dmd_record* record) {
   return leading;
 }
 
+// Uneven steps spoil the shift's proposals. Without noise, plain least squares can take one peak at a time.
+static void grow_exactly(dmd_scope* scope, const dmd_record* record, dmd_lines* lines) {
+  const dmd_target target = {&record->clock, .values = record->values, .floor = record->floor};
+  // A state costs a single channel its rate and an amplitude in each run, and some steps must be left.
+  const size_t most_states =
+      dmd_min(2 * DMD_FEW_STATES, record->clock.steps * 3 / 4 / (record->clock.run_count + 1));
+  dmd_projection fit = dmd_regress(scope, &target, (dmd_exponents){&(dmd_exponent){.constant = true}, 1});
+  for (double before = INFINITY; fit.cost < 0.9 * before && dmd_state_count(fit.exponents) < most_states;) {
+    before = fit.cost;
+    dmd_exponents more = dmd_copy_exponents(scope, fit.exponents, 1);
+    dmd_propose_peaks(scope, target.clock, fit.misfit, dmd_freedom_after(record, more), true, 1, &more);
+    fit = dmd_refine(scope, &target, more, DMD_FULL_STEPS);
+    // A pair nears a real rate ever more slowly.
+    dmd_exponent* newest = &fit.exponents.at[fit.exponents.count - 1];
+    if (newest->paired && cimag(newest->rate) < fabs(creal(newest->rate)) / 8) {
+      *newest = (dmd_exponent){.rate = creal(newest->rate)};
+      fit = dmd_refine(scope, &target, fit.exponents, DMD_FULL_STEPS);
+    }
+    if (dmd_fit_exactly(scope, record, fit.exponents, lines)) {
+      return;
+    }
+  }
+}
+
 dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
   const dmd_record leading = leading_channels(record);
   const size_t deep = dmd_deepest_delays(&leading);
@@ -160,6 +195,9 @@ dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
   if (!dmd_fit_exactly(scope, record, lines.exponents, &lines) && deep > 1) {
     lines.exponents = dmd_propose_by_shift(scope, &leading, deep);
     dmd_fit_exactly(scope, record, lines.exponents, &lines);
+  }
+  if (!lines.exact && record->unseen > 0 && !record->clock.on_grid) {
+    grow_exactly(scope, record, &lines);
   }
   return lines;
 }
@@ -241,5 +279,8 @@ dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponen
   const dmd_exponents moving = {self.fit.exponents.at + 1, lines->count - 1};
   const bool has_no_mean = moving.count > 0 && dmd_adopt_if_as_good(scope, &self, moving, 0, 1);
   estimate_covariance(scope, &self, sightings + has_no_mean);
+  if (moving.count > 0) {
+    allow_for_one_more(scope, &self);
+  }
   return self.lines;
 }

@@ -57,13 +57,31 @@ static void predict(pass* self, double lapse) {
   self->lapse = lapse;
 }
 
+// to = factor from weights^T + kept to. For one step's few numbers, a call of BLAS costs more than the
+// arithmetic.
+static inline void mix(double factor, dmd_matrix from, dmd_matrix weights, double kept, dmd_matrix to) {
+  if (weights.rows * weights.columns > 8) {
+    dmd_gemm(factor, from, 'N', weights, 'T', kept, to);
+    return;
+  }
+  for (size_t c = 0; c < to.columns; c++) {
+    for (size_t row = 0; row < to.rows; row++) {
+      double sum = 0;
+      for (size_t k = 0; k < from.columns; k++) {
+        sum += DMD_AT(weights, c, k) * DMD_AT(from, row, k);
+      }
+      DMD_AT(to, row, c) = kept * DMD_AT(to, row, c) + factor * sum;
+    }
+  }
+}
+
 // Leaves the innovation, negated, and its derivatives in `seen`.
 static void update(pass* self, size_t step, dmd_matrix seen) {
   const problem* given = self->problem;
   const dmd_exponents modes = self->at->exponents;
   const size_t order = given->gains.rows;
-  dmd_gemm(1, self->slopes, 'N', given->shapes, 'T', 0, seen);
-  dmd_gemm(-1, seen, 'N', self->gains, 'T', 1, self->slopes);
+  mix(1, self->slopes, given->shapes, 0, seen);
+  mix(-1, seen, self->gains, 1, self->slopes);
   for (size_t i = 0, s = 0; i < modes.count; s += 1 + modes.at[i++].paired) {
     const size_t last = s + modes.at[i].paired;
     const double complex whole =
@@ -135,6 +153,7 @@ static void pass_over_run(dmd_scope* scope, pass self, size_t run) {
   const size_t end = clock->run_starts[run + 1];
   for (size_t first = clock->run_starts[run]; first < end && isfinite(self.at->cost); first += BATCH) {
     const size_t count = dmd_min(BATCH, end - first);
+
     for (size_t k = 0; k < count; k++) {
       predict(&self, clock->lapses[first + k]);
       update(&self, first + k, dmd_block(self.batch, 0, self.slopes.rows, k * channels, channels));
@@ -283,16 +302,17 @@ dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
   double damping = 1e-4;
   for (int turn = 1; turn < passes; turn++) {
     dmd_progress(scope, DMD_SEARCHING);
-    point trial = moved(scope, &best,
-                        dmd_solve_damped(scope, free_curvature(scope, &best, pinned), damping, best.descent),
-                        clock->span);
+    const dmd_matrix shifts =
+        dmd_solve_damped(scope, free_curvature(scope, &best, pinned), damping, best.descent);
+    // The step is within a fifth of a deviation.
+    if (dmd_product(scope, shifts, 'T', best.descent, 'N').data[0] < 0.04) {
+      break;
+    }
+    point trial = moved(scope, &best, shifts, clock->span);
     evaluate(scope, &given, &trial);
     const double gain = best.cost - trial.cost;
     damping = gain > 0 ? damping / 10 : fmax(10 * damping, sqrt(damping));
     best = gain > 0 ? trial : best;
-    if (fabs(gain) < 0.1) {
-      break;
-    }
   }
   predictor->exponents = best.exponents;
   predictor->gains = boosted(scope, predictor->gains, &best);

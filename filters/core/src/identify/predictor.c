@@ -33,9 +33,7 @@ static dmd_matrix modal_states(dmd_scope* scope, const dmd_clock* clock, const d
                                dmd_matrix states, dmd_matrix after, dmd_exponents* exponents) {
   const size_t order = states.columns;
   const dmd_matrix map = dmd_regression(scope, dmd_usable_rows(scope, states, subspace->usable, 0), after);
-  if (subspace->is_sparse && states.data == subspace->states.data) {
-    dmd_drop_chance_entries(map, after);
-  }
+
   // The map is transposed, so these are the left eigenvectors, which give the coefficients.
   const dmd_eigen eigen = dmd_eigen_decomposition(scope, map);
   const dmd_matrix duals = dmd_zeros(scope, order, order);
@@ -89,8 +87,7 @@ static dmd_matrix separate_modes(dmd_scope* scope, const dmd_clock* clock, const
   const dmd_matrix states = dmd_copy(scope, subspace->states);
   const dmd_matrix after = dmd_usable_rows(scope, states, subspace->usable, 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  // Many modes are too weak to have rates that could tell that.
-  const int passes = clock->is_even || (subspace->is_sparse && states.columns > DMD_FEW_CAUSES) ? 1 : PASSES;
+  const int passes = clock->is_even ? 1 : PASSES;
   for (int pass = 0; pass < passes; pass++) {
     dmd_assign(states,
                modal_states(scope, clock, subspace, pass > 0 ? states : subspace->states, after, exponents));
@@ -113,9 +110,8 @@ static dmd_matrix separate_modes(dmd_scope* scope, const dmd_clock* clock, const
 // other would do if the states were exact, but can be unstable. The Riccati equation is solved by doubling
 // (Anderson 1978).
 static dmd_matrix kalman_gains(dmd_scope* scope, dmd_matrix map, dmd_matrix seen, dmd_matrix kicks,
-                               dmd_matrix innovations) {
+                               dmd_matrix innovations, dmd_matrix noise) {
   enum { MOST_DOUBLINGS = 24 };
-  const dmd_matrix noise = dmd_gram(scope, innovations, 'T');
   const dmd_matrix cross = dmd_product(scope, innovations, 'T', kicks, 'N');
   const dmd_matrix regressed = dmd_solve_damped(scope, noise, 16 * DBL_EPSILON, cross);
   dmd_gemm(-1, innovations, 'N', regressed, 'N', 1, kicks);
@@ -159,12 +155,20 @@ static void stabilise(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
   }
 }
 
-dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t moving,
+static dmd_predictor blank(dmd_scope* scope, size_t channels, size_t order, size_t runs) {
+  return (dmd_predictor){.shapes = dmd_zeros(scope, channels, order),
+                         .gains = dmd_zeros(scope, order, channels),
+                         .starts = dmd_zeros(scope, order, runs)};
+}
+
+dmd_predictor dmd_no_modes(dmd_scope* scope, const dmd_clock* clock, size_t channels) {
+  return blank(scope, channels, 0, clock->run_count);
+}
+
+dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
                                const dmd_subspace* subspace) {
   const size_t order = subspace->states.columns;
-  dmd_predictor predictor = {.shapes = dmd_zeros(scope, values.columns, order),
-                             .gains = dmd_zeros(scope, order, values.columns),
-                             .starts = dmd_zeros(scope, order, clock->run_count)};
+  dmd_predictor predictor = blank(scope, values.columns, order, clock->run_count);
   if (order == 0) {
     return predictor;
   }
@@ -173,14 +177,14 @@ dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_mat
   const dmd_matrix predicted = dmd_zeros(scope, clock->steps, order);
   const dmd_matrix states = separate_modes(scope, clock, subspace, &predictor.exponents, predicted);
   const dmd_matrix causes = dmd_usable_rows(scope, predicted, subspace->usable, 1);
-  const dmd_matrix innovations = dmd_usable_rows(scope, dmd_columns(values, 0, moving), subspace->usable, 1);
+  const dmd_matrix innovations = dmd_usable_rows(scope, values, subspace->usable, 1);
   const dmd_matrix shapes = dmd_regression(scope, causes, innovations);
   dmd_gemm(-1, causes, 'N', shapes, 'N', 1, innovations);
   dmd_matrix gains = {0};
-  if (subspace->features == moving) {
+  if (subspace->features == values.columns) {
     // The state is a function of its own step alone, even if no noise shows that.
-    gains = dmd_regression(scope, dmd_columns(values, 0, moving), states);
-    dmd_assign(shapes, dmd_regression(scope, states, dmd_columns(values, 0, moving)));
+    gains = dmd_regression(scope, values, states);
+    dmd_assign(shapes, dmd_regression(scope, states, values));
   } else {
     const dmd_matrix kicks = dmd_usable_rows(scope, states, subspace->usable, 1);
     dmd_add(kicks, -1, causes);
@@ -189,10 +193,14 @@ dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_mat
       const dmd_exponent mode = predictor.exponents.at[i];
       dmd_turn_columns(dmd_columns(map, s, 1 + mode.paired), dmd_power(mode, clock->usual_lapse));
     }
-    gains = kalman_gains(scope, map, dmd_product(scope, map, 'N', shapes, 'N'), kicks, innovations);
+    const dmd_matrix noise = dmd_gram(scope, innovations, 'T');
+    for (size_t c = 0; c < noise.rows; c++) {
+      DMD_AT(noise, c, c) += subspace->least_noise * pow(dmd_norm(dmd_columns(values, c, 1)), 2);
+    }
+    gains = kalman_gains(scope, map, dmd_product(scope, map, 'N', shapes, 'N'), kicks, innovations, noise);
   }
-  dmd_assign(dmd_rows(predictor.shapes, 0, moving), dmd_transpose(scope, shapes));
-  dmd_assign(dmd_columns(predictor.gains, 0, moving), dmd_transpose(scope, gains));
+  dmd_assign(predictor.shapes, dmd_transpose(scope, shapes));
+  dmd_assign(predictor.gains, dmd_transpose(scope, gains));
   dmd_scratch_rewind(scope, mark);
   stabilise(scope, clock, &predictor, values);
   return predictor;
@@ -232,31 +240,22 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   return filtered;
 }
 
-static dmd_matrix stacked(dmd_scope* scope, dmd_matrix upper, dmd_matrix lower) {
-  const dmd_matrix both = dmd_zeros(scope, upper.rows + lower.rows, upper.columns);
-  dmd_assign(dmd_rows(both, 0, upper.rows), upper);
-  dmd_assign(dmd_rows(both, upper.rows, lower.rows), lower);
-  return both;
-}
-
-dmd_predictor dmd_joined(dmd_scope* scope, dmd_predictor first, dmd_predictor second) {
-  const dmd_matrix shapes =
-      stacked(scope, dmd_transpose(scope, first.shapes), dmd_transpose(scope, second.shapes));
-  dmd_predictor both = {dmd_copy_exponents(scope, first.exponents, second.exponents.count),
-                        dmd_transpose(scope, shapes), stacked(scope, first.gains, second.gains),
-                        stacked(scope, first.starts, second.starts)};
-  for (size_t i = 0; i < second.exponents.count; i++) {
-    both.exponents.at[both.exponents.count++] = second.exponents.at[i];
+dmd_predictor dmd_joined(dmd_scope* scope, const dmd_predictor* first, const dmd_predictor* second,
+                         size_t channel) {
+  const size_t known = first->gains.rows;
+  const size_t added = second->gains.rows;
+  dmd_predictor both = blank(scope, first->shapes.rows, known + added, first->starts.columns);
+  both.exponents = dmd_copy_exponents(scope, first->exponents, second->exponents.count);
+  for (size_t i = 0; i < second->exponents.count; i++) {
+    both.exponents.at[both.exponents.count++] = second->exponents.at[i];
   }
+  dmd_assign(dmd_columns(both.shapes, 0, known), first->shapes);
+  dmd_assign(dmd_block(both.shapes, channel, second->shapes.rows, known, added), second->shapes);
+  dmd_assign(dmd_rows(both.gains, 0, known), first->gains);
+  dmd_assign(dmd_block(both.gains, known, added, channel, second->gains.columns), second->gains);
+  dmd_assign(dmd_rows(both.starts, 0, known), first->starts);
+  dmd_assign(dmd_rows(both.starts, known, added), second->starts);
   return both;
-}
-
-dmd_predictor dmd_some_modes(const dmd_predictor* all, size_t first, size_t count) {
-  const dmd_exponents modes = {all->exponents.at + first, count};
-  const size_t state = dmd_states_before(all->exponents, first);
-  const size_t states = dmd_state_count(modes);
-  return (dmd_predictor){modes, dmd_columns(all->shapes, state, states), dmd_rows(all->gains, state, states),
-                         dmd_rows(all->starts, state, states)};
 }
 
 dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,
@@ -267,7 +266,7 @@ dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd
                                dmd_zeros(scope, shape.rows, size),
                                gains,
                                dmd_zeros(scope, size, predictor->starts.columns)};
-  const dmd_predictor more = dmd_joined(scope, *predictor, added);
+  const dmd_predictor more = dmd_joined(scope, predictor, &added, 0);
   // The old states follow the new mode as Re(response z), for response = (λ - Λ)^-1 λ gains shape.
   const double complex value = dmd_power(exponent, 1);
   const dmd_cmatrix distances = dmd_czeros(scope, order, order);

@@ -21,17 +21,18 @@ typedef struct dmd_filtered {
   dmd_matrix predicted, states, innovations;
 } dmd_filtered;
 
-// The modes of these states, by regression. They were found in the `moving` leading channels.
-dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, size_t moving,
+dmd_predictor dmd_no_modes(dmd_scope* scope, const dmd_clock* clock, size_t channels);
+
+// The modes of these states, by regression.
+dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
                                const dmd_subspace* subspace);
 
 dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
                         dmd_matrix values);
 
-// A view.
-dmd_predictor dmd_some_modes(const dmd_predictor* all, size_t first, size_t count);
-
-dmd_predictor dmd_joined(dmd_scope* scope, dmd_predictor first, dmd_predictor second);
+// The second's channels are the first's from `channel` on.
+dmd_predictor dmd_joined(dmd_scope* scope, const dmd_predictor* first, const dmd_predictor* second,
+                         size_t channel);
 
 // Adds a mode that the innovations still hold, as Re(shape z), where z gains the real and imaginary part's
 // rows of `gains` times what is then left. The other modes' predictions stay as they are.

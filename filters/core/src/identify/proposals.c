@@ -64,11 +64,8 @@ dmd_exponents dmd_propose_by_shift(dmd_scope* scope, const dmd_record* record, s
   const dmd_svd svd = dmd_singular_decomposition(scope, windows);
   size_t rank = dmd_count_above(svd.values, svd.count, record->floor * sqrt((double)delays + 1));
   if (rank == svd.count && (record->unseen == 0 || rank > delays * channels)) {
-    // The singular values of a background fall smoothly, whatever its colour, but for the last few.
-    rank = dmd_min(svd.count * 3 / 4, delays * channels);
-    while (rank > 0 && svd.values[rank - 1] < 2 * svd.values[rank]) {
-      rank--;
-    }
+    // The last few singular values of noise fall as they like.
+    rank = dmd_count_before_fall(svd.values, dmd_min(svd.count * 3 / 4, delays * channels), 2);
   }
   rank = dmd_min(rank, delays * channels);
   if (rank > 0) {

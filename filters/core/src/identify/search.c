@@ -1,5 +1,6 @@
 #include "identify/search.h"
 
+#include "identify/proposals.h"
 #include "support/random.h"
 #include "support/triangular.h"
 
@@ -7,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_LAGS = 32, STEPS_PER_LAG = 16 };
+enum { STEPS_PER_LAG = 16, MOST_VAIN_TRIES = 2 };
 
 dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const dmd_lines* lines,
                                  dmd_matrix values) {
@@ -53,7 +54,7 @@ double dmd_largest_fluctuation(dmd_matrix values) {
 // in restricted maximum likelihood.
 static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* self, double freedom) {
   const dmd_clock* clock = &self->record->clock;
-  const size_t most_lags = dmd_min(MOST_LAGS, dmd_max(clock->usual_length / STEPS_PER_LAG, 2));
+  const size_t most_lags = dmd_min(DMD_MOST_LAGS, dmd_max(clock->usual_length / STEPS_PER_LAG, 2));
   // What the holes alone could make a lag gain.
   const double least_gain = pow(1 - freedom / (double)clock->steps, 2) / 2;
   const dmd_autoregression hollow = dmd_fit_autoregression(scope, clock, self->rest, most_lags, least_gain);
@@ -71,8 +72,10 @@ static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* sel
   for (size_t run = 0; run < clock->run_count; run++) {
     const dmd_matrix root = dmd_gram(scope, dmd_run_rows(clock, white, run), 'T');
     const dmd_matrix amplitudes = dmd_zeros(scope, root.rows, filled.columns);
+    // The noise takes its channel's sign, which is arbitrary and must not matter.
     for (size_t k = 0; k < amplitudes.rows * amplitudes.columns; k++) {
-      amplitudes.data[k] = copysign(deviation, dmd_random_normal(&random));
+      amplitudes.data[k] =
+          copysign(deviation, dmd_random_normal(&random) * DMD_AT(self->rest, 0, k / amplitudes.rows));
     }
     for (size_t s = 0; s < root.rows; s++) {
       DMD_AT(root, s, s) += self->lines.ridge;
@@ -131,30 +134,52 @@ bool dmd_is_misfit_smooth(const dmd_line_search* self) {
   return self->target.colour.columns > 0 && self->target.colour.data[0] < 0.1;
 }
 
-void dmd_try_unwhitened(dmd_scope* scope, dmd_line_search* self) {
-  if (!dmd_is_misfit_smooth(self) || self->is_smooth_for_good) {
+void dmd_note_lines(const dmd_line_search* self, dmd_line_memo* memo) {
+  memo->count = self->lines.exponents.count;
+  memo->columns = self->lines.colour.columns;
+  memo->ridge = self->lines.ridge;
+  memcpy(memo->exponents, self->lines.exponents.at, memo->count * sizeof(dmd_exponent));
+  dmd_assign(dmd_matrix_view(memo->colour, memo->columns, memo->columns), self->lines.colour);
+}
+
+void dmd_return_to_lines(dmd_scope* scope, dmd_line_search* self, dmd_line_memo* memo) {
+  dmd_keep_exponents(self, (dmd_exponents){memo->exponents, memo->count});
+  self->lines.ridge = memo->ridge;
+  keep_colour(&self->lines, dmd_matrix_view(memo->colour, memo->columns, memo->columns));
+  dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
+}
+
+void dmd_try_unwhitened(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
+  if (self->lines.colour.columns == 0 || self->vain_tries == MOST_VAIN_TRIES) {
     return;
   }
-  dmd_exponent known[DMD_MOST_STATES + 1];
-  const dmd_exponents before = {known, self->lines.exponents.count};
-  memcpy(known, self->lines.exponents.at, before.count * sizeof *known);
+  dmd_line_memo before;
+  dmd_note_lines(self, &before);
   const double log_volume = self->log_volume;
   const dmd_target plain = {self->target.clock, .values = self->record->values, .floor = self->record->floor,
                             .ridge = pow(self->rest_norm / dmd_largest_fluctuation(self->record->values), 2) /
                                      (double)(self->rest.rows * self->rest.columns)};
-  dmd_keep_exponents(self, dmd_refine(scope, &plain, before, 2 * DMD_QUICK_STEPS).exponents);
+  const dmd_projection fit = dmd_refine(scope, &plain, self->lines.exponents, 2 * DMD_QUICK_STEPS);
+  dmd_keep_exponents(self, fit.exponents);
+  // With more than two lags it can cancel a further line, and still be a background.
+  if (before.columns > 3 && dmd_state_count(fit.exponents) + 2 <= most_states) {
+    dmd_propose_peaks(scope, plain.clock, fit.misfit, dmd_freedom_after(self->record, fit.exponents), true, 1,
+                      &self->lines.exponents);
+    dmd_keep_exponents(self, dmd_refine(scope, &plain, self->lines.exponents, DMD_QUICK_STEPS).exponents);
+  }
+  keep_colour(&self->lines, (dmd_autoregression){0});
+  self->lines.ridge = plain.ridge;
   dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
   if (self->log_volume > log_volume) {
-    self->is_smooth_for_good = true;
-    dmd_keep_exponents(self, before);
-    dmd_settle_lines(scope, self, 1);
+    self->vain_tries++;
+    dmd_return_to_lines(scope, self, &before);
   }
 }
 
 void dmd_start_search(dmd_scope* scope, dmd_line_search* self) {
   const dmd_record* record = self->record;
   const dmd_clock* clock = &record->clock;
-  self->lines.colour = dmd_block(dmd_zeros(scope, MOST_LAGS + 1, MOST_LAGS + 1), 0, 0, 0, 0);
+  self->lines.colour = dmd_block(dmd_zeros(scope, DMD_MOST_LAGS + 1, DMD_MOST_LAGS + 1), 0, 0, 0, 0);
   keep_colour(&self->lines, dmd_fit_autoregression(scope, clock, record->values, 1, 0));
   self->lines.ridge = DBL_EPSILON;
   self->mark = dmd_scratch_mark(scope);

@@ -2,10 +2,10 @@
 
 #include "identify/contrast.h"
 
-#include <string.h>
-
 // Weak lines in a row that prove real, after which the stronger ones are taken to be.
 enum { MOST_MISSES = 4 };
+
+static const double BEYOND_DOUBT = 1000; // times the gain of noise
 
 bool dmd_prune_lines(dmd_scope* scope, dmd_line_search* self, int most_steps) {
   const dmd_exponents all = self->fit.exponents;
@@ -41,77 +41,119 @@ bool dmd_prune_lines(dmd_scope* scope, dmd_line_search* self, int most_steps) {
 }
 
 // Each shape of a background may have a resonance of its own, which no colour common to all can whiten.
-static double least_log_volume(dmd_scope* scope, const dmd_line_search* self) {
+static double least_log_volume(dmd_scope* scope, const dmd_line_search* self, size_t mixed) {
   const dmd_record* record = self->record;
   const dmd_matrix white = dmd_copy(scope, self->raw_rest);
   dmd_whiten_in_time(scope, &record->clock, self->lines.colour, white);
   const double freedom = dmd_freedom_after(record, self->lines.exponents);
-  const double coloured = dmd_log_volume_of_innovations(scope, &record->clock, white, freedom, record->floor);
   const double plain =
-      dmd_log_volume_of_innovations(scope, &record->clock, self->raw_rest, freedom, record->floor);
-  return fmin(self->log_volume + fmin(coloured - self->weights.log_volume, 0), plain);
+      dmd_least_log_volume(scope, &record->clock, self->raw_rest, freedom, record->floor, mixed);
+  const double starts = self->log_volume - self->weights.log_volume;
+  return self->lines.colour.columns == 0
+             ? plain
+             : fmin(plain, starts + dmd_least_log_volume(scope, &record->clock, white, freedom, record->floor,
+                                                         mixed));
+}
+
+// What a line with so many amplitudes must add to twice the log likelihood: more than chance would, and
+// Occam's factor for how sharply its `gain` over its own background pins it down.
+static double price_of(const dmd_clock* clock, double fitted, double gain) {
+  const double chance = dmd_chance_gain(fitted, dmd_line_looks(clock));
+  return chance + (fmin(fitted, 4 * (double)clock->run_count) + 2) * log(fmax(gain / chance, 1));
+}
+
+// Against a smooth misfit every line looks strong.
+static bool is_beyond_doubt(const dmd_line_search* self, size_t index) {
+  const size_t fitted =
+      self->rest.columns * self->target.clock->run_count * (1 + self->fit.exponents.at[index].paired);
+  return self->fit.gains[index] > BEYOND_DOUBT * (double)fitted && !dmd_is_misfit_smooth(self);
+}
+
+// A line may be a chance among a crowd of directions, unless it lies in those far above the crowd or is
+// beyond doubt.
+static bool is_in_crowd(dmd_scope* scope, const dmd_line_search* self, size_t index) {
+  const size_t runs = self->target.clock->run_count;
+  const dmd_cmatrix shapes = dmd_amplitudes_of(scope, &self->fit, index, runs);
+  return self->record->whole.columns > 0 &&
+         dmd_cnorm(dmd_crows(shapes, 0, self->record->leaders)) < M_SQRT1_2 * dmd_cnorm(shapes) &&
+         !is_beyond_doubt(self, index);
+}
+
+// Of the lines that the contrast does not vouch for. It has little to probe below two cycles. 0 if none is
+// left.
+static size_t weakest_unproven(dmd_scope* scope, const dmd_line_search* self) {
+  size_t weakest = 0;
+  for (size_t i = 1; i < self->fit.exponents.count; i++) {
+    const bool is_slow = cimag(self->fit.exponents.at[i].rate) * self->target.clock->span < 4 * M_PI;
+    if ((weakest == 0 || self->fit.gains[i] < self->fit.gains[weakest]) &&
+        (is_slow || !is_in_crowd(scope, self, i))) {
+      weakest = i;
+    }
+  }
+  return weakest;
 }
 
 // The background that the lines leave is judged without them, which flatters them where it is coloured. So
 // the weak ones must also raise the likelihood, with the background fitted anew, by more than chance would.
 static void confirm_by_likelihood(dmd_scope* scope, dmd_line_search* self) {
-  const double beyond_doubt = 1000; // times the gain of noise
   const dmd_clock* clock = self->target.clock;
   const double values = (double)(self->rest.columns * clock->run_count);
   dmd_exponents* lines = &self->lines.exponents;
-  dmd_exponent known[DMD_MOST_STATES + 1];
-  dmd_exponents best = {known, lines->count};
-  memcpy(known, lines->at, lines->count * sizeof *known);
+  dmd_line_memo best;
+  dmd_note_lines(self, &best);
+  double freedom = dmd_freedom_after(self->record, *lines); // that those leave
   const size_t count = lines->count;
+  const size_t mixed = dmd_min(self->rest.columns, (size_t)fmax(freedom / 2, 0));
   double log_volume = NAN;
   double excess = 0;
-  for (size_t misses = 0; lines->count > 1 && misses < MOST_MISSES;) {
-    size_t weakest = 1;
-    for (size_t i = 2; i < lines->count; i++) {
-      weakest = self->fit.gains[i] < self->fit.gains[weakest] ? i : weakest;
-    }
+  for (size_t misses = 0, weakest = weakest_unproven(scope, self); weakest > 0 && misses < MOST_MISSES;
+       weakest = weakest_unproven(scope, self)) {
     const double fitted = values * (1 + lines->at[weakest].paired);
-    if (self->fit.gains[weakest] > beyond_doubt * fitted && !dmd_is_misfit_smooth(self) &&
+    if (is_beyond_doubt(self, weakest) &&
         dmd_freedom_after(self->record, *lines) > (double)clock->steps / 2) {
       break;
     }
-    log_volume = isnan(log_volume) ? least_log_volume(scope, self) : log_volume;
+    log_volume = isnan(log_volume) ? least_log_volume(scope, self, mixed) : log_volume;
     const double rest_norm = self->rest_norm;
+    const double price = price_of(clock, fitted, self->fit.gains[weakest]);
     lines->at[weakest] = lines->at[--lines->count];
     dmd_settle_lines(scope, self, 0);
     // Without noise an autoregression predicts a line as well as the line does.
-    if (self->rest_norm > beyond_doubt * rest_norm &&
-        dmd_freedom_after(self->record, best) > (double)clock->steps / 2) {
+    if (self->rest_norm > BEYOND_DOUBT * rest_norm && freedom > (double)clock->steps / 2) {
       break;
     }
-    const double without = least_log_volume(scope, self);
-    excess += dmd_freedom_after(self->record, *lines) * (without - log_volume) + fitted -
-              dmd_chance_gain(fitted, dmd_line_looks(clock));
+    const double without = least_log_volume(scope, self, mixed);
+    excess += (dmd_freedom_after(self->record, *lines) - (double)mixed / 2) * (without - log_volume) +
+              fitted - price;
     log_volume = without;
     misses++;
     if (excess < 0) {
-      memcpy(known, lines->at, lines->count * sizeof *known);
-      best.count = lines->count;
+      dmd_note_lines(self, &best);
+      freedom = dmd_freedom_after(self->record, *lines);
       excess = 0;
       misses = 0;
     }
   }
   if (lines->count < count) {
-    dmd_keep_exponents(self, best);
-    dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
+    dmd_return_to_lines(scope, self, &best);
   }
 }
 
 void dmd_confirm_lines(dmd_scope* scope, dmd_line_search* self) {
   const size_t count = self->lines.exponents.count;
-  if (self->record->crowd <= dmd_state_count(self->lines.exponents) + 1) {
-    confirm_by_likelihood(scope, self);
-  } else if (count > 1) {
-    dmd_keep_exponents(self, dmd_contrasting_lines(scope, self->record, self->lines.exponents));
+  bool* is_sure = DMD_NEW(scope, bool, count);
+  size_t doubtful = 0;
+  for (size_t i = 1; i < count; i++) {
+    is_sure[i] = !is_in_crowd(scope, self, i);
+    doubtful += !is_sure[i];
+  }
+  if (doubtful > 0) {
+    dmd_keep_exponents(self, dmd_contrasting_lines(scope, self->record, self->lines.exponents, is_sure));
     if (self->lines.exponents.count < count) {
       dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
     }
   }
+  confirm_by_likelihood(scope, self);
 }
 
 // The simpler set to try if a line's rate is not told apart from its conjugate or from another's. No lines if

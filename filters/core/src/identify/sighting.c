@@ -13,7 +13,7 @@ enum {
 // Outside k of them it leaves more than this over k^2.
 static const double LEAST_UNHELD = 0.02;
 
-static const double FREE_ODDS = 4; // before a line is heard
+static const double FREE_ODDS = 2; // before a line is heard
 
 // The share of a tone at this distance from the band's middle that a block keeps.
 static double passed(const dmd_band* band, double distance) {
@@ -182,12 +182,13 @@ static size_t list_neighbours(dmd_scope* scope, const hearing* self, size_t* nei
 }
 
 // The lags that one channel's blocks need, and what they then tell.
-static dmd_evidence choose_lags(dmd_scope* scope, const dmd_band* band, dmd_cmatrix blocks, size_t* lags) {
+static dmd_band_evidence choose_lags(dmd_scope* scope, const dmd_band* band, dmd_cmatrix blocks,
+                                     size_t* lags) {
   const size_t most = dmd_min(DMD_MOST_BAND_LAGS, band->count / band->clock->run_count / 8);
-  dmd_evidence best = {.logarithm = -INFINITY};
+  dmd_band_evidence best = {.logarithm = -INFINITY};
   for (size_t count = 0; count <= most; count++) {
     const dmd_band_model model = {.blocks = blocks, .lags = count, .skipped = most};
-    const dmd_evidence evidence = dmd_evidence_for(scope, band, &model);
+    const dmd_band_evidence evidence = dmd_evidence_for(scope, band, &model);
     if (evidence.logarithm > best.logarithm) {
       best = evidence;
       *lags = count;
@@ -205,8 +206,8 @@ static double largest_magnitude(dmd_cmatrix column) {
 }
 
 // The line is in the fit already, so this is the evidence of the misfit, less the price of the line.
-static dmd_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_band_model model,
-                                  dmd_cmatrix line) {
+static dmd_band_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_band_model model,
+                                       dmd_cmatrix line) {
   model.transient = dmd_ccopy(scope, line);
   const dmd_cmatrix slope = dmd_ccopy(scope, line);
   dmd_scale(dmd_interleaved(model.transient), 1 / largest_magnitude(line));
@@ -217,10 +218,34 @@ static dmd_evidence free_evidence(dmd_scope* scope, const hearing* self, dmd_ban
   return dmd_evidence_for(scope, &self->band, &model);
 }
 
+// By how much the line's variance must grow, for its 95% ellipse to hold as much of the posterior with these
+// rivals. Their logarithms are odds against the line.
+static double doubt_of(const dmd_wanders* rivals, double complex rate, double variance) {
+  enum { HALVINGS = 16 };
+  const double outside = 0.05;
+  double low = 0;
+  double high = -log(DBL_EPSILON);
+  for (int halving = 0; halving < HALVINGS; halving++) {
+    const double growth = (low + high) / 2;
+    double excess = FREE_ODDS * (pow(outside, exp(growth)) - outside);
+    for (size_t k = 0; k < rivals->count; k++) {
+      const dmd_wander rival = rivals->at[k];
+      const double distance = cabs(rival.rate - rate);
+      // A mode that lies farther away than it is wide is another.
+      if (distance < rival.memory) {
+        const double ratio = variance * exp(growth) / (rival.variance + distance * distance);
+        excess += exp(fmin(rival.logarithm, 100)) * (pow(outside, ratio) - outside);
+      }
+    }
+    *(excess > 0 ? &low : &high) = growth;
+  }
+  return variance * expm1(low);
+}
+
 // The logarithm of the odds that noise drives the line. The weaker lines in `skirt` are then part of it. If
 // it runs freely they are either lines, at the price `saved`, or background.
-static dmd_wander odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit,
-                                    dmd_cmatrix line, dmd_cmatrix skirt, double saved) {
+static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix line,
+                                dmd_cmatrix skirt, double saved) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_band_model alone = {.blocks = misfit, .amplitude = largest_magnitude(line)};
   dmd_band_model model = {.blocks = dmd_ccopy(scope, misfit), .amplitude = alone.amplitude};
@@ -228,7 +253,7 @@ static dmd_wander odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_c
   choose_lags(scope, &self->band, alone.blocks, &alone.lags);
   choose_lags(scope, &self->band, model.blocks, &model.lags);
   alone.skipped = model.skipped = dmd_max(alone.lags, model.lags);
-  const dmd_evidence among_lines = free_evidence(scope, self, alone, line);
+  const dmd_band_evidence among_lines = free_evidence(scope, self, alone, line);
   double free = fmax(among_lines.logarithm - saved, free_evidence(scope, self, model, line).logarithm);
   // The background under a line may wander as well as the line could.
   if (alone.lags > 0) {
@@ -240,12 +265,19 @@ static dmd_wander odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_c
   dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
   const double decay = fmax(-creal(self->fit->exponents.at[self->index].rate), 0);
   model.lags = model.skipped;
-  dmd_wander driven = dmd_wander_in(scope, &self->band, model, decay);
+  dmd_wanders driven = dmd_wander_in(scope, &self->band, model, decay);
   dmd_scratch_rewind(scope, mark);
   const double share = dmd_freedom_share(&self->band, misfit);
-  driven.logarithm = share * (driven.logarithm - free);
-  driven.variance /= share;
-  return driven;
+  const double prior = -log((double)driven.count);
+  for (size_t k = 0; k < driven.count; k++) {
+    driven.at[k].logarithm = prior + share * (driven.at[k].logarithm - prior - free);
+    driven.at[k].variance /= share;
+  }
+  const double lapse = (double)self->band.width * self->target->clock->usual_lapse;
+  dmd_sighting* sighting = &self->sightings[self->index];
+  sighting->doubt = fmax(sighting->doubt, doubt_of(&driven, self->fit->exponents.at[self->index].rate,
+                                                   among_lines.slope_variance / (share * lapse * lapse)));
+  return share * (driven.logarithm - free);
 }
 
 static void judge_line(dmd_scope* scope, hearing* self) {
@@ -260,7 +292,7 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   const dmd_cmatrix misfit =
       dmd_blocks_along(scope, dmd_blocks_of(scope, &self->band, self->rest), self->direction);
   size_t lags = 0;
-  const dmd_evidence background = choose_lags(scope, &self->band, white, &lags);
+  const dmd_band_evidence background = choose_lags(scope, &self->band, white, &lags);
   // Lags tell a peak under the line better than the mean around it. A dip is the hole that the fit has left.
   if (lags > 0 && background.level > sighting->level) {
     sighting->total = fmax(sighting->total - sighting->level, 0) + background.level;
@@ -301,14 +333,7 @@ static void judge_line(dmd_scope* scope, hearing* self) {
       if (unheld <= LEAST_UNHELD * pow(dmd_cnorm(own), 2)) {
         continue;
       }
-      const dmd_wander driven = odds_of_wandering(scope, self, misfit, own, skirt, saved);
-      const double odds = driven.logarithm;
-      const double distance = cabs(driven.rate - line.rate);
-      // A mode that lies farther away than it is wide is another.
-      if (distance < driven.memory) {
-        sighting->doubt =
-            fmax(sighting->doubt, (driven.variance + distance * distance) / (1 + FREE_ODDS * exp(-odds)));
-      }
+      const double odds = odds_of_wandering(scope, self, misfit, own, skirt, saved);
       if (odds > best_odds) {
         best_odds = odds;
         best_count = taken;

@@ -99,7 +99,7 @@ static builder builder_of(dmd_scope* scope, const dmd_series* series, const dmd_
 
 // How much of the energy that a mode starts a run with its kicks have renewed by the end. A start
 // counts as no less than the run's mean, since a mode that grows makes much of little.
-static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode) {
+static double renewed_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   double complex* factors = DMD_NEW(scope, double complex, clock->steps);
   dmd_fill_factors(clock, mode->exponent, factors);
@@ -116,7 +116,22 @@ static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_f
     starts += fmax(dmd_squared_magnitude(values[first]), sum / (double)dmd_run_length(clock, run));
   }
   dmd_scratch_rewind(scope, mark);
-  return fmin(kicks / starts, 1);
+  return kicks / starts;
+}
+
+// A fit may happen to find few kicks. So a mode is no freer than its phase is known over its duration, at the
+// edge of the 95% ellipse.
+static double driven_share(dmd_scope* scope, const dmd_clock* clock, const dmd_found_mode* mode,
+                           dmd_matrix covariance) {
+  double energy = DBL_MIN;
+  double squares = DBL_MIN;
+  for (size_t j = 0; j < clock->steps; j++) {
+    energy += dmd_squared_magnitude(mode->filtered[j]);
+    squares += pow(dmd_squared_magnitude(mode->filtered[j]), 2);
+  }
+  const double duration = energy / squares * energy / (double)clock->steps * clock->span;
+  const double variance = DMD_AT(covariance, 0, 0) + (mode->exponent.paired ? DMD_AT(covariance, 1, 1) : 0);
+  return fmin(fmax(renewed_share(scope, clock, mode), log(20) * variance * duration * duration), 1);
 }
 
 // Noise cannot hold a growing mode down, so it grows no faster than its coefficient does over a run.
@@ -185,7 +200,10 @@ static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven
       mode->exponent.rate = CMPLX(fmin(creal(mode->exponent.rate), steepest_growth(&self->rest.clock, mode)),
                                   cimag(mode->exponent.rate));
     }
-    mode->driven = is_mean ? 0 : driven_share(scope, &self->rest.clock, mode);
+    mode->driven = is_mean
+                       ? 0
+                       : driven_share(scope, &self->rest.clock, mode,
+                                      dmd_square(driven->covariance, mode->state - first_state, 1 + paired));
   }
 }
 

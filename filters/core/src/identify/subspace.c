@@ -1,5 +1,6 @@
 #include "identify/subspace.h"
 
+#include "identify/groups.h"
 #include "identify/periodogram.h"
 #include "identify/significance.h"
 #include "support/decompose.h"
@@ -14,49 +15,6 @@ enum {
   STEPS_PER_FEATURE = 4,
   STEPS_PER_MEMORY = 16 // of the slowest average
 };
-
-bool* dmd_unbroken_steps(dmd_scope* scope, const dmd_clock* clock, size_t before, size_t after) {
-  bool* unbroken = DMD_NEW(scope, bool, clock->steps);
-  for (size_t k = 0; k < clock->stretch_count; k++) {
-    for (size_t j = clock->stretch_starts[k] + before; j + after < clock->stretch_starts[k + 1]; j++) {
-      unbroken[j] = true;
-    }
-  }
-  return unbroken;
-}
-
-double dmd_drop_chance_entries(dmd_matrix coefficients, dmd_matrix effects) {
-  const double threshold = 4 * log((double)coefficients.rows / DMD_FEW_CAUSES);
-  size_t dropped = 0;
-  for (size_t c = 0; c < coefficients.columns; c++) {
-    const dmd_matrix own = dmd_columns(coefficients, c, 1);
-    const double left = pow(dmd_norm(dmd_columns(effects, c, 1)), 2) - pow(dmd_norm(own), 2);
-    const double chance = fmax(left, DBL_MIN) / fmax((double)effects.rows - (double)own.rows, 1);
-    for (size_t i = 0; i < own.rows; i++) {
-      if (i != c && own.data[i] * own.data[i] <= threshold * chance) {
-        dropped++;
-        own.data[i] = 0;
-      }
-    }
-  }
-  return (double)dropped / (double)(coefficients.rows * coefficients.columns);
-}
-
-dmd_matrix dmd_usable_rows(dmd_scope* scope, dmd_matrix values, const bool* usable, size_t shift) {
-  size_t count = 0;
-  for (size_t j = 0; j < values.rows; j++) {
-    count += usable[j];
-  }
-  const dmd_matrix rows = dmd_zeros(scope, count, values.columns);
-  for (size_t c = 0; c < values.columns; c++) {
-    for (size_t j = 0, taken = 0; j < values.rows; j++) {
-      if (usable[j]) {
-        DMD_AT(rows, taken++, c) = DMD_AT(values, j + shift, c);
-      }
-    }
-  }
-  return rows;
-}
 
 // Single steps, and after them averages that forget ever more slowly. They reach the slowest time scale at a
 // cost that hardly grows with the sampling rate.
@@ -249,7 +207,9 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   const filter_bank bank =
       lags > 0 ? (filter_bank){lags, 0, 1}
                : bank_for(scope, clock, values, dmd_max((order + channels - 1) / channels, 1), least_noise);
-  dmd_subspace found = {.usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, 1), .lags = bank.lags};
+  dmd_subspace found = {.usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, 1),
+                        .lags = bank.lags,
+                        .least_noise = least_noise};
   const dmd_matrix features = features_of(scope, clock, values, bank, false);
   const bool* usable = dmd_unbroken_steps(scope, clock, bank.lags - 1, bank.lags);
   const dmd_matrix combinations = dmd_zeros(scope, features.columns, features.columns);
@@ -279,13 +239,6 @@ dmd_subspace dmd_find_states(dmd_scope* scope, const dmd_clock* clock, dmd_matri
   // the rest.
   if (is_chosen && found.features == channels && order > DMD_FEW_CAUSES && 2 * order > channels) {
     order = self.svd.count;
-  }
-  // The principal components are near the modes if each is predicted by itself and one partner.
-  const double zeroed =
-      is_chosen && found.features == channels ? dmd_drop_chance_entries(predicted, future) : 0;
-  found.is_sparse = (1 - zeroed) * (double)channels < fmin(3, (double)channels / 2);
-  if (found.is_sparse) {
-    self.svd = dmd_singular_decomposition(scope, dmd_product(scope, self.error_weights, 'T', predicted, 'T'));
   }
   found.is_full = order == self.svd.count || surprise_of(&self, order, 1) < 1;
   dmd_assign(combinations, dmd_transpose(scope, self.svd.vt));

@@ -155,48 +155,72 @@ void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregres
 dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor,
                                        size_t most_mixed) {
   freedom = fmax(freedom, 1);
-  const size_t mixed = dmd_min(dmd_min(most_mixed, MOST_MIXED), (size_t)freedom / STEPS_PER_CHANNEL);
-  dmd_channel_weights weights = {dmd_identity(scope, mixed), DMD_NEW(scope, double, background.columns), 0};
-  const dmd_matrix root = dmd_gram(scope, dmd_columns(background, 0, mixed), 'T');
-  for (size_t c = 0; c < mixed; c++) {
+  const size_t most = dmd_min(dmd_min(most_mixed, MOST_MIXED), (size_t)freedom / 2);
+  const dmd_matrix root = dmd_gram(scope, dmd_columns(background, 0, most), 'T');
+  for (size_t c = 0; c < most; c++) {
     DMD_AT(root, c, c) += floor * floor + (double)background.rows * DBL_EPSILON * DMD_AT(root, c, c);
   }
-  if (mixed > 0) {
-    dmd_scale(root, 1 / freedom);
-    dmd_cholesky_damped(scope, root);
-    dmd_solve_upper(root, 'N', weights.mixing);
+  dmd_cholesky_damped(scope, root);
+  // As many are mixed as earn Akaike's price, in the form of Hurvich and Tsai (1989).
+  size_t mixed = 0;
+  dmd_channel_weights weights = {.scales = DMD_NEW(scope, double, background.columns)};
+  double gain = 0;
+  double price = 0;
+  for (size_t c = 1; c < most; c++) {
+    gain += 2 * log(dmd_norm(dmd_block(root, 0, c + 1, c, 1)) / DMD_AT(root, c, c));
+    price += 2 * (double)c / (freedom - (double)c - 1);
+    if (gain > price) {
+      mixed = c + 1;
+      weights.log_volume += price;
+      gain = price = 0;
+    }
   }
+  weights.mixing = dmd_identity(scope, mixed);
+  dmd_solve_upper(dmd_square(root, 0, mixed), 'N', weights.mixing);
+  dmd_scale(weights.mixing, sqrt(freedom));
   const double pooled = dmd_norm(background) / sqrt((double)background.columns);
   for (size_t c = 0; c < background.columns; c++) {
-    const double norm = mixed > 0 ? dmd_norm(dmd_columns(background, c, 1)) : pooled;
+    const double norm = freedom >= STEPS_PER_CHANNEL ? dmd_norm(dmd_columns(background, c, 1)) : pooled;
     weights.scales[c] = c < mixed ? DMD_AT(weights.mixing, c, c) : sqrt(freedom) / hypot(norm, floor);
     weights.log_volume -= 2 * log(weights.scales[c]);
   }
   return weights;
 }
 
-double dmd_log_volume_of_innovations(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background,
-                                     double freedom, double floor) {
+// Of the channels after the leading `causes`, given those. Each has a degree of freedom less than the last.
+static double log_volume_given(dmd_scope* scope, dmd_matrix gram, size_t causes, double freedom) {
+  const dmd_matrix root = dmd_copy(scope, gram);
+  dmd_cholesky_damped(scope, root);
+  double sum = 0;
+  for (size_t c = causes; c < root.rows; c++) {
+    sum += log(pow(DMD_AT(root, c, c), 2) / (freedom - (double)c - 1));
+  }
+  return sum;
+}
+
+double dmd_least_log_volume(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background, double freedom,
+                            double floor, size_t mixed) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const size_t count = dmd_min(dmd_min(background.columns, MOST_MIXED), (size_t)fmax(freedom, 0) / 4);
-  const dmd_matrix left = dmd_copy(scope, background);
-  const dmd_matrix before = dmd_zeros(scope, background.rows, count);
-  dmd_assign(dmd_rows(before, 1, before.rows - 1), dmd_block(background, 0, before.rows - 1, 0, count));
+  freedom = fmax(freedom, (double)mixed + 2);
+  const size_t causes = dmd_min(mixed, (size_t)fmin(freedom / 4, freedom - (double)mixed - 2));
+  const dmd_matrix both = dmd_zeros(scope, background.rows, causes + mixed);
+  dmd_assign(dmd_block(both, 1, both.rows - 1, 0, causes),
+             dmd_block(background, 0, both.rows - 1, 0, causes));
   for (size_t k = 0; k < clock->stretch_count; k++) {
-    dmd_scale(dmd_rows(before, clock->stretch_starts[k], 1), 0);
+    dmd_scale(dmd_block(both, clock->stretch_starts[k], 1, 0, causes), 0);
   }
-  if (count > 0) {
-    const dmd_matrix root = dmd_gram(scope, before, 'T');
-    const dmd_matrix map = dmd_product(scope, before, 'T', dmd_columns(left, 0, count), 'N');
-    dmd_cholesky_damped(scope, root);
-    dmd_solve_upper(root, 'T', map);
-    dmd_solve_upper(root, 'N', map);
-    dmd_gemm(-1, before, 'N', map, 'N', 1, dmd_columns(left, 0, count));
-    dmd_scale(dmd_columns(left, 0, count), sqrt(freedom / (freedom - (double)count)));
+  dmd_assign(dmd_columns(both, causes, mixed), dmd_columns(background, 0, mixed));
+  const dmd_matrix gram = dmd_gram(scope, both, 'T');
+  for (size_t c = 0; c < gram.rows; c++) {
+    DMD_AT(gram, c, c) += floor * floor + (double)background.rows * DBL_EPSILON * DMD_AT(gram, c, c);
   }
-  const double log_volume = dmd_weigh_channels(scope, left, freedom, floor, left.columns).log_volume;
+  double volume = fmin(log_volume_given(scope, dmd_square(gram, causes, mixed), 0, freedom),
+                       log_volume_given(scope, gram, causes, freedom) + (double)(causes * mixed) / freedom);
+  for (size_t c = mixed; c < background.columns; c++) {
+    volume += log((pow(dmd_norm(dmd_columns(background, c, 1)), 2) + floor * floor) / (freedom - 1));
+  }
   dmd_scratch_rewind(scope, mark);
-  return log_volume + (double)(count * count) / fmax(freedom, 1);
+  return volume;
 }
 
 dmd_matrix dmd_weighted(dmd_scope* scope, const dmd_channel_weights* weights, dmd_matrix values) {

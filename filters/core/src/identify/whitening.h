@@ -28,9 +28,10 @@ typedef struct dmd_channel_weights {
 dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor,
                                        size_t most_mixed);
 
-// The same log volume for what a step's channels do not tell of the next, with Akaike's price for that map.
-double dmd_log_volume_of_innovations(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background,
-                                     double freedom, double floor);
+// An unbiased log volume, which no choice of axes among the `mixed` leading channels can flatter. If a map
+// from each step to the next earns Akaike's price, it is that of what the map leaves.
+double dmd_least_log_volume(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background, double freedom,
+                            double floor, size_t mixed);
 
 dmd_matrix dmd_weighted(dmd_scope* scope, const dmd_channel_weights* weights, dmd_matrix values);
 

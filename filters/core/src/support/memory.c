@@ -137,3 +137,12 @@ dmd_mark dmd_scratch_mark(const dmd_scope* scope) {
 void dmd_scratch_rewind(dmd_scope* scope, dmd_mark mark) {
   release_down_to(&scope->scratch, mark);
 }
+
+void dmd_scratch_release(dmd_scope* scope, dmd_mark from, dmd_mark to) {
+  struct dmd_block** link = &scope->scratch.newest;
+  while (*link != to) {
+    link = &(*link)->older;
+  }
+  *link = from;
+  release_down_to(&(dmd_arena){to}, from);
+}

@@ -76,4 +76,7 @@ typedef struct dmd_block* dmd_mark;
 dmd_mark dmd_scratch_mark(const dmd_scope* scope);
 void dmd_scratch_rewind(dmd_scope* scope, dmd_mark mark);
 
+// Releases only what was allocated between two marks.
+void dmd_scratch_release(dmd_scope* scope, dmd_mark from, dmd_mark to);
+
 #endif

@@ -1,0 +1,31 @@
+#include "identify/driven_fit.h"
+
+#include <math.h>
+
+dmd_matrix dmd_usable_innovations(dmd_scope* scope, const dmd_driven_fit* self) {
+  return dmd_usable_rows(scope, self->filtered.innovations, self->subspace.usable, 1);
+}
+
+void dmd_reweigh(dmd_scope* scope, dmd_driven_fit* self) {
+  const dmd_matrix innovations = dmd_usable_innovations(scope, self);
+  self->freedom = fmax((double)innovations.rows - (double)self->predictor.gains.rows, 1);
+  // The other components are orthogonal to the moving ones by construction, and weighing by that biases the
+  // rates.
+  self->weights =
+      dmd_weigh_channels(scope, innovations, self->freedom, self->record->floor, dmd_max(self->moving, 1));
+}
+
+void dmd_refilter(dmd_scope* scope, dmd_driven_fit* self) {
+  self->filtered = dmd_filter(scope, &self->record->clock, &self->predictor, self->values);
+  dmd_reweigh(scope, self);
+}
+
+dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self) {
+  const dmd_matrix innovations = dmd_copy(scope, self->filtered.innovations);
+  for (size_t j = 0; j < innovations.rows && self->predictor.gains.rows > 0; j++) {
+    if (j == 0 || !self->subspace.usable[j - 1]) {
+      dmd_scale(dmd_rows(innovations, j, 1), 0);
+    }
+  }
+  return dmd_weighted(scope, &self->weights, innovations);
+}

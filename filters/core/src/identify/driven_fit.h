@@ -1,0 +1,30 @@
+// A model of driven modes while it is fitted.
+#ifndef DMD_IDENTIFY_DRIVEN_FIT_H
+#define DMD_IDENTIFY_DRIVEN_FIT_H
+
+#include "identify/directions.h"
+#include "identify/predictor.h"
+
+typedef struct dmd_driven_fit {
+  const dmd_record* record;
+  dmd_matrix values;
+  size_t moving; // leading columns of them
+  dmd_subspace subspace;
+  dmd_predictor predictor;
+  dmd_filtered filtered;
+  dmd_channel_weights weights;
+  dmd_matrix polished; // the covariance of as many leading rates as were
+  double freedom;      // of an innovation's variance
+} dmd_driven_fit;
+
+// Those of the steps that have their whole past.
+dmd_matrix dmd_usable_innovations(dmd_scope* scope, const dmd_driven_fit* self);
+
+// Brings the weights up to date with the innovations, or both with the predictor.
+void dmd_reweigh(dmd_scope* scope, dmd_driven_fit* self);
+void dmd_refilter(dmd_scope* scope, dmd_driven_fit* self);
+
+// Weighted, and 0 at the steps that lack some of their past.
+dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self);
+
+#endif
