@@ -125,11 +125,11 @@ def test_a_long_record_has_the_held_out_error_of_its_system(runs):
 
 
 @pytest.mark.parametrize("places", [slice(None), slice(1)])
-@pytest.mark.parametrize("subtract_mean", [False, True])
-def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtract_mean):
+@pytest.mark.parametrize("subtract_mean, onset", [(False, 80), (False, 90), (True, 90)])
+def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtract_mean, onset):
     """Stuart and Landau's oscillator with a harmonic. Its frequency rises by half as it saturates."""
     times = np.arange(260.0)
-    squares = 1 / (1 + np.exp(0.1 * (90 - times)))
+    squares = 1 / (1 + np.exp(0.1 * (onset - times)))
     state = np.outer(np.sqrt(squares) * np.exp(1j * np.cumsum(0.3 + 0.15 * squares)), np.exp(1j * PLACES))
     data = (1 + state + 0.3 * state**2).real[:, places]
     data += 1e-3 * np.random.default_rng(0).standard_normal(data.shape)

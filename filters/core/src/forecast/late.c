@@ -3,6 +3,7 @@
 #include "forecast/late.h"
 
 #include "forecast/holdout.h"
+
 #include "linear/linear.h"
 #include "model/expansion.h"
 #include "pairs/pairs.h"
@@ -10,7 +11,10 @@
 
 #include <math.h>
 
-enum { LATE_SHARE = 3, MOST_STEPS = 1500, ORIGINS = 6, FORECASTS_OF_AN_ORIGIN = 8 };
+// A longer part holds more of how a flow settles, and a shorter one less of what it has left behind.
+static const size_t LATE_SHARES[] = {3, 6};
+
+enum { MOST_STEPS = 4500, ORIGINS = 6, FORECASTS_OF_AN_ORIGIN = 8 };
 
 // Each direction of the map costs a field. It is sought among the leading rows of the coordinates.
 enum { MOST_RANK = 32, MOST_ROWS = 128 };
@@ -22,6 +26,7 @@ typedef struct trial {
   dmd_model* model;
   const dmd_series* series;
   dmd_series leading;
+  size_t steps; // that a map is fitted to
   size_t origins[ORIGINS];
   dmd_late_map maps[ORIGINS];
 } trial;
@@ -35,6 +40,7 @@ static dmd_fit fit_exactly(dmd_scope* scope, dmd_basis* basis, const dmd_series*
       dmd_max(dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding), 1);
   const size_t delays = dmd_max(dmd_min(MOST_RANK / rows, series->coordinates.columns / 3), 1);
   const size_t pairs = dmd_pair_starts(scope, &series->timeline, delays).count;
+
   return dmd_linear_fit(scope, series, DMD_METHOD_EXACT,
                         (dmd_order){dmd_min(dmd_min(rows * delays, pairs), MOST_RANK), delays, rows});
 }
@@ -50,7 +56,7 @@ typedef struct map_call {
 static void fit_part(dmd_scope* scope, void* arguments) {
   map_call* call = arguments;
   const dmd_model* whole = call->of->model;
-  const size_t steps = dmd_min(whole->step_count / LATE_SHARE, MOST_STEPS);
+  const size_t steps = call->of->steps;
   const dmd_fitter fitter = {.fit = fit_exactly, .common = &(dmd_settings){.stable = true}};
   const dmd_matrix to_series =
       dmd_fit_part(scope, &call->of->leading, call->last_step + 1 - steps, steps, &fitter, &call->part);
@@ -104,15 +110,17 @@ static dmd_matrix misses_at(dmd_scope* scope, const trial* self, size_t origins,
   return dmd_columns(misses, 0, count);
 }
 
-// The geometric mean over the leads of its error over the blend's.
+// Its RMS error at all the leads, over the blend's.
 static double error_ratio(dmd_scope* scope, const trial* self, size_t origins, double floor) {
   const dmd_forecast_part* part = &self->model->forecast;
-  double sum = 0;
+  double own = 0;
+  double blend = 0;
   for (size_t k = 1; k < part->lead_count; k++) {
     const dmd_matrix misses = misses_at(scope, self, origins, (size_t)1 << (k - 1));
-    sum += log((pow(dmd_norm(misses), 2) / (double)misses.columns + floor) / part->leads[k].mean_square);
+    own += pow(dmd_norm(misses), 2) / (double)misses.columns + floor;
+    blend += part->leads[k].mean_square;
   }
-  return exp(sum / 2 / (double)(part->lead_count - 1));
+  return sqrt(own / blend);
 }
 
 static void describe_leads(dmd_scope* scope, const trial* self, const dmd_frame* frame, double floor,
@@ -132,6 +140,18 @@ static void describe_leads(dmd_scope* scope, const trial* self, const dmd_frame*
   }
 }
 
+// The same over all origins, unless it is clearly lost before.
+static double test_maps(dmd_scope* scope, trial* self, double floor) {
+  const size_t steps = self->model->step_count;
+  double ratio = 0;
+  for (size_t k = 0; k < ORIGINS && ratio < 1 / CLEARLY_BETTER; k++) {
+    self->origins[k] = steps - 1 - dmd_max(steps / DMD_HELD_OUT_SHARE * (ORIGINS - k) / ORIGINS, 1);
+    self->maps[k] = fit_map(scope, self, self->origins[k]);
+    ratio = self->maps[k].terms.rows > 0 ? error_ratio(scope, self, k + 1, floor) : INFINITY;
+  }
+  return ratio;
+}
+
 bool dmd_try_late_map(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_frame* frame,
                       double floor, double misfit_level) {
   trial self = {.model = model, .series = series, .leading = *series};
@@ -141,16 +161,17 @@ bool dmd_try_late_map(dmd_scope* scope, dmd_model* model, const dmd_series* seri
   self.leading.to_whole = dmd_zeros(scope, series->coordinates.rows, rows);
   dmd_assign(self.leading.to_whole, dmd_identity(scope, rows));
   self.leading.mean_subtracted = false;
-  const size_t last = model->step_count - 1;
-  for (size_t k = 0; k < ORIGINS; k++) {
-    self.origins[k] = last - dmd_max(model->step_count / DMD_HELD_OUT_SHARE * (ORIGINS - k) / ORIGINS, 1);
-    self.maps[k] = fit_map(scope, &self, self.origins[k]);
-    if (self.maps[k].terms.rows == 0 || !(error_ratio(scope, &self, k + 1, floor) <
-                                          (k + 1 < ORIGINS ? 1 / CLEARLY_BETTER : CLEARLY_BETTER))) {
-      return false;
+  double least = CLEARLY_BETTER;
+  for (size_t k = 0; k < sizeof LATE_SHARES / sizeof *LATE_SHARES; k++) {
+    trial other = self;
+    other.steps = dmd_min(model->step_count, MOST_STEPS) / LATE_SHARES[k];
+    const double ratio = test_maps(scope, &other, floor);
+    if (ratio < least) {
+      self = other;
+      least = CLEARLY_BETTER * ratio;
     }
   }
-  const dmd_late_map map = fit_map(scope, &self, last);
+  const dmd_late_map map = self.steps > 0 ? fit_map(scope, &self, model->step_count - 1) : (dmd_late_map){0};
   if (map.terms.rows == 0) {
     return false;
   }

@@ -44,6 +44,7 @@ dmd_fit dmd_fit_of_structure(dmd_scope* scope, const dmd_series* series, const d
     }
     fit.driven[i] = mode->driven;
     fit.drift[i] = mode->drift;
+    fit.drifts = fit.drifts || mode->drifts;
     dmd_cassign(dmd_ccolumns(fit.modes, i, 1), dmd_cmatrix_view(mode->shape, fit.modes.rows, 1));
     dmd_cassign(dmd_crows(fit.coefficients, i, 1),
                 dmd_cmatrix_view(mode->coefficients, 1, fit.coefficients.columns));

@@ -65,9 +65,10 @@ static void build_from_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series*
   // A kernel's coefficients are functions of a nonlinear state, whose rates need not hold along one run.
   const size_t change = has_drift ? fit.change : dmd_fill_drift(scope, model, series);
   dmd_warn_of_change(scope, model, dmd_model_has(model, DMD_PART_KERNEL) ? 0 : change);
+  // A weak mode's drift is no reason to warn, but is one to try a forecast from the last part.
+  holdout->changes = change > 0 || fit.drifts;
   dmd_scratch_rewind(scope, mark);
   dmd_add_power_spectrum(scope, model, series);
-  holdout->changes = change > 0;
   dmd_gather_holdout(scope, holdout);
   dmd_measure_forecasts(scope, model, holdout);
   if (fit.count == 0) {

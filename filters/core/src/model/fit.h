@@ -104,6 +104,7 @@ typedef struct dmd_fit {
   double* driven;         // count, or NULL: from 0, it runs freely, to 1, noise sustains it
   double* drift;          // count, or NULL: its movement between parts of the record, in its own deviations
   size_t change;          // with `drift`, the step at which the dynamics change most; 0 if they hold
+  bool drifts;            // any mode does, however weak
   dmd_mode_column columns[DMD_MAX_MODE_COLUMNS]; // up to the first without a name
   bool parallel_modes;      // some may be parallel in space, so that one snapshot does not tell them apart
   dmd_cmatrix amplitudes;   // count x runs, at each run's first step; no data = least squares on all steps
