@@ -5,7 +5,10 @@
 #include "identify/polish.h"
 #include "identify/significance.h"
 
-enum { MOST_CANCELLATION = 100 };
+enum {
+  MOST_CANCELLATION = 100,
+  POLISHED_GROUPS = 12 // The weaker ones are a background, for which the regression will do.
+};
 
 // The sum of the modes' energies, over that of the channels.
 static double cancellation_of(const dmd_driven_fit* self) {
@@ -117,8 +120,12 @@ static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
 }
 
 static dmd_driven_fit fit_group(dmd_scope* scope, const dmd_record* record, dmd_matrix values,
-                                dmd_driven_search search) {
+                                dmd_driven_search search, bool is_polished) {
   dmd_driven_fit self = {record, values, values.columns, .freedom = 0};
+  if (!is_polished) {
+    regress(scope, &self, search);
+    return self;
+  }
   fit_modes(scope, &self, search);
   if (search.order + search.lags == 0 && self.predictor.gains.rows < DMD_FEW_CAUSES &&
       !self.subspace.is_full) {
@@ -134,8 +141,8 @@ dmd_driven_fit dmd_fit_broad_modes(dmd_scope* scope, const dmd_record* record,
                         .subspace.lags = 1, .predictor = dmd_no_modes(scope, clock, components->live)};
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t k = 0; k < components->groups.count; k++) {
-    const dmd_driven_fit group =
-        fit_group(scope, record, dmd_group_of(components->groups, all.values, k), search);
+    const dmd_driven_fit group = fit_group(scope, record, dmd_group_of(components->groups, all.values, k),
+                                           search, k < POLISHED_GROUPS);
     const dmd_matrix covariance = dmd_rate_covariance(scope, &group, all.moving);
     const dmd_mark fitted = dmd_scratch_mark(scope);
     const size_t known = all.predictor.gains.rows;
