@@ -110,17 +110,21 @@ static dmd_matrix misses_at(dmd_scope* scope, const trial* self, size_t origins,
   return dmd_columns(misses, 0, count);
 }
 
-// Its RMS error at all the leads, over the blend's.
+// Its RMS error over the blend's: at all the leads together, or as their geometric mean if that is worse. The
+// long leads have few samples, and luck there must not decide alone.
 static double error_ratio(dmd_scope* scope, const trial* self, size_t origins, double floor) {
   const dmd_forecast_part* part = &self->model->forecast;
   double own = 0;
   double blend = 0;
+  double logarithms = 0;
   for (size_t k = 1; k < part->lead_count; k++) {
     const dmd_matrix misses = misses_at(scope, self, origins, (size_t)1 << (k - 1));
-    own += pow(dmd_norm(misses), 2) / (double)misses.columns + floor;
+    const double mean_square = pow(dmd_norm(misses), 2) / (double)misses.columns + floor;
+    own += mean_square;
+    logarithms += log(mean_square / part->leads[k].mean_square) / (double)(part->lead_count - 1);
     blend += part->leads[k].mean_square;
   }
-  return sqrt(own / blend);
+  return fmax(sqrt(own / blend), exp(logarithms / 2));
 }
 
 static void describe_leads(dmd_scope* scope, const trial* self, const dmd_frame* frame, double floor,

@@ -7,7 +7,7 @@
 
 enum {
   MOST_CANCELLATION = 100,
-  POLISHED_GROUPS = 12 // The weaker ones are a background, for which the regression will do.
+  POLISHED_CHANNELS = 12 // Groups after those are a background, for which the regression will do.
 };
 
 // The sum of the modes' energies, over that of the channels.
@@ -123,7 +123,8 @@ static dmd_driven_fit fit_group(dmd_scope* scope, const dmd_record* record, dmd_
                                 dmd_driven_search search, bool is_polished) {
   dmd_driven_fit self = {record, values, values.columns, .freedom = 0};
   if (!is_polished) {
-    regress(scope, &self, search);
+    // In a crowd each group is a mixture of many waves, and lags would give it a state for every one.
+    regress(scope, &self, (dmd_driven_search){.lags = record->whole.columns > 0});
     return self;
   }
   fit_modes(scope, &self, search);
@@ -142,7 +143,7 @@ dmd_driven_fit dmd_fit_broad_modes(dmd_scope* scope, const dmd_record* record,
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t k = 0; k < components->groups.count; k++) {
     const dmd_driven_fit group = fit_group(scope, record, dmd_group_of(components->groups, all.values, k),
-                                           search, k < POLISHED_GROUPS);
+                                           search, components->groups.starts[k] < POLISHED_CHANNELS);
     const dmd_matrix covariance = dmd_rate_covariance(scope, &group, all.moving);
     const dmd_mark fitted = dmd_scratch_mark(scope);
     const size_t known = all.predictor.gains.rows;
