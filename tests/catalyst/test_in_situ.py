@@ -84,10 +84,9 @@ def assert_same_modes(folder, name, other_folder, other_name, tolerance):
     for column in ("Real", "Imag", "Amplitude"):
         np.testing.assert_allclose(table[column], other[column], rtol=0, atol=tolerance)
     for array in ("U_mode01_real", "U_mode01_imag"):
-        # The fields are floats, as the solver's are, and each may round the other way.
-        np.testing.assert_allclose(folder.field(name + ".pvti", array),
-                                   other_folder.field(other_name + ".pvti", array),
-                                   rtol=np.finfo(np.float32).eps, atol=tolerance)
+        # The solver's fields are floats, so the modes are summed in single precision.
+        field, other = folder.field(name + ".pvti", array), other_folder.field(other_name + ".pvti", array)
+        np.testing.assert_allclose(field, other, rtol=0, atol=max(1e-6, tolerance))
 
 
 def fitted_times(folder, name, step):

@@ -15,7 +15,9 @@ bool dmd_prune_lines(dmd_scope* scope, dmd_line_search* self, int most_steps) {
   for (size_t i = 0; i < all.count; i++) {
     if (!all.at[i].constant) {
       const dmd_sighting sighting = dmd_sight_line(scope, &self->target, &self->fit, i);
+      // What grows twentyfold in a step is only the misfit of the last one, and would overflow any forecast.
       doubtful[i] =
+          creal(all.at[i].rate) * clock->usual_lapse > 3 ||
           !dmd_is_gain_real(&self->target, &sighting, gains[i], 1 + all.at[i].paired, dmd_line_looks(clock));
     }
   }
