@@ -2,7 +2,6 @@
 
 #include "support/ranks.h"
 #include "support/threads.h"
-#include "support/triangular.h"
 #include "support/vectorize.h"
 
 #include <math.h>
@@ -101,14 +100,6 @@ dmd_axes dmd_principal_rows(dmd_scope* scope, dmd_matrix a) {
 void dmd_remove_span(dmd_scope* scope, dmd_matrix rows, dmd_matrix span) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_gemm(-1, dmd_product(scope, rows, 'N', span, 'T'), 'N', span, 'N', 1, rows);
-  dmd_scratch_rewind(scope, mark);
-}
-
-void dmd_orthonormalize_rows(dmd_scope* scope, dmd_matrix rows) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix upper = dmd_gram(scope, rows, 'N');
-  dmd_cholesky_damped(scope, upper);
-  dmd_solve_upper(upper, 'T', rows);
   dmd_scratch_rewind(scope, mark);
 }
 

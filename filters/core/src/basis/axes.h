@@ -20,9 +20,6 @@ dmd_axes dmd_principal_rows(dmd_scope* scope, dmd_matrix a);
 // Takes from each row its part in the span of the orthonormal rows of `span`.
 void dmd_remove_span(dmd_scope* scope, dmd_matrix rows, dmd_matrix span);
 
-// Makes rows that are nearly orthogonal orthonormal, each with the span that it has with those before it.
-void dmd_orthonormalize_rows(dmd_scope* scope, dmd_matrix rows);
-
 void dmd_scale_rows(dmd_matrix a, const double* factors);
 
 // Entries of 1 and -1, the same at every call.

@@ -347,9 +347,8 @@ double* dmd_variance_inflations(dmd_scope* scope, const dmd_completion* completi
       }
       const dmd_matrix information = dmd_identity(scope, shapes.rows);
       dmd_add(information, -1, dmd_gram(scope, dmd_columns(at_gaps, 0, count), 'N'));
-      dmd_cholesky_damped(scope, information);
       const dmd_matrix inverse = dmd_identity(scope, shapes.rows);
-      dmd_solve_upper(information, 'N', inverse);
+      dmd_solve_upper(dmd_root(scope, information), 'N', inverse);
       inflations[j] = pow(dmd_norm(inverse), 2) / (double)shapes.rows;
     }
     dmd_scratch_rewind(scope, mark);

@@ -4,6 +4,7 @@
 #include "basis/prepare.h"
 #include "support/ranks.h"
 #include "support/threads.h"
+#include "support/triangular.h"
 
 #include <math.h>
 #include <string.h>

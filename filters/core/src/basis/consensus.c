@@ -27,13 +27,11 @@ static regression regress(dmd_scope* scope, dmd_matrix trusted) {
     fit.scales[i] = norm > 1e-290 ? sqrt((double)trusted.columns) / norm : 0;
   }
   dmd_scale_rows(trusted, fit.scales);
-  const dmd_matrix upper = dmd_gram(scope, trusted, 'N');
-  dmd_scale(upper, 1 / (double)trusted.columns);
+  const dmd_matrix correlations = dmd_gram(scope, trusted, 'N');
+  dmd_scale(correlations, 1 / (double)trusted.columns);
   // Channels may depend on each other exactly.
-  dmd_add(upper, 1e-8, fit.precision);
-  dmd_cholesky_damped(scope, upper);
-  dmd_solve_upper(upper, 'T', fit.precision);
-  dmd_solve_upper(upper, 'N', fit.precision);
+  dmd_add(correlations, 1e-8, fit.precision);
+  dmd_solve_by_root(dmd_root(scope, correlations), fit.precision);
   return fit;
 }
 

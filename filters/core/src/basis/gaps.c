@@ -6,6 +6,7 @@
 #include "basis/survey.h"
 #include "support/ranks.h"
 #include "support/sorting.h"
+#include "support/triangular.h"
 
 #include <math.h>
 

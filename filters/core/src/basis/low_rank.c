@@ -129,8 +129,7 @@ static pass make_pass(dmd_scope* scope, const dmd_sketch* sketch, dmd_matrix sig
   self.sums = sums_at(dmd_sketch_sum(scope, sketch, size_of_sums(self.functions), add_tile, &self.functions),
                       self.functions);
   self.factor = self.sums.products;
-  const dmd_matrix root = dmd_product(scope, self.factor, 'N', self.functions, 'T');
-  dmd_cholesky_damped(scope, root);
+  const dmd_matrix root = dmd_root(scope, dmd_product(scope, self.factor, 'N', self.functions, 'T'));
   dmd_solve_upper(root, 'T', self.factor);
   self.coordinates = dmd_columns(self.factor, 1, signal.columns);
   add_energies(scope, &self.sums, self.coordinates, -1);

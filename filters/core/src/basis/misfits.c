@@ -295,7 +295,7 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
     filled = dmd_copy(scope, rows);
     dmd_fill_gaps(scope, filling, filled, reference);
   }
-  const size_t padded = (rows.columns + LANES - 1) / LANES * LANES;
+  const size_t padded = dmd_round_up(rows.columns, LANES);
   // A column for each row.
   const dmd_matrix residuals = dmd_rows(dmd_zeros(scope, padded, rows.rows), 0, rows.columns);
   cblas_domatcopy(CblasColMajor, CblasTrans, (int)rows.rows, (int)rows.columns, 1, filled.data,

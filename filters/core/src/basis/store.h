@@ -14,10 +14,6 @@ enum { DMD_TILE_ROWS = 256 };
 // BLAS multiplies in blocks whose sides divide this. A ragged edge takes longer than zeros that fill it up.
 enum { DMD_BLAS_BLOCK = 24 };
 
-static inline size_t dmd_round_up(size_t count, size_t multiple) {
-  return (count + multiple - 1) / multiple * multiple;
-}
-
 typedef struct dmd_store {
   size_t rows, tile_rows, tile_count;
   size_t value_size;     // of a snapshot's values: one slot

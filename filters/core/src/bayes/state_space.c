@@ -24,14 +24,14 @@ static const char* const noise_names[NOISE_COLUMNS] = {"ProcessVariance", "Measu
 static void draw_eigenvalues(dmd_scope* scope, const dmd_series* series, const dmd_structure* structure,
                              dmd_random* random, dmd_fit* fit) {
   const dmd_cmatrix draws = fit->posterior.eigenvalues;
-  const dmd_matrix root = dmd_copy(scope, structure->covariance);
+  const dmd_matrix covariance = dmd_copy(scope, structure->covariance);
   // Guessed values were counted as data.
-  dmd_scale(root, 1 / (TRUST * (1 - series->guessed_share)));
+  dmd_scale(covariance, 1 / (TRUST * (1 - series->guessed_share)));
   // The mean's eigenvalue is 1 by definition, but its ellipse must have a size.
-  for (size_t s = 0; s < root.rows; s++) {
-    DMD_AT(root, s, s) += DBL_EPSILON * DBL_EPSILON;
+  for (size_t s = 0; s < covariance.rows; s++) {
+    DMD_AT(covariance, s, s) += DBL_EPSILON * DBL_EPSILON;
   }
-  dmd_cholesky_damped(scope, root);
+  const dmd_matrix root = dmd_root(scope, covariance);
   const dmd_matrix normals = dmd_zeros(scope, draws.rows, root.rows);
   // The second half mirrors the first, so that the median is the peak itself.
   const size_t half = draws.rows / 2;

@@ -51,27 +51,17 @@ static dmd_matrix lagged_root(dmd_scope* scope, const dmd_forced_record* record,
     dmd_tap_rows(&(dmd_colour){record->clock, .lags = lags}, lag % (lags + 1), values,
                  dmd_columns(lagged, (lag - 1) * width, width));
   }
-  const dmd_matrix root = dmd_gram(scope, lagged, 'T');
-  for (size_t k = 0; k < root.rows; k++) {
-    DMD_AT(root, k, k) += record->floor * record->floor;
+  const dmd_matrix gram = dmd_gram(scope, lagged, 'T');
+  for (size_t k = 0; k < gram.rows; k++) {
+    DMD_AT(gram, k, k) += record->floor * record->floor;
   }
-  dmd_cholesky_damped(scope, root);
-  for (size_t k = 0; k < root.rows; k++) {
-    dmd_scale(dmd_block(root, k + 1, root.rows - k - 1, k, 1), 0);
-  }
-  return root;
+  return dmd_root(scope, gram);
 }
 
 // Of what the first `lags` leave of the values.
 static double log_volume(dmd_scope* scope, dmd_matrix root, size_t width, size_t lags) {
-  const dmd_matrix own =
-      dmd_gram(scope, dmd_block(root, lags * width, root.rows - lags * width, root.rows - width, width), 'T');
-  dmd_cholesky_damped(scope, own);
-  double sum = 0;
-  for (size_t c = 0; c < width; c++) {
-    sum += 2 * log(DMD_AT(own, c, c));
-  }
-  return sum;
+  const dmd_matrix errors = dmd_block(root, lags * width, root.rows - lags * width, root.rows - width, width);
+  return dmd_log_determinant(dmd_root(scope, dmd_gram(scope, errors, 'T')));
 }
 
 typedef struct extent {

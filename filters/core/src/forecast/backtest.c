@@ -64,11 +64,6 @@ dmd_matrix dmd_snapshots_at(dmd_scope* scope, dmd_matrix snapshots, dmd_starts s
   return picked;
 }
 
-dmd_matrix dmd_add_to_each(dmd_matrix snapshots, double factor, dmd_matrix column) {
-  dmd_add(snapshots, factor, (dmd_matrix){column.data, snapshots.rows, snapshots.columns, 0});
-  return snapshots;
-}
-
 // The `delays` snapshots that end at each origin, oldest on top, in a frame, less the free run.
 static dmd_matrix windows(dmd_scope* scope, const dmd_backtest* test, dmd_matrix frame) {
   const size_t delays = dmd_model_delays(test->model);

@@ -62,7 +62,4 @@ void dmd_fit_states(dmd_scope* scope, dmd_backtest* test);
 // The snapshots `back` steps before these.
 dmd_matrix dmd_snapshots_at(dmd_scope* scope, dmd_matrix snapshots, dmd_starts steps, size_t back);
 
-// Adds a multiple of the column to each of the snapshots, and returns them.
-dmd_matrix dmd_add_to_each(dmd_matrix snapshots, double factor, dmd_matrix column);
-
 #endif

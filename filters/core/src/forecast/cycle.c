@@ -138,11 +138,7 @@ static double* misfits_at(dmd_scope* scope, const regression* self, double frequ
   regress(scope, self, SEARCHED_HARMONICS, &cycle);
   const dmd_matrix rest = whiten(self, dmd_cycle_at(scope, &cycle, self->times, self->values.columns));
   dmd_add(rest, -1, self->values);
-  double* squares = DMD_NEW(scope, double, rest.columns);
-  for (size_t j = 0; j < rest.columns; j++) {
-    squares[j] = pow(dmd_norm(dmd_columns(rest, j, 1)), 2);
-  }
-  return squares;
+  return dmd_squared_column_norms(scope, rest);
 }
 
 // Records are mostly sampled by the clock that drives them, as by months or hours, and a few rounds tell a

@@ -6,7 +6,7 @@
 #include <float.h>
 
 // Whether the mode in these states is not far above the strongest direction of a crowd.
-static bool is_in_crowd(const dmd_driven_fit* self, size_t state, size_t count) {
+static bool is_weak_beside_crowd(const dmd_driven_fit* self, size_t state, size_t count) {
   const dmd_record* record = self->record;
   const double size = dmd_norm(dmd_columns(self->predictor.shapes, state, count)) *
                       dmd_norm(dmd_columns(self->filtered.states, state, count)) / (double)count;
@@ -44,7 +44,7 @@ dmd_matrix dmd_rate_covariance(dmd_scope* scope, const dmd_driven_fit* self, siz
     variance /= dmd_squared_magnitude(slope);
     square /= slope * slope;
     // What is picked from a crowd happens to have few kicks, so it is known no better than a steady mode.
-    if (is_in_crowd(self, a, b - a + 1)) {
+    if (is_weak_beside_crowd(self, a, b - a + 1)) {
       variance = fmax(variance, 2 * fabs(creal(modes.at[i].rate)) / (self->freedom * lapse));
     }
     const dmd_matrix own = dmd_square(covariance, a, b - a + 1);

@@ -1,10 +1,10 @@
 #include "identify/directions.h"
 
-#include "basis/axes.h"
 #include "identify/significance.h"
 #include "identify/whitening.h"
 #include "support/decompose.h"
 #include "support/sorting.h"
+#include "support/triangular.h"
 
 enum {
   MOST_CHANNELS = 128,
@@ -74,24 +74,16 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
              : count_standing(series, series->singular_values, rows, norm_after, 0);
 }
 
-static double* norms_of(dmd_scope* scope, dmd_matrix values) {
-  double* norms = DMD_NEW(scope, double, values.columns);
-  for (size_t c = 0; c < values.columns; c++) {
-    norms[c] = dmd_norm(dmd_columns(values, c, 1));
-  }
-  return norms;
-}
-
 // Fitted with each direction that stands out under `colour` weakened, by this power of how far it does.
 static dmd_autoregression colour_of_most(dmd_scope* scope, const dmd_record* record, dmd_matrix values,
                                          dmd_autoregression colour, int power, size_t lags) {
   const dmd_matrix work = dmd_copy(scope, values);
   dmd_whiten_in_time(scope, &record->clock, colour, work);
-  const double* norms = norms_of(scope, work);
-  const double ceiling = record->spread * dmd_quantile(scope, norms, values.columns, 0.5);
+  const double* squares = dmd_squared_column_norms(scope, work);
+  const double ceiling = record->spread * sqrt(dmd_quantile(scope, squares, values.columns, 0.5));
   dmd_assign(work, values);
   for (size_t c = 0; c < values.columns; c++) {
-    dmd_scale(dmd_columns(work, c, 1), fmin(1, pow(ceiling / norms[c], power)));
+    dmd_scale(dmd_columns(work, c, 1), fmin(1, pow(ceiling / sqrt(squares[c]), power)));
   }
   return dmd_fit_autoregression(scope, &record->clock, work, lags, 0);
 }
@@ -110,7 +102,7 @@ dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record,
 
 // The leading right singular vectors, and their values, by subspace iteration from the strongest columns.
 static dmd_symmetric_eigen leading_directions(dmd_scope* scope, dmd_matrix values, size_t count) {
-  const double* norms = norms_of(scope, values);
+  const double* norms = dmd_squared_column_norms(scope, values);
   const double weakest =
       dmd_quantile(scope, norms, values.columns, 1 - (double)count / (double)values.columns);
   dmd_matrix rows = dmd_zeros(scope, count, values.columns);

@@ -94,11 +94,7 @@ static void add_narrow_modes(dmd_scope* scope, dmd_driven_fit* self, const dmd_s
     dmd_scale(dmd_rows(all, 0, known), 0);
     dmd_scale(dmd_columns(all, 0, known), 0);
     dmd_assign(dmd_square(all, 0, known), self->covariance);
-    const dmd_exponents broad = self->predictor.exponents;
-    for (size_t i = 0; i < broad.count; i++) {
-      dmd_add_doubt(all, dmd_states_before(broad, i), broad.at[i].paired,
-                    dmd_squared_magnitude(more.predictor.exponents.at[i].rate - broad.at[i].rate));
-    }
+    dmd_add_moves(all, self->predictor.exponents, more.predictor.exponents.at);
     *self = more;
     self->covariance = all;
   }

@@ -47,14 +47,14 @@ void dmd_add_exponentials(dmd_scope* scope, const dmd_clock* clock, const dmd_pr
 dmd_matrix dmd_solve_damped(dmd_scope* scope, dmd_matrix curvature, double damping, dmd_matrix sides) {
   const dmd_matrix solution = dmd_copy(scope, sides);
   if (sides.rows > 0) {
-    const dmd_matrix root = dmd_copy(scope, curvature);
-    for (size_t i = 0; i < root.rows; i++) {
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    const dmd_matrix damped = dmd_copy(scope, curvature);
+    for (size_t i = 0; i < damped.rows; i++) {
       // A parameter that nothing depends on stays where it is.
-      DMD_AT(root, i, i) = DMD_AT(root, i, i) > 0 ? DMD_AT(root, i, i) * (1 + damping) : 1;
+      DMD_AT(damped, i, i) = DMD_AT(damped, i, i) > 0 ? DMD_AT(damped, i, i) * (1 + damping) : 1;
     }
-    dmd_cholesky_damped(scope, root);
-    dmd_solve_upper(root, 'T', solution);
-    dmd_solve_upper(root, 'N', solution);
+    dmd_solve_by_root(dmd_root(scope, damped), solution);
+    dmd_scratch_rewind(scope, mark);
   }
   return solution;
 }
@@ -78,6 +78,13 @@ void dmd_scale_deviations(dmd_matrix covariance, dmd_exponents exponents, size_t
 void dmd_add_doubt(dmd_matrix covariance, size_t state, bool paired, double doubt) {
   DMD_AT(covariance, state, state) += doubt / 2;
   DMD_AT(covariance, state + paired, state + paired) += doubt / 2;
+}
+
+void dmd_add_moves(dmd_matrix covariance, dmd_exponents exponents, const dmd_exponent* moved) {
+  for (size_t i = 0; i < exponents.count; i++) {
+    dmd_add_doubt(covariance, dmd_states_before(exponents, i), exponents.at[i].paired,
+                  dmd_squared_magnitude(moved[i].rate - exponents.at[i].rate));
+  }
 }
 
 // How one parameter moves the fit: by its exponent's slopes, the state `from[k]` at the amplitudes of the
@@ -152,25 +159,24 @@ static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix b
   const dmd_matrix columns = dmd_columns(both, 0, states);
   const dmd_matrix shares = dmd_columns(centre_columns(scope, projection->exponents, both), 0, states);
   const dmd_matrix products = dmd_gram(scope, both, 'T');
-  const dmd_matrix root = dmd_block(products, 0, states, 0, states);
+
   double* ridges = DMD_NEW(scope, double, states);
   for (size_t i = 0, s = 0; i < projection->exponents.count; i++) {
     const dmd_exponent line = projection->exponents.at[i];
     // It is a line's change over the record that lies within the data's range. A trend has any amplitude.
     const double change = fmin(cabs(line.rate) * target->clock->span, 1);
     for (size_t part = 0; part <= line.paired; part++, s++) {
-      DMD_AT(root, s, s) += ridges[s] = target->ridge * change * change;
+      DMD_AT(products, s, s) += ridges[s] = target->ridge * change * change;
     }
   }
-  dmd_cholesky_damped(scope, root);
+  const dmd_matrix root = dmd_root(scope, dmd_square(products, 0, states));
   // Normal equations lose twice the digits that they need to. Solving again for the rest wins them back.
   for (double before = INFINITY, norm = dmd_norm(misfit); norm < 1e-3 * before;) {
     const dmd_matrix step = dmd_product(scope, columns, 'T', misfit, 'N');
     for (size_t s = 0; s < states; s++) {
       dmd_add(dmd_rows(step, s, 1), -ridges[s], dmd_rows(amplitudes, s, 1));
     }
-    dmd_solve_upper(root, 'T', step);
-    dmd_solve_upper(root, 'N', step);
+    dmd_solve_by_root(root, step);
     dmd_add(amplitudes, 1, step);
     dmd_gemm(-1, columns, 'N', step, 'N', 1, misfit);
     before = norm;

@@ -56,6 +56,9 @@ void dmd_scale_deviations(dmd_matrix covariance, dmd_exponents exponents, size_t
 // Adds to the mean squared error of the rate whose states begin at `state`.
 void dmd_add_doubt(dmd_matrix covariance, size_t state, bool paired, double doubt);
 
+// Adds to each rate's how far it is from that of `moved`, squared.
+void dmd_add_moves(dmd_matrix covariance, dmd_exponents exponents, const dmd_exponent* moved);
+
 // One exponent's complex amplitudes, channels x runs, such that it adds Re(amplitude power).
 dmd_cmatrix dmd_amplitudes_of(dmd_scope* scope, const dmd_projection* projection, size_t index, size_t runs);
 

@@ -12,15 +12,9 @@ enum { CAUSES = 2, EACH = CAUSES + 1, MOST_LAGS = 32 };
 // However long the record, slow or steady channels count as no more independent samples.
 enum { LEAST_SAMPLES = 10 };
 
-static void orthonormalise(dmd_scope* scope, dmd_matrix columns) {
-  const dmd_matrix inverse = dmd_identity(scope, columns.columns);
-  dmd_solve_upper(dmd_root(scope, dmd_gram(scope, columns, 'T')), 'N', inverse);
-  dmd_assign(columns, dmd_product(scope, columns, 'N', inverse, 'N'));
-}
-
-// Orthonormal columns, on the usable steps: the channel's causes, and what they leave of its value.
+// Orthonormal rows, on the usable steps: the channel's causes, and what they leave of its value.
 static void fill_past_and_news(dmd_scope* scope, const dmd_clock* clock, const bool* usable, dmd_matrix own,
-                               dmd_matrix columns) {
+                               dmd_matrix rows) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_autoregression colour = dmd_fit_autoregression(scope, clock, own, MOST_LAGS, 0);
   const dmd_matrix news = dmd_copy(scope, own);
@@ -28,19 +22,19 @@ static void fill_past_and_news(dmd_scope* scope, const dmd_clock* clock, const b
   dmd_clock even = *clock;
   even.is_even = true;
   dmd_whiten_in_time(scope, &even, colour, news);
-  for (size_t j = 0, row = 0; j < own.rows; row += usable[j++]) {
+  for (size_t j = 0, column = 0; j < own.rows; column += usable[j++]) {
     for (size_t lag = 0; lag < CAUSES && usable[j]; lag++) {
-      DMD_AT(columns, row, lag) =
+      DMD_AT(rows, lag, column) =
           colour.columns > 0 ? own.data[j - lag] - news.data[j - lag] : own.data[j - lag - 1];
-      DMD_AT(columns, row, CAUSES) = own.data[j];
+      DMD_AT(rows, CAUSES, column) = own.data[j];
     }
   }
-  orthonormalise(scope, columns);
+  dmd_orthonormalize_rows(scope, rows);
   dmd_scratch_rewind(scope, mark);
 }
 
 // The share of one channel's news that another's causes explain beyond its own. `products` has a row for each
-// of the one's columns, and a column for each of the other's causes.
+// of the one's rows, and a column for each of the other's causes.
 static double explained_share(dmd_matrix products) {
   double first = 1;
   double second = 1;
@@ -60,13 +54,13 @@ static double explained_share(dmd_matrix products) {
 static dmd_matrix links_of(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
                            const size_t* channels, size_t count) {
   const bool* usable = dmd_unbroken_steps(scope, clock, CAUSES, 0);
-  const dmd_matrix columns = dmd_zeros(scope, dmd_usable_count(usable, clock->steps), EACH * count);
+  const dmd_matrix rows = dmd_zeros(scope, EACH * count, dmd_usable_count(usable, clock->steps));
   for (size_t c = 0; c < count; c++) {
     fill_past_and_news(scope, clock, usable, dmd_columns(values, channels[c], 1),
-                       dmd_columns(columns, EACH * c, EACH));
+                       dmd_rows(rows, EACH * c, EACH));
   }
-  const dmd_matrix products = dmd_gram(scope, columns, 'T');
-  const double freedom = fmax((double)columns.rows - 2 * CAUSES, 0);
+  const dmd_matrix products = dmd_gram(scope, rows, 'N');
+  const double freedom = fmax((double)rows.columns - 2 * CAUSES, 0);
   const dmd_matrix links = dmd_zeros(scope, count, count);
   for (size_t c = 0; c < count; c++) {
     for (size_t d = 0; d < count; d++) {

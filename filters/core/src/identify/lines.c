@@ -133,12 +133,8 @@ static void allow_for_more(dmd_scope* scope, const dmd_line_search* self, dmd_ex
   // Modes that are far from orthogonal can cancel, and be ten times the size that the ridge expects.
   dmd_target freer = self->target;
   freer.ridge /= 100;
-  const dmd_exponent* moved =
-      dmd_refine(scope, &freer, more, DMD_QUICK_STEPS).exponents.at + with_mean.count - lines.count;
-  for (size_t i = 0; i < lines.count; i++) {
-    dmd_add_doubt(self->lines.covariance, dmd_states_before(lines, i), lines.at[i].paired,
-                  dmd_squared_magnitude(moved[i].rate - lines.at[i].rate));
-  }
+  const dmd_exponents moved = dmd_refine(scope, &freer, more, DMD_QUICK_STEPS).exponents;
+  dmd_add_moves(self->lines.covariance, lines, moved.at + with_mean.count - lines.count);
   dmd_scratch_rewind(scope, mark);
 }
 

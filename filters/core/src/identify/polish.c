@@ -137,11 +137,10 @@ static void eliminate_start(dmd_scope* scope, pass* self, size_t run) {
   at->cost += pow(dmd_norm(start), 2);
   // Occam's factor. Without it, a filter that never forgets would hide the whole run in its start.
   const dmd_matrix root = dmd_root(scope, own);
-  for (size_t s = 0; s < order; s++) {
-    at->cost += 2 * log(DMD_AT(root, s, s));
-  }
+  at->cost += dmd_log_determinant(root);
   const dmd_matrix coupling = dmd_columns(at->couplings, run * shared, shared);
-  dmd_assign(coupling, dmd_solve_damped(scope, own, 0, cross));
+  dmd_assign(coupling, cross);
+  dmd_solve_by_root(root, coupling);
   dmd_gemm(-1, cross, 'T', coupling, 'N', 1, dmd_block(self->normal, 0, shared, 0, shared));
   dmd_add(at->curvature, 1, dmd_block(self->normal, 1, shared - 1, 1, shared - 1));
   dmd_add(at->descent, -1, dmd_block(self->normal, 1, shared - 1, 0, 1));
@@ -241,9 +240,7 @@ static problem problem_of(dmd_scope* scope, const dmd_clock* clock, const dmd_pr
   const dmd_matrix span = dmd_singular_decomposition(scope, shapes).u;
   const dmd_matrix to_span = dmd_product(scope, weighting, 'N', span, 'N');
   const dmd_matrix from_span = dmd_copy(scope, span);
-  cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, (int)span.rows,
-              (int)span.columns, 1, weighting.data, (int)weighting.stride, from_span.data,
-              (int)from_span.stride);
+  dmd_solve_upper(weighting, 'T', from_span);
   // Gaussian innovations pass this once in a thousand steps at most (Laurent and Massart 2000).
   const double rarity = log(1000);
   const double channels = (double)span.columns;
@@ -329,8 +326,7 @@ dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
     const size_t last = s + best.exponents.at[i].paired;
     const double excess =
         sqrt(fmax((best.scatter[s] + best.scatter[last]) / (best.expected[s] + best.expected[last]), 1));
-    dmd_scale(dmd_rows(covariance, s, last - s + 1), excess);
-    dmd_scale(dmd_columns(covariance, s, last - s + 1), excess);
+    dmd_scale_deviations(covariance, best.exponents, i, excess);
   }
   return covariance;
 }

@@ -70,18 +70,17 @@ static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* sel
   dmd_assign(filled, self->rest);
   dmd_random random = dmd_random_stream(0, 0, 0);
   for (size_t run = 0; run < clock->run_count; run++) {
-    const dmd_matrix root = dmd_gram(scope, dmd_run_rows(clock, white, run), 'T');
-    const dmd_matrix amplitudes = dmd_zeros(scope, root.rows, filled.columns);
+    const dmd_matrix gram = dmd_gram(scope, dmd_run_rows(clock, white, run), 'T');
+    const dmd_matrix amplitudes = dmd_zeros(scope, gram.rows, filled.columns);
     // The noise takes its channel's sign, which is arbitrary and must not matter.
     for (size_t k = 0; k < amplitudes.rows * amplitudes.columns; k++) {
       amplitudes.data[k] =
           copysign(deviation, dmd_random_normal(&random) * DMD_AT(self->rest, 0, k / amplitudes.rows));
     }
-    for (size_t s = 0; s < root.rows; s++) {
-      DMD_AT(root, s, s) += self->lines.ridge;
+    for (size_t s = 0; s < gram.rows; s++) {
+      DMD_AT(gram, s, s) += self->lines.ridge;
     }
-    dmd_cholesky_damped(scope, root);
-    dmd_solve_upper(root, 'N', amplitudes);
+    dmd_solve_upper(dmd_root(scope, gram), 'N', amplitudes);
     dmd_gemm(1, dmd_run_rows(clock, exponentials, run), 'N', amplitudes, 'N', 1,
              dmd_run_rows(clock, filled, run));
   }

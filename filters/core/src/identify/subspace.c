@@ -50,8 +50,7 @@ static dmd_matrix root_of(dmd_scope* scope, dmd_matrix gram) {
   for (size_t i = 0; i < gram.rows; i++) {
     DMD_AT(gram, i, i) *= 1 + 64 * DBL_EPSILON;
   }
-  dmd_cholesky_damped(scope, gram);
-  return gram;
+  return dmd_root(scope, gram);
 }
 
 static dmd_matrix noisy_gram(dmd_scope* scope, dmd_matrix features, double noise) {
@@ -60,15 +59,6 @@ static dmd_matrix noisy_gram(dmd_scope* scope, dmd_matrix features, double noise
     DMD_AT(gram, i, i) *= 1 + noise;
   }
   return gram;
-}
-
-static double log_determinant(dmd_scope* scope, dmd_matrix gram) {
-  const dmd_matrix root = root_of(scope, dmd_copy(scope, gram));
-  double sum = 0;
-  for (size_t i = 0; i < root.rows; i++) {
-    sum += 2 * log(DMD_AT(root, i, i));
-  }
-  return sum;
 }
 
 // The rows and columns of a bank's features and of the next step, out of the widest bank's.
@@ -107,7 +97,8 @@ static filter_bank choose_bank(dmd_scope* scope, const dmd_clock* clock, dmd_mat
       const dmd_matrix errors = dmd_block(root, used, root.rows - used, root.columns - channels, channels);
       const double spare = count - (double)(used + channels + 1);
       const double price = (double)(channels * (2 * used + channels + 1));
-      const double criterion = log_determinant(scope, dmd_gram(scope, errors, 'T')) + price / spare;
+      const double criterion =
+          dmd_log_determinant(root_of(scope, dmd_gram(scope, errors, 'T'))) + price / spare;
       if (spare > 0 && criterion < least) {
         least = criterion;
         best = (filter_bank){lags, averages, widest.ratio};

@@ -86,14 +86,10 @@ static void measure_rest(const dmd_model* model, const dmd_span* span, dmd_matri
 // A window that breaks the model, as at an impulsive start, misses its first snapshot by far more than noise
 // does. Only such misfits are left in `rest`, so that the others stay smoothed.
 static void keep_outliers(dmd_scope* scope, dmd_matrix rest) {
-  double* norms = DMD_NEW(scope, double, rest.columns);
+  const double* squares = dmd_squared_column_norms(scope, rest);
+  const double usual = 100 * dmd_quantile(scope, squares, rest.columns, 0.5);
   for (size_t j = 0; j < rest.columns; j++) {
-    norms[j] = dmd_norm(dmd_columns(rest, j, 1));
-  }
-  const double usual = 10 * dmd_quantile(scope, norms, rest.columns, 0.5);
-  for (size_t j = 0; j < rest.columns; j++) {
-    const double norm = dmd_norm(dmd_columns(rest, j, 1));
-    dmd_scale(dmd_columns(rest, j, 1), norm > usual ? 1 - pow(usual / norm, 4) : 0);
+    dmd_scale(dmd_columns(rest, j, 1), squares[j] > usual ? 1 - pow(usual / squares[j], 2) : 0);
   }
 }
 

@@ -1,15 +1,6 @@
 #include "model/kernel.h"
 
-#include <cblas.h>
 #include <string.h>
-
-double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a) {
-  double* norms = DMD_NEW(scope, double, a.columns);
-  for (size_t j = 0; j < a.columns; j++) {
-    norms[j] = cblas_ddot((int)a.rows, &DMD_AT(a, 0, j), 1, &DMD_AT(a, 0, j), 1);
-  }
-  return norms;
-}
 
 dmd_matrix dmd_evaluate_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix landmarks,
                                dmd_matrix states, double outside) {

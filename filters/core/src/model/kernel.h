@@ -26,8 +26,6 @@ static inline double dmd_kernel_rest(dmd_kernel_function function, double produc
   return value;
 }
 
-double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a);
-
 // A column for each new state: its lead, and the rest of the kernel between it and each landmark. `outside`
 // is the states' squared distance from the space that they are given in.
 dmd_matrix dmd_evaluate_kernel(dmd_scope* scope, dmd_kernel_function function, dmd_matrix landmarks,

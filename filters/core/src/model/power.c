@@ -38,26 +38,14 @@ static double* hann_window(dmd_scope* scope, size_t length) {
   return taper;
 }
 
-// Two real rows go through one complex transform: their powers add up to its powers at k and -k.
 static void add_periodogram(dmd_scope* scope, const welch* self, dmd_matrix window, const double* taper,
                             double weight, double* sums) {
-  const size_t length = self->length;
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_cmatrix pairs = dmd_czeros(scope, (window.rows + 1) / 2, length);
-  const dmd_matrix parts = dmd_interleaved(pairs);
+  const dmd_matrix tapered = dmd_copy(scope, window);
   for (size_t j = 0; j < window.columns; j++) {
-    for (size_t i = 0; i < window.rows; i++) {
-      DMD_AT(parts, i, j) = taper[j] * DMD_AT(window, i, j);
-    }
+    dmd_scale(dmd_columns(tapered, j, 1), taper[j]);
   }
-  dmd_fourier_transform_rows(scope, pairs);
-  for (size_t k = 0; k < length; k++) {
-    double squares = 0;
-    for (size_t i = 0; i < parts.rows; i++) {
-      squares += DMD_AT(parts, i, k) * DMD_AT(parts, i, k);
-    }
-    sums[dmd_min(k, length - k)] += weight * squares;
-  }
+  dmd_add_squared_transforms(scope, sums, self->sums.rows, weight, tapered, self->length);
   dmd_scratch_rewind(scope, mark);
 }
 
@@ -85,6 +73,10 @@ static void sum_rows(dmd_scope* scope, size_t task, void* arguments) {
   }
 }
 
+static double sides_at(size_t frequency, size_t count) {
+  return frequency == 0 || frequency + 1 == count ? 1 : 2;
+}
+
 // Fills in a density, and returns the sum of its values. Its scale is the same for any rows of one model.
 static double estimate(dmd_scope* scope, welch self, dmd_matrix values, dmd_matrix density) {
   self.values = values;
@@ -94,8 +86,9 @@ static double estimate(dmd_scope* scope, welch self, dmd_matrix values, dmd_matr
   double total = 0;
   for (size_t task = 0; task < self.sums.columns; task++) {
     for (size_t k = 0; k < density.rows; k++) {
-      density.data[k] += DMD_AT(self.sums, k, task);
-      total += DMD_AT(self.sums, k, task);
+      const double power = sides_at(k, density.rows) * DMD_AT(self.sums, k, task);
+      density.data[k] += power;
+      total += power;
     }
   }
   return total;
@@ -134,9 +127,9 @@ void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series
   const double dropped = series->dropped_energy / span.unit / span.unit;
   const double scale = total > 0 ? (span.fluctuation - dropped) / total : 0;
   for (size_t k = 0; k < count; k++) {
-    const double sides = k == 0 || k + 1 == count ? 1 : 2;
+
     frequencies[k] = resolution * (double)k;
-    power[k] = to_density * (scale * power[k] + dropped * sides / (double)self.length);
+    power[k] = to_density * (scale * power[k] + dropped * sides_at(k, count) / (double)self.length);
     model_power[k] *= to_density * scale;
   }
   dmd_scratch_rewind(scope, mark);

@@ -5,14 +5,6 @@
 #include <float.h>
 #include <math.h>
 
-static double column_squares(dmd_matrix a, size_t column) {
-  double sum = 0;
-  for (size_t i = 0; i < a.rows; i++) {
-    sum += DMD_AT(a, i, column) * DMD_AT(a, i, column);
-  }
-  return sum;
-}
-
 dmd_matrix dmd_mode_columns(dmd_scope* scope, const dmd_model* model) {
   const dmd_cmatrix shapes = model->expansion.shapes;
   const dmd_matrix modes = dmd_zeros(scope, shapes.rows, 2 * shapes.columns);
@@ -58,9 +50,10 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
     dmd_scale(rest, 1 / unit);
     dmd_gemm(1, frame, 'T', rest, 'N', 1, inside);
     dmd_gemm(-1, frame, 'N', inside, 'N', 1, rest);
+    span.fluctuation += pow(dmd_norm(centered), 2);
+    const double* squares = dmd_squared_column_norms(scope, rest);
     for (size_t j = 0; j < block.columns; j++) {
-      span.fluctuation += column_squares(centered, j);
-      span.outside[first + j] = column_squares(rest, j) + dropped / (double)steps;
+      span.outside[first + j] = squares[j] + dropped / (double)steps;
     }
     dmd_scratch_rewind(scope, mark);
   }
@@ -71,12 +64,12 @@ static void measure_block(dmd_scope* scope, const dmd_model* model, const dmd_sp
                           dmd_cmatrix coefficients, size_t first, dmd_matrix errors) {
   const dmd_matrix misfit = dmd_sum_modes(scope, model, span->modes, coefficients);
   dmd_add(misfit, -1, dmd_columns(span->snapshots, first, misfit.columns));
+  const double* squares = dmd_squared_column_norms(scope, misfit);
   const double mean_square = span->fluctuation / (double)model->step_count;
   // A method's own amplitudes may run away, which is an error to report and not a failure.
   const double most = 1e100;
   for (size_t j = 0; j < misfit.columns; j++) {
-    DMD_AT(errors, 0, first + j) =
-        fmin(sqrt((column_squares(misfit, j) + span->outside[first + j]) / mean_square), most);
+    DMD_AT(errors, 0, first + j) = fmin(sqrt((squares[j] + span->outside[first + j]) / mean_square), most);
   }
 }
 

@@ -21,9 +21,7 @@ dmd_matrix dmd_time_mean(dmd_scope* scope, dmd_matrix a) {
 }
 
 dmd_matrix dmd_less_mean(dmd_scope* scope, dmd_matrix a, dmd_matrix mean) {
-  const dmd_matrix centered = dmd_copy(scope, a);
-  dmd_add(centered, -1, (dmd_matrix){mean.data, a.rows, a.columns, 0});
-  return centered;
+  return dmd_add_to_each(dmd_copy(scope, a), -1, mean);
 }
 
 dmd_matrix dmd_centered(dmd_scope* scope, dmd_matrix a) {
@@ -32,7 +30,7 @@ dmd_matrix dmd_centered(dmd_scope* scope, dmd_matrix a) {
 
 dmd_matrix dmd_remove_mean(dmd_scope* scope, dmd_matrix a) {
   const dmd_matrix mean = dmd_time_mean(scope, a);
-  dmd_add(a, -1, (dmd_matrix){mean.data, a.rows, a.columns, 0});
+  dmd_add_to_each(a, -1, mean);
   return mean;
 }
 

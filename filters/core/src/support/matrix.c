@@ -110,6 +110,14 @@ double dmd_norm(dmd_matrix a) {
   return norm;
 }
 
+double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a) {
+  double* norms = DMD_NEW(scope, double, a.columns);
+  for (size_t j = 0; j < a.columns; j++) {
+    norms[j] = cblas_ddot((int)a.rows, &DMD_AT(a, 0, j), 1, &DMD_AT(a, 0, j), 1);
+  }
+  return norms;
+}
+
 void dmd_gemm(double alpha, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form, double beta,
               dmd_matrix c) {
   cblas_dgemm(CblasColMajor, blas_form(a_form), blas_form(b_form), (int)c.rows, (int)c.columns,

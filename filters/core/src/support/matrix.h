@@ -37,6 +37,10 @@ static inline size_t dmd_max(size_t a, size_t b) {
   return a > b ? a : b;
 }
 
+static inline size_t dmd_round_up(size_t count, size_t multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
+
 static inline double dmd_squared_magnitude(double complex z) {
   return creal(z) * creal(z) + cimag(z) * cimag(z);
 }
@@ -62,9 +66,15 @@ dmd_matrix dmd_keep(dmd_scope* scope, dmd_arena* arena, dmd_matrix a);
 void dmd_assign(dmd_matrix to, dmd_matrix from);
 // to += factor from
 void dmd_add(dmd_matrix to, double factor, dmd_matrix from);
+// Adds a multiple of the column to each of a's, and returns a.
+static inline dmd_matrix dmd_add_to_each(dmd_matrix a, double factor, dmd_matrix column) {
+  dmd_add(a, factor, (dmd_matrix){column.data, a.rows, a.columns, 0});
+  return a;
+}
 void dmd_scale(dmd_matrix a, double factor);
 // Frobenius.
 double dmd_norm(dmd_matrix a);
+double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a);
 // c = alpha a b + beta c
 void dmd_gemm(double alpha, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form, double beta,
               dmd_matrix c);

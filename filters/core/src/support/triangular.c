@@ -28,13 +28,21 @@ dmd_matrix dmd_root(dmd_scope* scope, dmd_matrix symmetric) {
   return root;
 }
 
-void dmd_cholesky_damped(dmd_scope* scope, dmd_matrix a) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  dmd_assign(a, dmd_root(scope, a));
-  dmd_scratch_rewind(scope, mark);
+double dmd_log_determinant(dmd_matrix upper) {
+  double sum = 0;
+  for (size_t i = 0; i < upper.rows; i++) {
+    sum += 2 * log(DMD_AT(upper, i, i));
+  }
+  return sum;
 }
 
 void dmd_solve_upper(dmd_matrix upper, dmd_form form, dmd_matrix b) {
   cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, form == 'N' ? CblasNoTrans : CblasTrans, CblasNonUnit,
               (int)b.rows, (int)b.columns, 1, upper.data, (int)upper.stride, b.data, (int)b.stride);
+}
+
+void dmd_orthonormalize_rows(dmd_scope* scope, dmd_matrix rows) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_solve_upper(dmd_root(scope, dmd_gram(scope, rows, 'N')), 'T', rows);
+  dmd_scratch_rewind(scope, mark);
 }
