@@ -50,14 +50,25 @@ static bool could_have_failed(const dmd_record* record, const dmd_projection* fi
   return dmd_surprise(weakest, rest) > dmd_least_surprise((double)dmd_state_count(fit->exponents));
 }
 
+// The floor is the errors' usual norm, and no bound.
+static double exact_norm(const dmd_record* record) {
+  return 10 * record->floor;
+}
+
+bool dmd_could_be_exact(const dmd_record* record, size_t states) {
+  const dmd_matrix values = record->unseen == 0 && record->whole.columns > 0 ? record->whole : record->values;
+  return states * record->clock.run_count >= values.columns ||
+         dmd_norm(dmd_columns(values, values.columns - 1, 1)) < exact_norm(record);
+}
+
 bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds, dmd_lines* lines) {
   const bool is_map = record->unseen > 0 && dmd_state_count(seeds) <= record->values.columns;
-  if (seeds.count == 0 || dmd_freedom_after(record, seeds) < (is_map ? -1e-9 : 1)) {
+  if (seeds.count == 0 || !dmd_could_be_exact(record, dmd_state_count(seeds)) ||
+      dmd_freedom_after(record, seeds) < (is_map ? -1e-9 : 1)) {
     return false;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  // The floor is the errors' usual norm, and no bound.
-  const dmd_target target = {&record->clock, .values = record->values, .floor = 10 * record->floor};
+  const dmd_target target = {&record->clock, .values = record->values, .floor = exact_norm(record)};
   dmd_projection fit = dmd_project(scope, &target, seeds);
   // On a grid, seeds from exact data have half its digits at worst.
   const double farthest = sqrt(record->clock.on_grid ? target.floor : sqrt(target.floor));

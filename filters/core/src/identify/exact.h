@@ -4,6 +4,9 @@
 
 #include "identify/search.h"
 
+// False if the record has more directions than so many states span.
+bool dmd_could_be_exact(const dmd_record* record, size_t states);
+
 // Whether some of these exponents, once refined, leave only rounding errors, and could have failed to. Then
 // `lines` gets the fewest that do.
 bool dmd_fit_exactly(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds, dmd_lines* lines);

@@ -194,8 +194,9 @@ static void grow_exactly(dmd_scope* scope, const dmd_record* record, dmd_lines* 
 dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
   const dmd_record leading = leading_channels(record);
   const size_t deep = dmd_deepest_delays(&leading);
-  dmd_lines lines = {dmd_propose_by_shift(scope, &leading, 1), .exact = false};
-  if (!dmd_fit_exactly(scope, record, lines.exponents, &lines) && deep > 1) {
+  dmd_lines lines = {0};
+  if (deep == 1 || !dmd_could_be_exact(record, leading.values.columns) ||
+      !dmd_fit_exactly(scope, record, dmd_propose_by_shift(scope, &leading, 1), &lines)) {
     lines.exponents = dmd_propose_by_shift(scope, &leading, deep);
     dmd_fit_exactly(scope, record, lines.exponents, &lines);
   }

@@ -201,13 +201,14 @@ bool dmd_adopt_if_as_good(dmd_scope* scope, dmd_line_search* self, dmd_exponents
 }
 
 void dmd_simplify_lines(dmd_scope* scope, dmd_line_search* self, bool is_settled) {
-  dmd_matrix inverse = dmd_inverse_curvature(scope, &self->fit);
+  dmd_matrix inverse = {0};
   for (size_t i = self->fit.exponents.count; i-- > 0;) {
-    const dmd_mark mark = dmd_scratch_mark(scope);
     const dmd_exponents lines = self->fit.exponents;
     if (i >= lines.count || lines.at[i].constant) {
       continue;
     }
+    inverse = is_settled && inverse.rows == 0 ? dmd_inverse_curvature(scope, &self->fit) : inverse;
+    const dmd_mark mark = dmd_scratch_mark(scope);
     const size_t last = dmd_states_before(lines, i + 1) - 1;
     const double variance =
         is_settled ? dmd_sight_line(scope, &self->target, &self->fit, i).level * DMD_AT(inverse, last, last)
@@ -216,7 +217,7 @@ void dmd_simplify_lines(dmd_scope* scope, dmd_line_search* self, bool is_settled
     if (simpler.count > 0 &&
         dmd_adopt_if_as_good(scope, self, simpler, i, dmd_line_looks(self->target.clock))) {
       i += simpler.count == lines.count;
-      inverse = dmd_inverse_curvature(scope, &self->fit);
+      inverse.rows = 0;
     } else {
       dmd_scratch_rewind(scope, mark);
     }
