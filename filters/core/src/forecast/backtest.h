@@ -26,6 +26,8 @@ typedef struct dmd_backtest {
   dmd_starts origins; // the last is the record's last step
   size_t* reach;      // for each origin, the steps after it that can be forecast
   dmd_cmatrix states; // count x origins
+  // What the modes and the cycle miss of each origin's snapshot, once dmd_measure_anomalies has set them.
+  dmd_matrix anomalies_of_modes, anomalies_of_cycle;
   // A forcing counts as known ahead. The states, and these snapshots and coefficients, lack its response.
   dmd_response response;
   dmd_matrix unforced;

@@ -218,6 +218,10 @@ static void measure(dmd_scope* scope, void* arguments) {
   }
   if (self.blends) {
     add_cycles(scope, &self);
+    dmd_measure_anomalies(scope, &self.fitted);
+    if (self.held_out_steps > 0) {
+      dmd_measure_anomalies(scope, &self.held_out);
+    }
     self.mean_optimism = optimism_of_mean(scope, &self.fitted);
     self.cycle_optimism = optimism_of_cycle(model);
   }

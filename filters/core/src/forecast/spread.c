@@ -2,6 +2,7 @@
 
 #include "model/expansion.h"
 #include "support/decompose.h"
+#include "support/triangular.h"
 
 #include <math.h>
 
@@ -12,30 +13,24 @@ enum { QUARTERS = 4 };
 // Fields may be stored in single precision, so their weights must not cancel by more than this.
 static const double WEAKEST_AXIS = 1e-4;
 
-static dmd_matrix span_of(dmd_svd svd) {
-  return dmd_columns(svd.u, 0,
-                     svd.count > 0 ? dmd_count_above(svd.values, svd.count, 1e-10 * svd.values[0]) : 0);
-}
-
 dmd_frame dmd_frame_of_modes(dmd_scope* scope, dmd_matrix modes) {
-  const dmd_matrix leading = dmd_copy(scope, dmd_columns(modes, 0, dmd_min(modes.columns, MOST_FIELDS)));
-  double* scales = DMD_NEW(scope, double, leading.columns);
-  for (size_t k = 0; k < leading.columns; k++) {
+  const dmd_matrix scaled = dmd_copy(scope, modes);
+  double* scales = DMD_NEW(scope, double, modes.columns);
+  for (size_t k = 0; k < modes.columns; k++) {
     const double norm = dmd_norm(dmd_columns(modes, k - k % 2, 2));
-    scales[k] = isnormal(norm) ? 1 / norm : 0;
-    dmd_scale(dmd_columns(leading, k, 1), scales[k]);
+    // An odd column is minus the imaginary field.
+    scales[k] = isnormal(norm) ? (k % 2 == 0 ? 1 : -1) / norm : 0;
+    dmd_scale(dmd_columns(scaled, k, 1), fabs(scales[k]));
   }
-  const dmd_svd svd = dmd_singular_decomposition(scope, leading);
-  const size_t kept = dmd_count_above(svd.values, svd.count, WEAKEST_AXIS);
-  const dmd_frame frame = {
-      span_of(leading.columns < modes.columns ? dmd_singular_decomposition(scope, modes) : svd),
-      dmd_columns(svd.u, 0, kept), dmd_zeros(scope, leading.columns, kept)};
-  for (size_t j = 0; j < kept; j++) {
-    for (size_t k = 0; k < leading.columns; k++) {
-      // An odd column is minus the imaginary field.
-      DMD_AT(frame.to_weights, k, j) =
-          (k % 2 == 0 ? 1 : -1) * scales[k] * DMD_AT(svd.vt, j, k) / svd.values[j];
-    }
+  const size_t fields = dmd_min(modes.columns, MOST_FIELDS);
+  const dmd_qr leading = dmd_pivoted_qr(scope, dmd_columns(scaled, 0, fields), WEAKEST_AXIS);
+  const dmd_frame frame = {dmd_pivoted_qr(scope, scaled, 1e-10).q, leading.q,
+                           dmd_zeros(scope, fields, leading.q.columns)};
+  const dmd_matrix inverse = dmd_identity(scope, leading.r.rows);
+  dmd_solve_upper(leading.r, 'N', inverse);
+  for (size_t i = 0; i < inverse.rows; i++) {
+    dmd_add(dmd_rows(frame.to_weights, leading.order[i], 1), scales[leading.order[i]],
+            dmd_rows(inverse, i, 1));
   }
   return frame;
 }
@@ -80,9 +75,8 @@ double dmd_independent_errors(dmd_scope* scope, dmd_matrix values) {
   return fmin((QUARTERS - 1) / dmd_lasting_share(scope, values), (double)values.columns);
 }
 
-void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,
-                         const dmd_matrix samples[2], double inside, double outside, dmd_lead* lead) {
-  const double unit = model->singular_values[0];
+// The principal axes of the samples within the frame, scaled to a mean square of 1 in all.
+static dmd_matrix pattern_of(dmd_scope* scope, const dmd_frame* frame, const dmd_matrix samples[2]) {
   const dmd_matrix covariance = dmd_zeros(scope, frame->axes.columns, frame->axes.columns);
   for (size_t k = 0; k < 2; k++) {
     if (samples[k].columns > 0) {
@@ -91,27 +85,28 @@ void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* fr
     }
   }
   const dmd_symmetric_eigen eigen = dmd_symmetric_decomposition(scope, covariance);
-  size_t kept = covariance.rows > 0
-                    ? dmd_count_above(eigen.values, covariance.rows, fmax(1e-8 * eigen.values[0], 0))
-                    : 0;
-  // On a mesh, a small part is not worth its cost at every point.
-  if (misfit_level > 0 && (kept == 0 || (!model->has_channels && inside < 0.1 * outside))) {
-    outside += inside;
-    inside = 0;
-    kept = 0;
-  } else if (misfit_level == 0) {
-    inside += outside;
-    outside = 0;
-  }
+  const size_t kept = covariance.rows > 0
+                          ? dmd_count_above(eigen.values, covariance.rows, fmax(1e-8 * eigen.values[0], 0))
+                          : 0;
   double trace = 0;
   for (size_t j = 0; j < kept; j++) {
     trace += eigen.values[j];
   }
   for (size_t j = 0; j < kept; j++) {
-    dmd_scale(dmd_columns(eigen.vectors, j, 1), unit * sqrt(inside * eigen.values[j] / trace));
+    dmd_scale(dmd_columns(eigen.vectors, j, 1), sqrt(eigen.values[j] / trace));
   }
-  lead->root = dmd_keep(scope, &model->arena,
-                        dmd_product(scope, frame->to_weights, 'N', dmd_columns(eigen.vectors, 0, kept), 'N'));
-  lead->misfit_factor = outside > 0 ? sqrt(outside / misfit_level) : 0;
+  return dmd_columns(eigen.vectors, 0, kept);
+}
+
+void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,
+                         const dmd_matrix samples[2], double inside, double outside, dmd_lead* lead) {
+  // On a mesh, a small part is not worth its cost at every point.
+  const bool is_small = misfit_level > 0 && !model->has_channels && inside < 0.1 * outside;
+  const dmd_matrix pattern =
+      is_small ? dmd_zeros(scope, frame->axes.columns, 0) : pattern_of(scope, frame, samples);
   lead->mean_square = inside + outside;
+  dmd_scale(pattern, model->singular_values[0] * sqrt(misfit_level > 0 ? inside : lead->mean_square));
+  lead->root = dmd_keep(scope, &model->arena, dmd_product(scope, frame->to_weights, 'N', pattern, 'N'));
+  lead->misfit_factor =
+      misfit_level > 0 ? sqrt((pattern.columns > 0 ? outside : lead->mean_square) / misfit_level) : 0;
 }

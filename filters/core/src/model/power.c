@@ -5,6 +5,7 @@
 #include "model/build.h"
 #include "model/expansion.h"
 #include "model/resample.h"
+#include "support/decompose.h"
 #include "support/fourier.h"
 #include "support/threads.h"
 
@@ -106,8 +107,7 @@ static size_t choose_window(const dmd_model* model, double spacing) {
 
 void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series* series) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_span span = dmd_project_on_modes(scope, model, series);
-  welch self = {.model = model, .spacing = dmd_grid_spacing(model), .unit = span.unit};
+  welch self = {.model = model, .spacing = dmd_grid_spacing(model), .unit = series->singular_values[0]};
   self.window = choose_window(model, self.spacing);
   // An even length, so that the last row is the Nyquist frequency.
   self.length = 2 * dmd_fast_fourier_length((self.window + 1) / 2);
@@ -117,15 +117,17 @@ void dmd_add_power_spectrum(dmd_scope* scope, dmd_model* model, const dmd_series
   double* power = dmd_sheet_add(scope, sheet, "Power");
   double* model_power = dmd_sheet_add(scope, sheet, "ModelPower");
   const double total = estimate(scope, self, series->coordinates, dmd_matrix_view(power, count, 1));
-  estimate(scope, self, dmd_sum_modes(scope, model, span.modes, model->expansion.coefficients),
+  const dmd_matrix modes = dmd_mode_columns(scope, model);
+  const dmd_matrix in_span = dmd_product(scope, dmd_pivoted_qr(scope, modes, 0).q, 'T', modes, 'N');
+  estimate(scope, self, dmd_sum_modes(scope, model, in_span, model->expansion.coefficients),
            dmd_matrix_view(model_power, count, 1));
 
   // The windows weigh the steps unequally, so the level is set by Parseval's theorem. What the basis dropped
   // is white.
   const double resolution = 1 / ((double)self.length * self.spacing * model->time_step);
-  const double to_density = pow(span.unit * series->unit, 2) / (double)model->step_count / resolution;
-  const double dropped = series->dropped_energy / span.unit / span.unit;
-  const double scale = total > 0 ? (span.fluctuation - dropped) / total : 0;
+  const double to_density = pow(self.unit * series->unit, 2) / (double)model->step_count / resolution;
+  const double dropped = series->dropped_energy / self.unit / self.unit;
+  const double scale = total > 0 ? pow(dmd_fluctuation(series->coordinates) / self.unit, 2) / total : 0;
   for (size_t k = 0; k < count; k++) {
 
     frequencies[k] = resolution * (double)k;

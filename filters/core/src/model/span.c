@@ -30,7 +30,7 @@ dmd_span dmd_project_on_modes(dmd_scope* scope, const dmd_model* model, const dm
   const dmd_matrix coordinates = series->coordinates;
   const size_t steps = coordinates.columns;
   const dmd_matrix modes = dmd_mode_columns(scope, model);
-  const dmd_matrix frame = dmd_singular_decomposition(scope, modes).u;
+  const dmd_matrix frame = dmd_pivoted_qr(scope, modes, 0).q;
   const double unit = series->singular_values[0];
   const double dropped = series->dropped_energy / unit / unit;
   dmd_span span = {.modes = dmd_product(scope, frame, 'T', modes, 'N'),

@@ -128,6 +128,34 @@ dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, d
   return x;
 }
 
+static dmd_qr pivoted_qr_in_place(dmd_scope* scope, dmd_matrix a, double cut) {
+  const size_t most = dmd_min(a.rows, a.columns);
+  int* pivots = DMD_NEW(scope, int, a.columns);
+  double* reflectors = DMD_NEW(scope, double, most);
+  dmd_lapack_check(scope,
+                   LAPACKE_dgeqp3(LAPACK_COL_MAJOR, (int)a.rows, (int)a.columns, a.data, (int)a.stride,
+                                  pivots, reflectors),
+                   "dgeqp3");
+  size_t rank = 0;
+  while (rank < most && fabs(DMD_AT(a, rank, rank)) > cut) {
+    rank++;
+  }
+  const dmd_qr qr = {dmd_columns(a, 0, rank), dmd_zeros(scope, rank, rank), DMD_NEW(scope, size_t, rank)};
+  for (size_t j = 0; j < rank; j++) {
+    dmd_assign(dmd_columns(qr.r, j, 1), dmd_block(a, 0, j + 1, j, 1));
+    qr.order[j] = (size_t)pivots[j] - 1;
+  }
+  dmd_lapack_check(
+      scope,
+      LAPACKE_dorgqr(LAPACK_COL_MAJOR, (int)a.rows, (int)rank, (int)rank, a.data, (int)a.stride, reflectors),
+      "dorgqr");
+  return qr;
+}
+
+dmd_qr dmd_pivoted_qr(dmd_scope* scope, dmd_matrix a, double cut) {
+  return pivoted_qr_in_place(scope, dmd_copy(scope, a), cut);
+}
+
 dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t steps) {
   const dmd_matrix columns = dmd_zeros(scope, steps, rows.rows + 1);
   for (size_t i = 0; i <= rows.rows; i++) {
@@ -136,8 +164,7 @@ dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t step
       DMD_AT(columns, j, i) = (i < rows.rows ? DMD_AT(rows, i, j) : 1) / norm;
     }
   }
-  const dmd_svd svd = dmd_singular_decomposition(scope, columns);
-  return dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, 1e-10));
+  return pivoted_qr_in_place(scope, columns, 1e-10).q;
 }
 
 void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch) {

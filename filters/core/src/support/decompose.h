@@ -44,6 +44,15 @@ dmd_eigen dmd_eigen_decomposition(dmd_scope* scope, dmd_matrix a);
 dmd_matrix dmd_least_squares(dmd_scope* scope, dmd_matrix a, dmd_matrix b, double cut);
 dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, double cut);
 
+// The columns order[0], order[1], ... of a matrix are q r, and r is an upper triangle with a falling
+// diagonal. The other columns lie in the span of q, to within the `cut` that ends that diagonal.
+typedef struct dmd_qr {
+  dmd_matrix q, r;
+  size_t* order;
+} dmd_qr;
+
+dmd_qr dmd_pivoted_qr(dmd_scope* scope, dmd_matrix a, double cut);
+
 // Orthonormal columns that span a constant and the rows, which have `steps` entries.
 dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t steps);
 
