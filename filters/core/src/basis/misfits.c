@@ -298,8 +298,7 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
   const size_t padded = dmd_round_up(rows.columns, LANES);
   // A column for each row.
   const dmd_matrix residuals = dmd_rows(dmd_zeros(scope, padded, rows.rows), 0, rows.columns);
-  cblas_domatcopy(CblasColMajor, CblasTrans, (int)rows.rows, (int)rows.columns, 1, filled.data,
-                  (int)filled.stride, residuals.data, (int)padded);
+  dmd_assign_transposed(residuals, filled);
   dmd_gemm(-1, filling, 'T', dmd_product(scope, filling, 'N', residuals, 'N'), 'N', 1, residuals);
   row_fit self = {.expectation = expectation,
                   .columns = rows.columns,

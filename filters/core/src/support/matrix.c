@@ -60,12 +60,18 @@ dmd_matrix dmd_copy(dmd_scope* scope, dmd_matrix a) {
   return dmd_keep(scope, &scope->scratch, a);
 }
 
+// OpenBLAS takes a column at a time, and each value to another line of the cache. A strip's lines stay there.
+void dmd_assign_transposed(dmd_matrix to, dmd_matrix from) {
+  enum { STRIP = 32 };
+  for (size_t first = 0; first < from.rows && from.columns > 0; first += STRIP) {
+    cblas_domatcopy(CblasColMajor, CblasTrans, (int)dmd_min(STRIP, from.rows - first), (int)from.columns, 1,
+                    from.data + first, (int)from.stride, &DMD_AT(to, 0, first), (int)to.stride);
+  }
+}
+
 dmd_matrix dmd_transpose(dmd_scope* scope, dmd_matrix a) {
   const dmd_matrix transposed = dmd_zeros(scope, a.columns, a.rows);
-  if (a.rows > 0 && a.columns > 0) {
-    cblas_domatcopy(CblasColMajor, CblasTrans, (int)a.rows, (int)a.columns, 1, a.data, (int)a.stride,
-                    transposed.data, (int)transposed.stride);
-  }
+  dmd_assign_transposed(transposed, a);
   return transposed;
 }
 

@@ -64,6 +64,7 @@ dmd_matrix dmd_transpose(dmd_scope* scope, dmd_matrix a);
 // A copy that lasts as long as the arena.
 dmd_matrix dmd_keep(dmd_scope* scope, dmd_arena* arena, dmd_matrix a);
 void dmd_assign(dmd_matrix to, dmd_matrix from);
+void dmd_assign_transposed(dmd_matrix to, dmd_matrix from);
 // to += factor from
 void dmd_add(dmd_matrix to, double factor, dmd_matrix from);
 // Adds a multiple of the column to each of a's, and returns a.
