@@ -194,3 +194,12 @@ def test_the_band_has_the_noise_that_filled_values_lack(missing, stride):
         forecast, deviation = (result.reconstruct(STEPS[180:, 0], part=part) for part in ("", "stddev"))
         held.append(abs(forecast - values[180:]) < 1.96 * deviation)
     assert 0.92 < np.mean(held) < 0.98
+
+
+@pytest.mark.parametrize("share", [0.02, 0.2, 0.5])
+@pytest.mark.parametrize("mean", [0, 0.02])
+def test_gaps_add_no_mean_and_hide_none(share, mean):
+    random = np.random.default_rng(0)
+    values = mean + np.hstack([two_waves(random, 0.05) for _ in range(10)])
+    table = dynamicmodes.dmd(np.where(random.random(values.shape) < share, np.nan, values)).eigenvalues
+    assert np.sort(table["Frequency"]) == pytest.approx([0, 0.05, 0.13][mean == 0 :], abs=1e-4)

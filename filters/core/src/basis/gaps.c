@@ -173,6 +173,7 @@ static bool mend_filling(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix consta
 bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps steps, bool wary) {
   enum { MOST_MENDINGS = 4 };
   const dmd_mark mark = dmd_scratch_mark(scope);
+  sketch->solve.gap_share = sketch->survey.has_gaps ? gap_share_of(scope, sketch) : 0;
   if (!sketch->survey.has_gaps) {
     sketch->solve.filling = (dmd_matrix){0};
     sketch->solve.guessed_share = 0;
@@ -181,7 +182,7 @@ bool dmd_factor_with_gaps(dmd_scope* scope, dmd_sketch* sketch, dmd_recent_steps
     fill_along_time(scope, sketch, steps);
     dmd_factor_for_checks(scope, sketch);
   } else {
-    dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, gap_share_of(scope, sketch));
+    dmd_gappy_rows sample = dmd_gaps_sample(scope, sketch, sketch->solve.gap_share);
     sample.wary = wary;
     sample.coarse = dmd_ranks_any(scope, sketch->solve.wild.count > 0);
     const dmd_completion completion = dmd_complete(scope, &sample);

@@ -34,7 +34,8 @@ typedef struct dmd_series {
   dmd_matrix first_array;
   bool mean_subtracted;
   bool logarithmic;
-  bool has_gaps; // some values were filled in
+  bool has_gaps;    // some values were filled in
+  double gap_share; // of the values, as far as the last stored steps show
   // Of the values: those filled from their neighbours in time, which hold no news and no noise. A fill from
   // the rest of the step passes that step's noise on, magnified, so a method sees its doubt in the scatter.
   double guessed_share;

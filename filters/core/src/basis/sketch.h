@@ -75,7 +75,8 @@ typedef struct dmd_solve {
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each
-  double guessed_share;    // of the values: those filled from their neighbours in time
+  double gap_share;        // of the stored values
+  double guessed_share;    // the same for those filled from their neighbours in time
 } dmd_solve;
 
 typedef struct dmd_sketch {

@@ -80,6 +80,7 @@ static void describe_gaps(const dmd_basis* basis, dmd_series* series) {
   for (size_t a = 0; a < basis->layout.array_count; a++) {
     const dmd_sketch* sketch = &basis->sketches[a];
     series->has_gaps = series->has_gaps || sketch->survey.has_gaps || sketch->past.had_gaps;
+    series->gap_share += sketch->solve.gap_share / (double)basis->layout.array_count;
     series->guessed_share += sketch->solve.guessed_share / (double)basis->layout.array_count;
   }
 }

@@ -262,6 +262,20 @@ static void drop_rounding(const dmd_series* series, dmd_structure* found) {
   }
 }
 
+// A mean that is mostly noise adds more error than it explains (Mallows 1973). Where a share p of the values
+// is given, a fill leaves the misfit p of the noise and gives the mean 1 / p.
+static void drop_noisy_means(const dmd_series* series, dmd_structure* found) {
+  const double noise = pow(found->misfit / series->singular_values[0] / (1 - series->gap_share), 2);
+  const size_t count = found->count;
+  found->count = 0;
+  for (size_t i = 0; i < count; i++) {
+    const bool is_noise = found->modes[i].exponent.constant && found->modes[i].energy < 2 * noise;
+    found->modes[found->count] = found->modes[i];
+    found->count += !is_noise;
+    found->rank -= is_noise;
+  }
+}
+
 // However little the record tells, an eigenvalue lies about within the unit circle.
 static void bound_covariance(dmd_structure* found) {
   for (size_t i = 0; i < found->count; i++) {
@@ -307,18 +321,20 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   if (!is_complete) {
     dmd_measure_drift(scope, found, series->coordinates, self.all);
   }
+  const double root_steps = sqrt((double)record->clock.steps);
+  found->misfit = hypot(unit * dmd_norm(self.all), sqrt(series->dropped_energy)) / root_steps;
   if (settings->rank == 0) {
+    drop_noisy_means(series, found);
     drop_rounding(series, found);
   }
   keep_strongest(found, (size_t)settings->rank);
   bound_covariance(found);
 
-  const double root_steps = sqrt((double)record->clock.steps);
   double noise = record->floor;
   for (size_t c = 0; c < rows; c++) {
     noise = fmax(noise, dmd_norm(dmd_columns(self.all, c, 1)));
   }
-  found->misfit = hypot(unit * dmd_norm(self.all), sqrt(series->dropped_energy)) / root_steps;
+
   // Even a state that one step shows in full has that step's noise along its shape, less what the steps
   // on either side tell.
   const double level =
