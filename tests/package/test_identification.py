@@ -374,3 +374,32 @@ def test_the_intervals_hold_modes_that_cancel_in_transient_growth():
         low, high = table["GrowthRateLow"][rows], table["GrowthRateHigh"][rows]
         held.append((low < truths.real) & (truths.real < high))
     assert np.mean(held) >= 0.85
+
+
+def gusty(rng, steps, channels):
+    """A smooth field of unit size, carried past a probe at a pace that varies."""
+
+    def smooth(times, count, width):
+        angles = np.outer(times, rng.normal(size=200) / width)[..., None] + rng.uniform(0, TURN, (200, count))
+        return np.cos(angles).sum(axis=1) / 10
+
+    pace = np.exp(0.6 * smooth(np.arange(steps), 1, 15)[:, 0])
+    return smooth(np.cumsum(pace), channels, 12) + 0.003 * rng.normal(size=(steps, channels))
+
+
+@pytest.mark.filterwarnings("ignore:The dynamics change")
+def test_a_last_gust_is_seldom_an_instability():
+    rng = np.random.default_rng(0)
+    tables = [dynamicmodes.dmd(gusty(rng, 600, 3)).eigenvalues for _ in range(40)]
+    assert sum(np.any((table["Driven"] < 0.5) & (table["GrowthRate"] > 0.01)) for table in tables) <= 1
+
+
+@pytest.mark.filterwarnings("ignore:The dynamics change")
+@pytest.mark.parametrize("growth", [0.03, 0.1])
+def test_an_instability_that_rises_out_of_gusts_is_found(growth):
+    rng, truth = np.random.default_rng(1), growth + 0.11j * TURN
+    instability = 5 * wave(1, 0.11, growth, 3, 600) / np.exp(600 * growth)
+    for _ in range(10):
+        table = dynamicmodes.dmd(gusty(rng, 600, 3) + instability).eigenvalues
+        # Within half its own width.
+        assert min(abs(rates(table)[table["Driven"] < 0.5] - truth)) < growth / 2

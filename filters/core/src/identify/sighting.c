@@ -1,6 +1,7 @@
 #include "identify/sighting.h"
 
 #include "identify/band.h"
+#include "identify/bursts.h"
 
 #include <float.h>
 
@@ -85,7 +86,8 @@ static dmd_sighting sight_among(dmd_scope* scope, const dmd_target* target, cons
   const double scale = loudness_of(&band, fit, creal(fit->exponents.at[index].rate)) / fmax(left, 1);
   const dmd_sighting sighting = {.level = scale * pow(dmd_cnorm(own), 2) + DBL_MIN,
                                  .freedom = 2 * left * dmd_freedom_share(&band, own),
-                                 .total = scale * pow(dmd_cnorm(blocks), 2) + DBL_MIN};
+                                 .total = scale * pow(dmd_cnorm(blocks), 2) + DBL_MIN,
+                                 .burstiness = dmd_burstiness(scope, target, fit, index)};
   dmd_scratch_rewind(scope, mark);
   return sighting;
 }
@@ -93,6 +95,11 @@ static dmd_sighting sight_among(dmd_scope* scope, const dmd_target* target, cons
 dmd_sighting dmd_sight_line(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
                             size_t index) {
   return sight_among(scope, target, fit, index, LEVEL_BLOCKS);
+}
+
+static dmd_squares background_of(const dmd_sighting* sighting, double level, double freedom) {
+  freedom /= 1 + freedom * sighting->burstiness;
+  return (dmd_squares){level * freedom, freedom};
 }
 
 // The shape was chosen to gain most. By Cauchy and Schwarz, noise then gains no more, over its level in that
@@ -104,12 +111,12 @@ bool dmd_is_gain_real(const dmd_target* target, const dmd_sighting* sighting, do
   // The channels were weighted by the misfit, which makes that look smaller than the noise in a line.
   gain *= target->mixing_loss;
   const double own = dmd_surprise((dmd_squares){gain, fitted * channels},
-                                  (dmd_squares){sighting->level * sighting->freedom, sighting->freedom});
+                                  background_of(sighting, sighting->level, sighting->freedom));
   const double equals = fmin(fmax(sighting->total / sighting->level, 1), channels);
   const double freedom =
       fmax(fmin(equals * sighting->freedom, (double)target->clock->steps), sighting->freedom);
   const double all = dmd_surprise((dmd_squares){gain, fitted * equals},
-                                  (dmd_squares){sighting->total / equals * freedom, freedom});
+                                  background_of(sighting, sighting->total / equals, freedom));
   return gain > pow(target->floor, 2) && sighting->freedom >= 1 && fmax(own, all) > dmd_least_surprise(looks);
 }
 

@@ -7,11 +7,12 @@
 #include "identify/significance.h"
 
 typedef struct dmd_sighting {
-  double level;   // the background's spectrum, in the target's units
-  double freedom; // of that estimate
-  double total;   // the same over all channels
-  double doubt;   // the variance of the rate if noise drives it after all, times the chance of that
-  bool wanders;   // noise drives it, or the stronger line beside it, whose skirt it is
+  double level;      // the background's spectrum, in the target's units
+  double freedom;    // of that estimate
+  double total;      // the same over all channels
+  double burstiness; // adds to the inverse of that freedom
+  double doubt;      // the variance of the rate if noise drives it after all, times the chance of that
+  bool wanders;      // noise drives it, or the stronger line beside it, whose skirt it is
 } dmd_sighting;
 
 dmd_sighting dmd_sight_line(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
