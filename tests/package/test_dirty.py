@@ -203,3 +203,21 @@ def test_gaps_add_no_mean_and_hide_none(share, mean):
     values = mean + np.hstack([two_waves(random, 0.05) for _ in range(10)])
     table = dynamicmodes.dmd(np.where(random.random(values.shape) < share, np.nan, values)).eigenvalues
     assert np.sort(table["Frequency"]) == pytest.approx([0, 0.05, 0.13][mean == 0 :], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("gap_share, lost_steps", [(0.01, []), (0.3, []), (0.01, [50])])
+def test_a_large_mesh_of_floats_is_filled_as_one_of_doubles(gap_share, lost_steps):
+    random, places = np.random.default_rng(0), np.arange(40_000) / 40_000
+    values = np.cos(2 * np.pi * (places - 0.05 * STEPS[:96])) + 0.05 * random.standard_normal((96, 40_000))
+    values[random.random(values.shape) < 0.003] = 30
+    values[random.random(values.shape) < gap_share] = np.nan
+    values[:, 1000:1300] = np.nan
+    values[lost_steps] *= 20
+    weights = 1 + places
+    doubles, floats = (dynamicmodes.dmd(values.astype(kind), weight_array=weights) for kind in ("f8", "f4"))
+    for rank in (0, 2):
+        assert floats.update(rank=rank).modes == pytest.approx(
+            doubles.update(rank=rank).modes, abs=1e-4, nan_ok=True
+        )
+    assert np.nanmax(abs(floats.reconstruct([50])[0] - np.cos(2 * np.pi * (places - 2.5)))) < 0.1

@@ -8,6 +8,7 @@
 #include "basis/fill.h"
 #include "support/threads.h"
 #include "support/triangular.h"
+#include "support/vectorize.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -21,7 +22,9 @@ typedef struct learner {
   const dmd_gappy_rows* data;
   dmd_matrix believed;     // the rows, with NaN for the misfits too
   dmd_matrix filled, last; // with and without the momentum
-  dmd_matrix vt;           // the functions in use, and some spare ones
+  dmd_matrix centered,
+      steps;     // a round's copies of `filled`, the second transposed. New pages would cost most
+  dmd_matrix vt; // the functions in use, and some spare ones
   size_t rank, gaps;
   size_t own_gaps;        // without the misfits
   size_t largest_cluster; // of misfits that count as gaps
@@ -75,10 +78,10 @@ static void fill_all(dmd_scope* scope, filling_job job) {
   dmd_parallel_for(scope, (job.rows.rows + CHUNK - 1) / CHUNK, fill_chunk, &job);
 }
 
-static size_t count_gaps(dmd_matrix rows) {
+DMD_VECTORIZED static size_t count_gaps(dmd_matrix rows) {
   size_t count = 0;
   for (size_t k = 0; k < rows.rows * rows.columns; k++) {
-    count += isnan(rows.data[k]) != 0;
+    count += rows.data[k] != rows.data[k];
   }
   return count;
 }
@@ -128,7 +131,8 @@ static directions directions_in(dmd_scope* scope, dmd_matrix ut, dmd_matrix prod
 }
 
 // One step of subspace iteration, with enough spare functions to show the next direction.
-static directions improve(dmd_scope* scope, const learner* self, dmd_matrix centered) {
+static directions improve(dmd_scope* scope, const learner* self) {
+  const dmd_matrix centered = self->centered;
   const size_t wanted = self->rank + SPARE > self->vt.rows ? 2 * (self->rank + SPARE) : self->vt.rows;
   const dmd_matrix vt =
       dmd_random_signs(scope, dmd_min(wanted, dmd_min(centered.rows, centered.columns)), centered.columns);
@@ -140,21 +144,23 @@ static directions improve(dmd_scope* scope, const learner* self, dmd_matrix cent
   return directions_in(scope, ut, dmd_product(scope, ut, 'N', centered, 'N'));
 }
 
-static directions fill_steps(dmd_scope* scope, learner* self, dmd_matrix centered, directions found) {
-  const dmd_matrix steps = dmd_transpose(scope, centered);
-  for (size_t j = 0; j < centered.columns; j++) {
-    for (size_t i = 0; i < centered.rows; i++) {
-      if (isnan(DMD_AT(self->believed, i, j))) {
-        DMD_AT(steps, j, i) = NAN;
-      }
-    }
-  }
+static directions fill_steps(dmd_scope* scope, learner* self, directions found) {
+  const dmd_matrix centered = self->centered;
+  const dmd_matrix steps = self->steps;
   const double noise =
       fmax(sqrt(self->result.noise * (double)centered.columns), DMD_LEAST_NOISE * found.values[0]);
   self->result.shapes =
       dmd_filling_of(scope, (dmd_matrix){0}, dmd_rows(found.ut, 0, self->rank), found.values, noise);
   if (self->rank == 0) {
     return found;
+  }
+  dmd_assign_transposed(steps, centered);
+  for (size_t j = 0; j < centered.columns; j++) {
+    for (size_t i = 0; i < centered.rows; i++) {
+      if (isnan(DMD_AT(self->believed, i, j))) {
+        DMD_AT(steps, j, i) = NAN;
+      }
+    }
   }
   fill_all(scope, (filling_job){.filling = self->result.shapes, .rows = steps});
   const dmd_matrix products = dmd_product(scope, found.ut, 'N', steps, 'T');
@@ -171,13 +177,12 @@ static directions fill_steps(dmd_scope* scope, learner* self, dmd_matrix centere
 }
 
 // Sets the noise from what the directions in use leave of the data, and the threshold from the noise.
-static void measure_noise(learner* self, dmd_matrix centered, const double* values) {
+static void measure_noise(learner* self, const double* values) {
   dmd_completion* result = &self->result;
-  const double rows = (double)centered.rows;
-  const double columns = (double)centered.columns;
+  const double rows = (double)self->filled.rows;
+  const double columns = (double)self->filled.columns;
   const double rank = (double)self->rank;
   const double seen = rows * columns - (double)self->gaps;
-  result->energy = pow(dmd_norm(centered), 2);
   const double rest = result->energy - pow(dmd_norm(dmd_matrix_view((double*)values, self->rank, 1)), 2);
   result->noise = fmax(rest / fmax(seen - rows - rank * (rows + columns - rank), seen / 10),
                        pow(DMD_LEAST_NOISE * values[0], 2) / rows);
@@ -230,16 +235,17 @@ static bool may_be_wild(const learner* self, const directions* found, size_t ind
 
 // Returns whether the gaps have settled. Where they creep along a valley, they are carried further the way
 // that they went (Nesterov 1983).
-static bool refill(dmd_scope* scope, learner* self, dmd_matrix centered, directions* found, double momentum) {
-  *found = fill_steps(scope, self, centered, *found);
-  const dmd_matrix filling = dmd_filling_of(scope, self->data->constant, dmd_rows(found->vt, 0, self->rank),
-                                            found->values, sqrt(self->result.noise * (double)centered.rows));
+static bool refill(dmd_scope* scope, learner* self, directions* found, double momentum) {
+  *found = fill_steps(scope, self, *found);
+  const dmd_matrix filling =
+      dmd_filling_of(scope, self->data->constant, dmd_rows(found->vt, 0, self->rank), found->values,
+                     sqrt(self->result.noise * (double)self->filled.rows));
   for (size_t k = 0; k < self->rank && self->data->coarse; k++) {
     dmd_scale(dmd_rows(filling, self->data->constant.rows + k, 1), !may_be_wild(self, found, k));
   }
   fill_rows(scope, self, filling);
   double squares = 0;
-  for (size_t k = 0; k < centered.rows * centered.columns; k++) {
+  for (size_t k = 0; k < self->filled.rows * self->filled.columns; k++) {
     const double change = isnan(self->believed.data[k]) ? self->filled.data[k] - self->last.data[k] : 0;
     self->last.data[k] = self->filled.data[k];
     self->filled.data[k] += momentum * change;
@@ -253,11 +259,12 @@ static void learn(dmd_scope* scope, learner* self) {
   for (size_t round = 0, rounds_of_rank = 0, gaining = 0;; round++) {
     const dmd_mark mark = dmd_scratch_mark(scope);
     dmd_progress(scope, (double)round / MOST_ROUNDS);
-    const dmd_matrix centered = dmd_copy(scope, self->filled);
-    dmd_remove_span(scope, centered, self->data->constant);
-    directions found = improve(scope, self, centered);
+    dmd_assign(self->centered, self->filled);
+    dmd_remove_span(scope, self->centered, self->data->constant);
+    self->result.energy = pow(dmd_norm(self->centered), 2);
+    directions found = improve(scope, self);
     const double last_noise = self->result.noise;
-    measure_noise(self, centered, found.values);
+    measure_noise(self, found.values);
     const size_t rank = self->rank;
     const size_t signal = count_signal(self, &found);
     const double next = rank < found.vt.rows ? found.values[rank] : 0;
@@ -279,10 +286,9 @@ static void learn(dmd_scope* scope, learner* self) {
     }
     rounds_of_rank = self->rank == rank ? rounds_of_rank + 1 : 0;
     gaining = rounds_of_rank > 2 && !self->data->robust && self->result.noise < last_noise ? gaining + 1 : 0;
-    measure_noise(self, centered, found.values);
+    measure_noise(self, found.values);
     memcpy(previous, found.values, found.vt.rows * sizeof *previous);
-    const bool settled =
-        round > 0 && refill(scope, self, centered, &found, (double)gaining / (double)(gaining + 3));
+    const bool settled = round > 0 && refill(scope, self, &found, (double)gaining / (double)(gaining + 3));
     if (round == (self->data->robust ? MOST_ROBUST_ROUNDS : MOST_ROUNDS) ||
         (finished && (settled || overdue))) {
       return;
@@ -315,6 +321,8 @@ dmd_completion dmd_complete(dmd_scope* scope, const dmd_gappy_rows* data) {
   }
   bridge_gaps(&self);
   self.last = dmd_copy(scope, self.filled);
+  self.centered = dmd_zeros(scope, rows.rows, rows.columns);
+  self.steps = dmd_zeros(scope, rows.columns, rows.rows);
   learn(scope, &self);
   return self.result;
 }

@@ -3,6 +3,7 @@
 #include "basis/axes.h"
 #include "basis/gram.h"
 #include "basis/low_rank.h"
+#include "basis/patches.h"
 #include "support/decompose.h"
 #include "support/ranks.h"
 #include "support/sorting.h"
@@ -294,6 +295,7 @@ static dmd_matrix factor_in_double(dmd_scope* scope, dmd_sketch* sketch) {
 static dmd_matrix whole_factor(dmd_scope* scope, dmd_sketch* sketch) {
   sketch->solve.single = false;
   if (sketch->route == DMD_ROUTE_SINGLE) {
+    dmd_reserve_patches(scope, sketch);
     const dmd_matrix gram = dmd_gram_complete(scope, sketch);
     const cholesky direct = suits_single(sketch, gram)
                                 ? pivoted_cholesky(scope, gram, LEAST_PIVOT_IN_SINGLE / (double)gram.rows)
@@ -302,6 +304,7 @@ static dmd_matrix whole_factor(dmd_scope* scope, dmd_sketch* sketch) {
       sketch->solve.single = true;
       return direct.factor;
     }
+    dmd_forget_patches(&sketch->solve);
   } else if (sketch->route == DMD_ROUTE_SAMPLE) {
     const dmd_matrix factor = factor_by_sample(scope, sketch);
     if (factor.data != NULL) {

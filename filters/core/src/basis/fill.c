@@ -6,12 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-// Each row's gaps, in order: columns[starts[row]] and on.
-typedef struct gap_list {
-  size_t* starts;
-  uint32_t* columns;
-} gap_list;
-
 enum { WORD = 64 };
 
 // Sets the NaNs among a word's worth of values to zero, and returns a bit for each.
@@ -25,14 +19,14 @@ DMD_VECTORIZED static uint64_t take_nans(double* values, size_t count) {
   return bits;
 }
 
-static gap_list take_gaps(dmd_scope* scope, dmd_matrix rows, const double* reference) {
+static dmd_gap_list take_gaps(dmd_scope* scope, dmd_matrix rows, const double* reference) {
   const size_t words = (rows.rows + WORD - 1) / WORD;
   uint64_t* live = DMD_NEW(scope, uint64_t, words);
   for (size_t i = 0; i < rows.rows; i++) {
     live[i / WORD] |= (uint64_t)(reference == NULL || !isnan(reference[i])) << i % WORD;
   }
   uint64_t* found = dmd_arena_reserve(scope, &scope->scratch, words * rows.columns, sizeof *found);
-  gap_list gaps = {.starts = DMD_NEW(scope, size_t, rows.rows + 1)};
+  dmd_gap_list gaps = {.starts = DMD_NEW(scope, size_t, rows.rows + 1)};
   for (size_t j = 0; j < rows.columns; j++) {
     for (size_t word = 0, first = 0; word < words; word++, first += WORD) {
       uint64_t bits = take_nans(&DMD_AT(rows, first, j), dmd_min(WORD, rows.rows - first)) & live[word];
@@ -45,6 +39,7 @@ static gap_list take_gaps(dmd_scope* scope, dmd_matrix rows, const double* refer
     gaps.starts[i + 1] += gaps.starts[i];
   }
   gaps.columns = DMD_NEW(scope, uint32_t, gaps.starts[rows.rows]);
+  gaps.values = DMD_NEW(scope, double, gaps.starts[rows.rows]);
   for (size_t j = rows.columns; j-- > 0;) {
     for (size_t word = 0; word < words; word++) {
       for (uint64_t bits = found[j * words + word]; bits != 0; bits &= bits - 1) {
@@ -105,28 +100,37 @@ static void fill_row(dmd_matrix at_gaps, double* projection, dmd_matrix workspac
   }
 }
 
-void dmd_fill_gaps(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference) {
-  const dmd_mark mark = dmd_scratch_mark(scope);
-  const gap_list gaps = take_gaps(scope, rows, reference);
+dmd_gap_list dmd_estimate_gaps(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows,
+                               const double* reference) {
+  const dmd_gap_list gaps = take_gaps(scope, rows, reference);
   size_t most = 0;
   for (size_t i = 0; i < rows.rows; i++) {
     most = dmd_max(most, gaps.starts[i + 1] - gaps.starts[i]);
   }
-  if (most > 0 && filling.rows > 0) {
-    const dmd_matrix projections = dmd_product(scope, filling, 'N', rows, 'T');
-    const dmd_matrix workspace = dmd_zeros(scope, dmd_min(most, filling.rows), dmd_min(most, filling.rows));
-    const dmd_matrix at_gaps = dmd_zeros(scope, filling.rows, most);
-    double* values = DMD_NEW(scope, double, most);
-    for (size_t i = 0; i < rows.rows; i++) {
-      const uint32_t* columns = gaps.columns + gaps.starts[i];
-      const size_t count = gaps.starts[i + 1] - gaps.starts[i];
-      for (size_t g = 0; g < count; g++) {
-        memcpy(&DMD_AT(at_gaps, 0, g), &DMD_AT(filling, 0, columns[g]), filling.rows * sizeof(double));
-      }
-      fill_row(dmd_columns(at_gaps, 0, count), &DMD_AT(projections, 0, i), workspace, values);
-      for (size_t g = 0; g < count; g++) {
-        DMD_AT(rows, i, columns[g]) = values[g];
-      }
+  if (most == 0 || filling.rows == 0) {
+    return gaps;
+  }
+  const dmd_matrix projections = dmd_product(scope, filling, 'N', rows, 'T');
+  const dmd_matrix workspace = dmd_zeros(scope, dmd_min(most, filling.rows), dmd_min(most, filling.rows));
+  const dmd_matrix at_gaps = dmd_zeros(scope, filling.rows, most);
+  for (size_t i = 0; i < rows.rows; i++) {
+    const uint32_t* columns = gaps.columns + gaps.starts[i];
+    const size_t count = gaps.starts[i + 1] - gaps.starts[i];
+    for (size_t g = 0; g < count; g++) {
+      memcpy(&DMD_AT(at_gaps, 0, g), &DMD_AT(filling, 0, columns[g]), filling.rows * sizeof(double));
+    }
+    fill_row(dmd_columns(at_gaps, 0, count), &DMD_AT(projections, 0, i), workspace,
+             gaps.values + gaps.starts[i]);
+  }
+  return gaps;
+}
+
+void dmd_fill_gaps(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_gap_list gaps = dmd_estimate_gaps(scope, filling, rows, reference);
+  for (size_t i = 0; i < rows.rows; i++) {
+    for (size_t g = gaps.starts[i]; g < gaps.starts[i + 1]; g++) {
+      DMD_AT(rows, i, gaps.columns[g]) = gaps.values[g];
     }
   }
   dmd_scratch_rewind(scope, mark);

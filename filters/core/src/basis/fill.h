@@ -7,8 +7,19 @@
 
 #include "support/matrix.h"
 
-// Replaces the NaNs of `rows`. A row whose reference is NaN has no data at all, and becomes zero. The
-// references may be NULL.
+// Each row's gaps, in order: from starts[row] on.
+typedef struct dmd_gap_list {
+  size_t* starts;
+  uint32_t* columns;
+  double* values;
+} dmd_gap_list;
+
+// Lists the NaNs of `rows` and sets them to zero. A row whose reference is NaN has no data at all, and so no
+// gaps. The references may be NULL.
+dmd_gap_list dmd_estimate_gaps(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows,
+                               const double* reference);
+
+// The same, and puts those values in.
 void dmd_fill_gaps(dmd_scope* scope, dmd_matrix filling, dmd_matrix rows, const double* reference);
 
 #endif

@@ -3,6 +3,7 @@
 #include "basis/axes.h"
 #include "basis/delays.h"
 #include "basis/factor.h"
+#include "basis/patches.h"
 #include "basis/survey.h"
 #include "support/ranks.h"
 #include "support/sorting.h"
@@ -63,6 +64,7 @@ static void set_filling(dmd_scope* scope, dmd_sketch* sketch, dmd_matrix filling
   const dmd_matrix kept = dmd_shared_copy(scope, &solve->memory, filling);
   dmd_arena_free(&solve->memory, solve->filling.data);
   solve->filling = kept;
+  dmd_forget_patches(solve);
   sketch->gram_columns = 0;
 }
 

@@ -54,6 +54,8 @@ void dmd_calibrate_expectation(dmd_scope* scope, dmd_expectation* expectation, d
   expectation->filter = columns <= MOST_FILTER_COLUMNS ? dmd_gram(scope, filling, 'T') : (dmd_matrix){0};
 }
 
+enum { PAIRS = 16 };
+
 // One row, as the misfits are taken out of it.
 typedef struct row_fit {
   const dmd_expectation* expectation;
@@ -62,7 +64,8 @@ typedef struct row_fit {
   double* gains;  // the expectation's, but 0 for those that are free
   uint32_t* free; // the gaps, then the misfits
   size_t free_count;
-  double* pull; // F times the excesses of one sweep
+  double* pull;               // F times the excesses of one sweep
+  size_t far_apart[PAIRS][2]; // steps
 } row_fit;
 
 // Of the residuals times the gains, for the columns of each remainder.
@@ -165,13 +168,9 @@ static double mended(const row_fit* self, dmd_matrix row, size_t j) {
 
 // The mean change between steps that are far apart.
 static double fluctuation_of(const row_fit* self, dmd_matrix row) {
-  enum { PAIRS = 16 };
-  const size_t first = self->expectation->first_snapshot;
   double sum = 0;
-  for (size_t k = 1; k <= PAIRS; k++) {
-    const size_t j = first + dmd_sample_place(k, 0, self->columns - first);
-    const size_t other = first + dmd_sample_place(k, 1, self->columns - first);
-    sum += fabs(mended(self, row, j) - mended(self, row, other));
+  for (size_t k = 0; k < PAIRS; k++) {
+    sum += fabs(mended(self, row, self->far_apart[k][0]) - mended(self, row, self->far_apart[k][1]));
   }
   return sum / PAIRS;
 }
@@ -306,6 +305,10 @@ dmd_misfits dmd_find_misfits(dmd_scope* scope, const dmd_expectation* expectatio
                   .free = DMD_NEW(scope, uint32_t, rows.columns + 1),
                   .gains = DMD_NEW(scope, double, padded),
                   .pull = DMD_NEW(scope, double, filling.rows)};
+  for (size_t k = 0, first = expectation->first_snapshot; k < PAIRS; k++) {
+    self.far_apart[k][0] = first + dmd_sample_place(k + 1, 0, rows.columns - first);
+    self.far_apart[k][1] = first + dmd_sample_place(k + 1, 1, rows.columns - first);
+  }
   misfit_list list = {0};
   for (size_t i = 0; i < rows.rows; i++) {
     self.valid = (size_t)valid[i];

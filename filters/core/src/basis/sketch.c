@@ -2,6 +2,7 @@
 
 #include "basis/axes.h"
 #include "basis/fill.h"
+#include "basis/patches.h"
 #include "support/ranks.h"
 #include "support/threads.h"
 #include "support/vectorize.h"
@@ -49,9 +50,12 @@ dmd_float_matrix dmd_sketch_load_floats(dmd_scope* scope, const dmd_sketch* sket
                                         bool weighted, dmd_float_matrix buffer) {
   const dmd_store* store = &sketch->store;
   buffer.rows = dmd_store_tile_rows(store, tile);
-  if (store->directions == 0 && store->hidden == NULL && store->left_out == NULL &&
-      !needs_filling(sketch, tile)) {
+  const bool has_gaps = needs_filling(sketch, tile);
+  if (store->directions == 0 && (has_gaps || (store->hidden == NULL && store->left_out == NULL))) {
     dmd_store_load_floats(store, tile, weighted, buffer);
+    if (has_gaps) {
+      dmd_patch_tile(scope, sketch, tile, weighted, buffer);
+    }
     return buffer;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);

@@ -64,14 +64,15 @@ typedef struct dmd_reduced {
 typedef struct dmd_solve {
   dmd_arena memory;
   bool ready;
-  dmd_matrix factor;       // see factor.h
-  bool partial;            // it holds only a part, as for a verbatim sketch
-  double rest;             // the energy that it lacks
-  size_t clear_directions; // see low_rank.h; SIZE_MAX until they are counted
-  bool single;             // the data is so noisy that products may be taken in single precision
-  dmd_reduced reduced;     // spares a lift the store
-  dmd_matrix filling;      // see fill.h
-  double scatter;          // of the sampled values about the fit that gave it
+  dmd_matrix factor;                // see factor.h
+  bool partial;                     // it holds only a part, as for a verbatim sketch
+  double rest;                      // the energy that it lacks
+  size_t clear_directions;          // see low_rank.h; SIZE_MAX until they are counted
+  bool single;                      // the data is so noisy that products may be taken in single precision
+  dmd_reduced reduced;              // spares a lift the store
+  dmd_matrix filling;               // see fill.h
+  struct dmd_tile_patches* patches; // per tile, or NULL: see patches.h
+  double scatter;                   // of the sampled values about the fit that gave it
   dmd_wild_values wild;
   size_t judged;           // the last steps, which include the stored snapshots
   unsigned char* verdicts; // a dmd_verdict for each

@@ -83,7 +83,7 @@ typedef struct dmd_float_matrix {
 
 dmd_float_matrix dmd_store_float_buffer(dmd_scope* scope, const dmd_store* store, size_t columns);
 
-// The same for a store of floats without directions or hidden values. Missing values are zero.
+// The same for a store of floats without directions. Missing values are zero, and hidden ones show.
 void dmd_store_load_floats(const dmd_store* store, size_t tile, bool weighted, dmd_float_matrix block);
 
 // Overwrites a tile's leading slots with directions that have the gain, and are used up.
