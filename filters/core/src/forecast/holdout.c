@@ -71,9 +71,9 @@ static bool is_for_rank_1(const dmd_scope* scope, const dmd_fitter* fitter) {
   return scope->context->ranks.size > 1 && !fitter->distributed && !fitter->refit_needs_fit;
 }
 
-// A fit holds about ten copies of the coordinates, which may be no small thing beside the snapshots.
+// A fit holds about six copies of the coordinates, which may be no small thing beside the snapshots.
 static bool has_room_for_two(const dmd_series* series) {
-  enum { FEW_ENTRIES = 1 << 19, VALUES_PER_ROW = 128 };
+  enum { FEW_ENTRIES = 1 << 19, VALUES_PER_ROW = 64 };
   const dmd_matrix coordinates = series->coordinates;
   return coordinates.rows * coordinates.columns <= FEW_ENTRIES ||
          VALUES_PER_ROW * coordinates.rows <= series->value_count;

@@ -189,10 +189,11 @@ static double strongest_channel(dmd_matrix values) {
   return strongest;
 }
 
-// The lines that each have so many times the energy of any channel that they leave, and the mean.
-static dmd_projection fit_of_the_plain(dmd_scope* scope, const dmd_target* data, dmd_exponents lines,
-                                       double times) {
-  for (lines = dmd_copy_exponents(scope, lines, 0);;) {
+// What is left by the mean, and by the lines that each have so many times the energy of any channel of it.
+static dmd_matrix misfit_of_the_plain(dmd_scope* scope, const dmd_target* data, dmd_exponents lines,
+                                      double times) {
+  lines = dmd_copy_exponents(scope, lines, 0);
+  for (const dmd_mark mark = dmd_scratch_mark(scope);; dmd_scratch_rewind(scope, mark)) {
     const dmd_projection fit = dmd_regress(scope, data, lines);
     const double least = times * strongest_channel(fit.misfit);
     const size_t count = lines.count;
@@ -202,7 +203,7 @@ static dmd_projection fit_of_the_plain(dmd_scope* scope, const dmd_target* data,
       lines.count += lines.at[i].constant || fit.gains[i] > least;
     }
     if (lines.count == count) {
-      return fit;
+      return fit.misfit;
     }
   }
 }
@@ -211,8 +212,10 @@ dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, 
                                     bool* is_kept) {
   dmd_target data = {&record->clock, .values = record->whole, .ridge = DBL_EPSILON};
   // The colour would learn to cancel a strong line, and the holes that a weak one leaves would flatter it.
-  data.colour = dmd_common_colour(scope, record, fit_of_the_plain(scope, &data, lines, 10).misfit);
-  data.values = dmd_copy(scope, record->whole);
+  const dmd_matrix room = misfit_of_the_plain(scope, &data, lines, 10);
+  data.colour = dmd_common_colour(scope, record, room);
+  data.values = room;
+  dmd_assign(data.values, record->whole);
   dmd_whiten_in_time(scope, data.clock, data.colour, data.values);
   const dmd_projection fit = dmd_regress(scope, &data, lines);
   const double strongest_left = strongest_channel(fit.misfit);

@@ -85,7 +85,9 @@ static dmd_autoregression colour_of_most(dmd_scope* scope, const dmd_record* rec
   for (size_t c = 0; c < values.columns; c++) {
     dmd_scale(dmd_columns(work, c, 1), fmin(1, pow(ceiling / sqrt(squares[c]), power)));
   }
-  return dmd_fit_autoregression(scope, &record->clock, work, lags, 0);
+  const dmd_autoregression fitted = dmd_fit_autoregression(scope, &record->clock, work, lags, 0);
+  dmd_arena_free(&scope->scratch, work.data);
+  return fitted;
 }
 
 dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values) {

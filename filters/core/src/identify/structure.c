@@ -334,6 +334,7 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   for (size_t c = 0; c < rows; c++) {
     noise = fmax(noise, dmd_norm(dmd_columns(self.all, c, 1)));
   }
+  dmd_arena_free(&scope->scratch, self.all.data);
 
   // Even a state that one step shows in full has that step's noise along its shape, less what the steps
   // on either side tell.
