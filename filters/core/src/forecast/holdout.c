@@ -124,14 +124,12 @@ void dmd_gather_holdout(dmd_scope* scope, dmd_holdout* self) {
   }
 }
 
-void dmd_finish_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model) {
+void dmd_revise_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model) {
   const bool is_kernel = dmd_model_has(model, DMD_PART_KERNEL);
   // A kernel's rank counts features, of which it takes fewer from fewer steps.
   const dmd_holdout wanted =
       plan(self, dmd_model_delays(model) + (is_kernel ? 0 : dmd_model_rank(model)), is_kernel);
-  if (wanted.first_step == self->first_step && wanted.held_out_steps == self->held_out_steps) {
-    dmd_job_finish(scope, &self->job);
-  } else {
+  if (wanted.first_step != self->first_step || wanted.held_out_steps != self->held_out_steps) {
     dmd_holdout_clear(self);
     *self = wanted;
     try_earlier(scope, 0, self);

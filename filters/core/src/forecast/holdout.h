@@ -35,8 +35,8 @@ void dmd_start_holdout(dmd_scope* scope, dmd_holdout* self, const dmd_series* se
 // Collective. Brings that fit to rank 0, if another rank made it.
 void dmd_gather_holdout(dmd_scope* scope, dmd_holdout* self);
 
-// Waits for that fit, or makes another if the model calls for other steps.
-void dmd_finish_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model);
+// Makes another fit if the model calls for other steps. Otherwise `job` is still to be finished.
+void dmd_revise_holdout(dmd_scope* scope, dmd_holdout* self, dmd_model* model);
 
 void dmd_holdout_clear(dmd_holdout* self);
 

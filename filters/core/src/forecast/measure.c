@@ -18,8 +18,8 @@ static const double EXACT_STEP = 1e-6;
 static const double FAILURE = 100;
 
 // Of the fit itself, at a sample of the steps.
-static dmd_matrix fitted_errors(dmd_scope* scope, const dmd_holdout* self, const dmd_backtest* test) {
-  const dmd_model* model = self->model;
+static dmd_matrix fitted_errors(dmd_scope* scope, const dmd_backtest* test) {
+  const dmd_model* model = test->model;
   const size_t count = dmd_min(model->step_count, 2048);
   const dmd_matrix errors = dmd_zeros(scope, test->snapshots.rows, count);
   const dmd_cmatrix coefficients = dmd_czeros(scope, model->expansion.count, count);
@@ -50,7 +50,8 @@ typedef struct hearing {
   dmd_backtest fitted, held_out;
   size_t held_out_steps; // 0 = there is no such test
   double floor, misfit_level;
-  double lacking_noise; // the mean square that a fill along time hides
+  double lacking_noise;   // the mean square that a fill along time hides
+  double cycle_frequency; // 0 = no cycle
   double mean_optimism, cycle_optimism;
   dmd_evidence unseen;               // at the last lead that the held-out steps reach
   double lasting;                    // there, the share of the modes' misses that lasts
@@ -68,21 +69,11 @@ static dmd_matrix known_steps(dmd_scope* scope, const dmd_backtest* test, dmd_ma
                        dmd_product(scope, axes, 'T', test->mean, 'N'));
 }
 
-// A cycle lies in the span of the modes, so it needs no fields of its own.
-static void add_cycles(dmd_scope* scope, hearing* self) {
-  dmd_model* model = self->model;
-  const dmd_frame* frame = &self->fitted.frame;
-  const double frequency = dmd_choose_cycle(scope, model, known_steps(scope, &self->fitted, frame->axes));
-  for (size_t k = 0; frequency > 0 && k <= (self->held_out_steps > 0); k++) {
-    dmd_backtest* test = k == 0 ? &self->fitted : &self->held_out;
-    const dmd_cycle cycle = dmd_fit_cycle(scope, model, known_steps(scope, test, frame->axes), frequency);
-    test->cycle = (dmd_cycle){cycle.frequency, dmd_product(scope, frame->axes, 'N', cycle.weights, 'N')};
-    if (k == 0) {
-      model->forecast.cycle = (dmd_cycle){
-          cycle.frequency,
-          dmd_keep(scope, &model->arena, dmd_product(scope, frame->to_weights, 'N', cycle.weights, 'N'))};
-    }
-  }
+// A cycle lies in the span of the modes, so it needs no fields of its own. Returns its weights on the axes.
+static dmd_matrix add_cycle(dmd_scope* scope, dmd_backtest* test, dmd_matrix axes, double frequency) {
+  const dmd_cycle cycle = dmd_fit_cycle(scope, test->whole, known_steps(scope, test, axes), frequency);
+  test->cycle = (dmd_cycle){cycle.frequency, dmd_product(scope, axes, 'N', cycle.weights, 'N')};
+  return cycle.weights;
 }
 
 // The fitted steps lie nearer to their own mean than new ones will, by twice that mean's variance (Akaike's
@@ -194,9 +185,57 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   return true;
 }
 
+static void add_baselines(dmd_scope* scope, hearing* self) {
+  dmd_model* model = self->model;
+  const dmd_frame* frame = &self->fitted.frame;
+  self->cycle_frequency = dmd_choose_cycle(scope, model, known_steps(scope, &self->fitted, frame->axes));
+  if (self->cycle_frequency > 0) {
+    const dmd_matrix weights = add_cycle(scope, &self->fitted, frame->axes, self->cycle_frequency);
+    model->forecast.cycle =
+        (dmd_cycle){self->fitted.cycle.frequency,
+                    dmd_keep(scope, &model->arena, dmd_product(scope, frame->to_weights, 'N', weights, 'N'))};
+  }
+  dmd_measure_anomalies(scope, &self->fitted);
+  self->mean_optimism = optimism_of_mean(scope, &self->fitted);
+  self->cycle_optimism = optimism_of_cycle(model);
+}
+
+// The part, with the errors of the fit itself as its lead 0.
+static void start_forecast_part(dmd_scope* scope, hearing* self, const dmd_series* series) {
+  dmd_model* model = self->model;
+  dmd_forecast_part* part = &model->forecast;
+  dmd_model_add_part(model, DMD_PART_FORECAST);
+  keep_snapshots(scope, model, &self->fitted);
+  part->leads = dmd_arena_allocate(scope, &model->arena, DMD_MAX_LEADS, sizeof *part->leads);
+  part->leads[part->lead_count++] = (dmd_lead){.shares[DMD_WAY_MODES] = 1, .unblended = 1};
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_errors own =
+      dmd_split_errors(scope, &self->fitted.frame, fitted_errors(scope, &self->fitted), self->floor);
+  self->lacking_noise = own.inside * series->guessed_share / (1 - series->guessed_share);
+  dmd_describe_spread(scope, model, &self->fitted.frame, self->misfit_level, (dmd_matrix[2]){own.values},
+                      own.inside + self->lacking_noise, own.outside, part->leads);
+  dmd_scratch_rewind(scope, mark);
+}
+
+static void add_held_out_test(dmd_scope* scope, hearing* self, const dmd_holdout* given) {
+  self->held_out_steps = given->held_out_steps;
+  self->held_out =
+      dmd_prepare_backtest(scope, (dmd_part_model){given->earlier, given->first_step, given->to_whole},
+                           self->model, given->series, self->model->step_count - self->held_out_steps - 1);
+  // At the middle one of the leads that it tests.
+  dmd_refresh_states(scope, &self->held_out, (size_t)sqrt((double)self->held_out_steps));
+  if (self->cycle_frequency > 0) {
+    add_cycle(scope, &self->held_out, self->fitted.frame.axes, self->cycle_frequency);
+  }
+  if (self->blends) {
+    dmd_measure_anomalies(scope, &self->held_out);
+  }
+}
+
 static void measure(dmd_scope* scope, void* arguments) {
-  const dmd_holdout* given = arguments;
+  dmd_holdout* given = arguments;
   dmd_model* model = given->model;
+  const dmd_forecast_part* part = &model->forecast;
   const double unit = model->singular_values[0];
   const size_t quarter = model->step_count / DMD_HELD_OUT_SHARE;
   // Below the floor's second term, a miss is the rounding of the sums.
@@ -208,33 +247,15 @@ static void measure(dmd_scope* scope, void* arguments) {
       .optimism = 1,
       .changes = given->changes,
       .blends = dmd_can_blend(model)};
-  if (given->earlier != NULL) {
-    self.held_out_steps = given->held_out_steps;
-    self.held_out =
-        dmd_prepare_backtest(scope, (dmd_part_model){given->earlier, given->first_step, given->to_whole},
-                             model, given->series, model->step_count - self.held_out_steps - 1);
-    // At the middle one of the leads that it tests.
-    dmd_refresh_states(scope, &self.held_out, (size_t)sqrt((double)self.held_out_steps));
-  }
   if (self.blends) {
-    add_cycles(scope, &self);
-    dmd_measure_anomalies(scope, &self.fitted);
-    if (self.held_out_steps > 0) {
-      dmd_measure_anomalies(scope, &self.held_out);
-    }
-    self.mean_optimism = optimism_of_mean(scope, &self.fitted);
-    self.cycle_optimism = optimism_of_cycle(model);
+    add_baselines(scope, &self);
   }
-  dmd_forecast_part* part = &model->forecast;
-  dmd_model_add_part(model, DMD_PART_FORECAST);
-  keep_snapshots(scope, model, &self.fitted);
-  part->leads = dmd_arena_allocate(scope, &model->arena, DMD_MAX_LEADS, sizeof *part->leads);
-  part->leads[part->lead_count++] = (dmd_lead){.shares[DMD_WAY_MODES] = 1, .unblended = 1};
-  const dmd_errors own =
-      dmd_split_errors(scope, &self.fitted.frame, fitted_errors(scope, given, &self.fitted), self.floor);
-  self.lacking_noise = own.inside * given->series->guessed_share / (1 - given->series->guessed_share);
-  dmd_describe_spread(scope, model, &self.fitted.frame, self.misfit_level, (dmd_matrix[2]){own.values},
-                      own.inside + self.lacking_noise, own.outside, part->leads);
+  start_forecast_part(scope, &self, given->series);
+  // Not before: the work above needs nothing of the second fit, which may still be running.
+  dmd_job_finish(scope, &given->job);
+  if (given->earlier != NULL) {
+    add_held_out_test(scope, &self, given);
+  }
 
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t steps = 1;
@@ -261,7 +282,7 @@ void dmd_measure_forecasts(dmd_scope* scope, dmd_model* model, dmd_holdout* hold
     dmd_model_add_fact(scope, model, "HeldOutError", 1);
     return;
   }
-  dmd_finish_holdout(scope, holdout, model);
+  dmd_revise_holdout(scope, holdout, model);
   dmd_context quiet = dmd_quiet_context(scope);
   dmd_pass_local(scope, &quiet, dmd_run(&quiet, measure, holdout));
 }
