@@ -89,6 +89,11 @@ DMD_VECTORIZED void dmd_add(dmd_matrix to, double factor, dmd_matrix from) {
   }
 }
 
+dmd_matrix dmd_add_to_each(dmd_matrix a, double factor, dmd_matrix column) {
+  dmd_add(a, factor, (dmd_matrix){column.data, a.rows, a.columns, 0});
+  return a;
+}
+
 void dmd_scale(dmd_matrix a, double factor) {
   for (size_t j = 0; j < a.columns; j++) {
     for (size_t i = 0; i < a.rows; i++) {

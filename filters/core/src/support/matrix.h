@@ -68,10 +68,7 @@ void dmd_assign_transposed(dmd_matrix to, dmd_matrix from);
 // to += factor from
 void dmd_add(dmd_matrix to, double factor, dmd_matrix from);
 // Adds a multiple of the column to each of a's, and returns a.
-static inline dmd_matrix dmd_add_to_each(dmd_matrix a, double factor, dmd_matrix column) {
-  dmd_add(a, factor, (dmd_matrix){column.data, a.rows, a.columns, 0});
-  return a;
-}
+dmd_matrix dmd_add_to_each(dmd_matrix a, double factor, dmd_matrix column);
 void dmd_scale(dmd_matrix a, double factor);
 // Frobenius.
 double dmd_norm(dmd_matrix a);
