@@ -403,3 +403,34 @@ def test_an_instability_that_rises_out_of_gusts_is_found(growth):
         table = dynamicmodes.dmd(gusty(rng, 600, 3) + instability).eigenvalues
         # Within half its own width.
         assert min(abs(rates(table)[table["Driven"] < 0.5] - truth)) < growth / 2
+
+
+def power_law(rng, steps, channels, power):
+    """The start of a longer record, so that it is not periodic. Its spectrum is 1 at a cycle in the steps."""
+    cycles = np.arange(1, 4 * steps + 1)[:, None] / 8
+    parts = (rng.normal(size=(4 * steps, channels, 2)) @ [1, 1j]) * cycles ** (-power / 2)
+    return np.fft.irfft(np.vstack([np.zeros(channels), parts]), axis=0)[:steps] * np.sqrt(4 * steps)
+
+
+@pytest.mark.filterwarnings("ignore:The dynamics change", "ignore:No dynamics")
+@pytest.mark.parametrize("power", [0.5, 1, 5 / 3, 2])
+def test_power_law_noise_has_no_free_waves(power):
+    rng, waves = np.random.default_rng(2), 0
+    for steps, channels in [(100, 8), (400, 20), (1200, 30)] * 4:
+        mixed = power_law(rng, steps, channels, power) @ rng.normal(size=(channels, channels))
+        table = dynamicmodes.dmd(mixed).eigenvalues
+        waves += np.any((table["Driven"] < 0.5) & (table["Frequency"] > 0))
+    assert waves <= 1
+
+
+@pytest.mark.parametrize("power", [1, 2])
+@pytest.mark.parametrize("channels", [1, 20])
+def test_a_slow_wave_above_a_power_law_is_kept(power, channels):
+    rng, steps, cycles = np.random.default_rng(3), 500, 6.4
+    # It has fifty times the energy of the noise in its band, and more in few channels.
+    size = 2 * np.sqrt((50 + 200 / channels) * cycles**-power / steps)
+    for _ in range(5):
+        slow = size * np.cos(TURN * (cycles * np.arange(steps)[:, None] / steps + rng.uniform(size=channels)))
+        table = dynamicmodes.dmd(power_law(rng, steps, channels, power) + slow).eigenvalues
+        free = table["Frequency"][(table["Driven"] < 0.5) & (table["Frequency"] > 0)]
+        assert free * steps == pytest.approx([cycles], abs=0.2)

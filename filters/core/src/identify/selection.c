@@ -1,6 +1,7 @@
 #include "identify/selection.h"
 
 #include "identify/contrast.h"
+#include "identify/power_law.h"
 
 // Weak lines in a row that prove real, after which the stronger ones are taken to be.
 enum { MOST_MISSES = 4 };
@@ -146,7 +147,15 @@ static void confirm_by_likelihood(dmd_scope* scope, dmd_line_search* self) {
   }
 }
 
+static void keep_only(dmd_scope* scope, dmd_line_search* self, dmd_exponents kept) {
+  if (kept.count < self->lines.exponents.count) {
+    dmd_keep_exponents(self, kept);
+    dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
+  }
+}
+
 void dmd_confirm_lines(dmd_scope* scope, dmd_line_search* self) {
+  keep_only(scope, self, dmd_lines_above_power_law(scope, self));
   const size_t count = self->lines.exponents.count;
   bool* is_sure = DMD_NEW(scope, bool, count);
   size_t doubtful = 0;
@@ -155,10 +164,7 @@ void dmd_confirm_lines(dmd_scope* scope, dmd_line_search* self) {
     doubtful += !is_sure[i];
   }
   if (doubtful > 0) {
-    dmd_keep_exponents(self, dmd_contrasting_lines(scope, self->record, self->lines.exponents, is_sure));
-    if (self->lines.exponents.count < count) {
-      dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
-    }
+    keep_only(scope, self, dmd_contrasting_lines(scope, self->record, self->lines.exponents, is_sure));
   }
   confirm_by_likelihood(scope, self);
 }
