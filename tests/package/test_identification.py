@@ -424,9 +424,9 @@ def test_power_law_noise_has_no_free_waves(power):
 
 
 @pytest.mark.parametrize("power", [1, 2])
-@pytest.mark.parametrize("channels", [1, 20])
-def test_a_slow_wave_above_a_power_law_is_kept(power, channels):
-    rng, steps, cycles = np.random.default_rng(3), 500, 6.4
+@pytest.mark.parametrize("channels, cycles", [(1, 6.4), (20, 6.4), (20, 3.3)])
+def test_a_slow_wave_above_a_power_law_is_kept(power, channels, cycles):
+    rng, steps = np.random.default_rng(3), 500
     # It has fifty times the energy of the noise in its band, and more in few channels.
     size = 2 * np.sqrt((50 + 200 / channels) * cycles**-power / steps)
     for _ in range(5):

@@ -109,6 +109,10 @@ bool dmd_overlap(const dmd_clock* clock, dmd_exponent a, dmd_exponent b, double 
          widths * (fabs(creal(a.rate)) + fabs(creal(b.rate)) + M_PI / clock->span);
 }
 
+bool dmd_is_slow_wave(const dmd_clock* clock, dmd_exponent exponent) {
+  return exponent.paired && cabs(exponent.rate) * clock->span < 2 * M_PI * DMD_SLOW_CYCLES;
+}
+
 double complex dmd_power(dmd_exponent exponent, double lapse) {
   // Products of smaller numbers are subnormal, and slow.
   const double faintest = -200;

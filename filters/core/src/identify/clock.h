@@ -75,6 +75,11 @@ dmd_exponents dmd_shift_exponents(dmd_scope* scope, dmd_exponents exponents, con
 // other.
 bool dmd_overlap(const dmd_clock* clock, dmd_exponent a, dmd_exponent b, double widths);
 
+// Under so many cycles in a run, a line lies on the rise of a red background.
+enum { DMD_SLOW_CYCLES = 8 };
+
+bool dmd_is_slow_wave(const dmd_clock* clock, dmd_exponent exponent);
+
 // exp(rate lapse), real unless paired.
 double complex dmd_power(dmd_exponent exponent, double lapse);
 

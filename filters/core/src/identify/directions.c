@@ -77,8 +77,7 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
 // Fitted with each direction that stands out under `colour` weakened, by this power of how far it does.
 static dmd_autoregression colour_of_most(dmd_scope* scope, const dmd_record* record, dmd_matrix values,
                                          dmd_autoregression colour, int power, size_t lags) {
-  const dmd_matrix work = dmd_copy(scope, values);
-  dmd_whiten_in_time(scope, &record->clock, colour, work);
+  const dmd_matrix work = dmd_white_copy(scope, &record->clock, colour, values);
   const double* squares = dmd_squared_column_norms(scope, work);
   const double ceiling = record->spread * sqrt(dmd_quantile(scope, squares, values.columns, 0.5));
   dmd_assign(work, values);
@@ -140,8 +139,7 @@ static void choose_by_whitened_energy(dmd_scope* scope, const dmd_series* series
   }
   const dmd_matrix chosen = dmd_zeros(scope, record->values.rows, count);
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix white = dmd_copy(scope, record->values);
-  dmd_whiten_in_time(scope, &record->clock, colour, white);
+  const dmd_matrix white = dmd_white_copy(scope, &record->clock, colour, record->values);
 
   const dmd_symmetric_eigen leading = leading_directions(scope, white, count);
   const double after = pow(dmd_norm(white), 2) - pow(dmd_norm(dmd_matrix_view(leading.values, count, 1)), 2);

@@ -6,7 +6,7 @@
 #include <float.h>
 
 enum {
-  MOST_COSINES = 32,
+  MOST_COSINES = 4 * DMD_SLOW_CYCLES, // the slow lines lie in the lower half
   STEPS_PER_COSINE = 4,
   STEEPEST = 4, // power, past which the cosines leak into each other
   HALVINGS = 6  // find a power to a thirtieth

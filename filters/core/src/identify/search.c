@@ -16,8 +16,8 @@ dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const
       lines->exponents,
       .amplitudes = dmd_zeros(scope, dmd_state_count(lines->exponents), values.columns * clock->run_count)};
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_target target = {clock, lines->colour, dmd_copy(scope, values), .ridge = lines->ridge};
-  dmd_whiten_in_time(scope, clock, lines->colour, target.values);
+  const dmd_target target = {clock, lines->colour, dmd_white_copy(scope, clock, lines->colour, values),
+                             .ridge = lines->ridge};
   dmd_assign(fit.amplitudes, dmd_regress(scope, &target, lines->exponents).amplitudes);
   dmd_scratch_rewind(scope, mark);
   return fit;
@@ -62,10 +62,8 @@ static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* sel
     return hollow;
   }
   const dmd_matrix exponentials = dmd_exponentials(scope, clock, self->lines.exponents);
-  const dmd_matrix white = dmd_copy(scope, exponentials);
-  const dmd_matrix filled = dmd_copy(scope, self->rest);
-  dmd_whiten_in_time(scope, clock, hollow, white);
-  dmd_whiten_in_time(scope, clock, hollow, filled);
+  const dmd_matrix white = dmd_white_copy(scope, clock, hollow, exponentials);
+  const dmd_matrix filled = dmd_white_copy(scope, clock, hollow, self->rest);
   const double deviation = dmd_norm(filled) / sqrt(fmax(freedom, 1) * (double)filled.columns);
   dmd_assign(filled, self->rest);
   dmd_random random = dmd_random_stream(0, 0, 0);
@@ -99,8 +97,7 @@ void dmd_settle_lines(dmd_scope* scope, dmd_line_search* self, int most_steps) {
   self->raw_rest = rest;
   const double freedom = dmd_freedom_after(record, lines->exponents);
   // Weights from a coloured background would take its colour out along with its covariance.
-  const dmd_matrix white = dmd_copy(scope, rest);
-  dmd_whiten_in_time(scope, clock, lines->colour, white);
+  const dmd_matrix white = dmd_white_copy(scope, clock, lines->colour, rest);
   dmd_channel_weights weights = dmd_weigh_channels(scope, white, freedom, record->floor, white.columns);
   self->rest = dmd_weighted(scope, &weights, rest);
   const dmd_autoregression colour =

@@ -52,8 +52,7 @@ static double least_log_volume(dmd_scope* scope, const dmd_line_search* self, si
   if (self->lines.colour.columns == 0) {
     return plain;
   }
-  const dmd_matrix white = dmd_copy(scope, self->raw_rest);
-  dmd_whiten_in_time(scope, &record->clock, self->lines.colour, white);
+  const dmd_matrix white = dmd_white_copy(scope, &record->clock, self->lines.colour, self->raw_rest);
   const double starts = self->log_volume - self->weights.log_volume;
   // Enough lags cancel any lines, so they pay Akaike's price.
   const double price = 2 * (double)(self->lines.colour.columns - 1) / fmax(freedom, 2);
@@ -279,12 +278,24 @@ bool dmd_are_lines_a_basis(dmd_scope* scope, const dmd_line_search* self) {
   return count > 2;
 }
 
+// That of most channels, where a slow wave needs it. A driven pair colours two, which must not be most.
+static dmd_autoregression shared_colour(dmd_scope* scope, const dmd_line_search* self, dmd_matrix rest) {
+  for (size_t i = 0; i < self->fit.exponents.count && self->lines.colour.columns > 0 && rest.columns > 4;
+       i++) {
+    if (dmd_is_slow_wave(self->target.clock, self->fit.exponents.at[i])) {
+      return dmd_common_colour(scope, self->record, rest);
+    }
+  }
+  return (dmd_autoregression){0};
+}
+
 const dmd_sighting* dmd_keep_free_lines(dmd_scope* scope, dmd_line_search* self) {
   for (dmd_exponents* kept = &self->lines.exponents;; dmd_settle_lines(scope, self, DMD_QUICK_STEPS)) {
     const dmd_exponents all = self->fit.exponents;
     const dmd_matrix rest = dmd_weighted(scope, &self->weights, self->record->values);
     dmd_add_exponentials(scope, self->target.clock, &self->fit, -1, rest);
-    const dmd_sighting* sightings = dmd_judge_lines(scope, &self->target, &self->fit, rest);
+    const dmd_sighting* sightings =
+        dmd_judge_lines(scope, &self->target, &self->fit, rest, shared_colour(scope, self, rest));
     kept->count = 0;
     for (size_t i = 0; i < all.count; i++) {
       kept->at[kept->count] = all.at[i];

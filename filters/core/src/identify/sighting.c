@@ -354,12 +354,11 @@ static void judge_line(dmd_scope* scope, hearing* self) {
 }
 
 dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
-                              dmd_matrix rest) {
+                              dmd_matrix rest, dmd_autoregression shared) {
   const size_t count = fit->exponents.count;
-  hearing self = {
-      .target = target, .fit = fit, .rest = rest, .sightings = DMD_NEW(scope, dmd_sighting, count)};
+  hearing self = {.target = target, .fit = fit, .sightings = DMD_NEW(scope, dmd_sighting, count)};
   const dmd_mark mark = dmd_scratch_mark(scope);
-  self.exponentials = dmd_exponentials(scope, target->clock, fit->exponents);
+  const dmd_matrix exponentials = dmd_exponentials(scope, target->clock, fit->exponents);
 
   bool* heard = DMD_NEW(scope, bool, count);
   for (size_t i = 0; i < count; i++) {
@@ -374,6 +373,13 @@ dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const 
     }
     heard[self.index] = true;
     if (!fit->exponents.at[self.index].constant && !self.sightings[self.index].wanders) {
+      self.exponentials = exponentials;
+      self.rest = rest;
+      // The background's hump at zero would pass for a slow wave's skirt.
+      if (shared.columns > 0 && dmd_is_slow_wave(target->clock, fit->exponents.at[self.index])) {
+        self.exponentials = dmd_white_copy(scope, target->clock, shared, exponentials);
+        self.rest = dmd_white_copy(scope, target->clock, shared, rest);
+      }
       judge_line(scope, &self);
     }
     dmd_scratch_rewind(scope, prepared);

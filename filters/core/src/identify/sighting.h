@@ -28,8 +28,8 @@ static inline double dmd_line_looks(const dmd_clock* clock) {
 }
 
 // Sights every line, and weighs it against a mode that noise drives.
-// `rest` is the misfit before it was whitened in time.
+// `rest` is the misfit before it was whitened in time. Slow waves are judged under the colour `shared`.
 dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
-                              dmd_matrix rest);
+                              dmd_matrix rest, dmd_autoregression shared);
 
 #endif

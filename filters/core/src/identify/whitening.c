@@ -152,6 +152,13 @@ void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregres
   dmd_scratch_rewind(scope, mark);
 }
 
+dmd_matrix dmd_white_copy(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter,
+                          dmd_matrix values) {
+  const dmd_matrix white = dmd_copy(scope, values);
+  dmd_whiten_in_time(scope, clock, filter, white);
+  return white;
+}
+
 static dmd_matrix floored_gram(dmd_scope* scope, dmd_matrix values, double floor) {
   const dmd_matrix gram = dmd_gram(scope, values, 'T');
   for (size_t c = 0; c < gram.rows; c++) {

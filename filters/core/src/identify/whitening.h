@@ -17,6 +17,10 @@ dmd_autoregression dmd_fit_autoregression(dmd_scope* scope, const dmd_clock* clo
 void dmd_whiten_in_time(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter,
                         dmd_matrix values);
 
+// The same on a copy.
+dmd_matrix dmd_white_copy(dmd_scope* scope, const dmd_clock* clock, dmd_autoregression filter,
+                          dmd_matrix values);
+
 typedef struct dmd_channel_weights {
   dmd_matrix mixing; // upper triangular, for as many leading channels as the steps can tell the covariance of
   double* scales;    // for the others
