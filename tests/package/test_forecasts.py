@@ -147,7 +147,7 @@ def test_a_long_record_has_the_held_out_error_of_its_system(runs):
 
 
 @pytest.mark.parametrize("places", [slice(None), slice(1)])
-@pytest.mark.parametrize("subtract_mean, onset", [(False, 80), (False, 90), (True, 90)])
+@pytest.mark.parametrize("subtract_mean, onset", [(False, 80), (False, 90), (True, 73), (True, 90)])
 def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtract_mean, onset):
     """Stuart and Landau's oscillator with a harmonic. Its frequency rises by half as it saturates."""
     times = np.arange(260.0)

@@ -154,15 +154,27 @@ static double test_maps(dmd_scope* scope, trial* self, double floor) {
   return ratio;
 }
 
+// A mean that was subtracted leaves an offset in the modes' own shapes. A constant row lets a map tell it
+// apart.
+static dmd_series leading_rows(dmd_scope* scope, const dmd_series* series) {
+  const size_t rows = dmd_min(series->coordinates.rows, MOST_ROWS);
+  const size_t steps = series->coordinates.columns;
+  dmd_series leading = *series;
+  leading.coordinates = dmd_zeros(scope, rows + series->mean_subtracted, steps);
+  dmd_assign(dmd_rows(leading.coordinates, 0, rows), dmd_rows(series->coordinates, 0, rows));
+  for (size_t j = 0; j < steps && series->mean_subtracted; j++) {
+    DMD_AT(leading.coordinates, rows, j) = series->singular_values[0] / sqrt((double)steps);
+  }
+  leading.first_array = dmd_zeros(scope, 0, leading.coordinates.rows);
+  leading.to_whole = dmd_zeros(scope, series->coordinates.rows, leading.coordinates.rows);
+  dmd_assign(dmd_square(leading.to_whole, 0, rows), dmd_identity(scope, rows));
+  leading.mean_subtracted = false;
+  return leading;
+}
+
 bool dmd_try_late_map(dmd_scope* scope, dmd_model* model, const dmd_series* series, const dmd_frame* frame,
                       double floor, double misfit_level) {
-  trial self = {.model = model, .series = series, .leading = *series};
-  const size_t rows = dmd_min(series->coordinates.rows, MOST_ROWS);
-  self.leading.coordinates = dmd_rows(series->coordinates, 0, rows);
-  self.leading.first_array = dmd_columns(series->first_array, 0, rows);
-  self.leading.to_whole = dmd_zeros(scope, series->coordinates.rows, rows);
-  dmd_assign(self.leading.to_whole, dmd_identity(scope, rows));
-  self.leading.mean_subtracted = false;
+  trial self = {.model = model, .series = series, .leading = leading_rows(scope, series)};
   double least = CLEARLY_BETTER;
   for (size_t k = 0; k < sizeof LATE_SHARES / sizeof *LATE_SHARES; k++) {
     trial other = self;
