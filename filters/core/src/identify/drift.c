@@ -138,6 +138,27 @@ static double complex* demodulated(dmd_scope* scope, const survey* self, size_t 
   return along.data;
 }
 
+static bool has_cycles(const survey* self, size_t index) {
+  const dmd_exponent exponent = self->structure->modes[index].exponent;
+  return exponent.paired && cimag(exponent.rate) * self->structure->clock.span > 2 * M_PI * FEWEST_BLOCKS;
+}
+
+static dmd_exponent steady_as(const dmd_found_mode* mode) {
+  return (dmd_exponent){CMPLX(0, cimag(mode->exponent.rate)), .paired = true};
+}
+
+// A mode that cancels against others shows that something changes, but only the data shows when.
+static size_t step_of_change(dmd_scope* scope, const survey* self, size_t index) {
+  const dmd_clock* clock = &self->structure->clock;
+  if (!has_cycles(self, index)) {
+    return self->trends[index].step;
+  }
+  const blocks own =
+      score_blocks(scope, clock, steady_as(&self->structure->modes[index]), demodulated(scope, self, index));
+  const size_t step = trend_of(&own, clock->steps).step;
+  return step > 0 ? step : self->trends[index].step;
+}
+
 static void try_driven(dmd_scope* scope, survey* self, size_t index) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* mode = &self->structure->modes[index];
@@ -235,11 +256,9 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
   if (isinf(slowest) && (size < 3 || ring_down(self, family, size, sum))) {
     return;
   }
-  const dmd_exponent steady = {CMPLX(0, cimag(modes[family[0]].exponent.rate)), .paired = true};
   // Lines may cancel against those of other families, which spoils their own sum.
-  const bool has_cycles = cimag(steady.rate) * clock->span > 2 * M_PI * FEWEST_BLOCKS;
-  sum = isinf(slowest) && has_cycles ? demodulated(scope, self, family[0]) : sum;
-  const blocks own = score_blocks(scope, clock, steady, sum);
+  sum = isinf(slowest) && has_cycles(self, family[0]) ? demodulated(scope, self, family[0]) : sum;
+  const blocks own = score_blocks(scope, clock, steady_as(&modes[family[0]]), sum);
   const trend found = trend_of(&own, clock->steps);
   // Driven modes take turns to lead, each for about its lifetime.
   const double independent = fmin(fmax(slowest * clock->span, MOST_BLOCKS / 2.0), (double)own.count);
@@ -294,6 +313,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   }
   try_families(scope, &self);
   const double least = sqrt(2 * dmd_least_surprise(MOST_BLOCKS * (double)structure->count));
+  size_t strongest = structure->count;
   for (size_t i = structure->count; i-- > 0;) {
     dmd_found_mode* mode = &structure->modes[i];
     mode->drifts = mode->drift > least;
@@ -305,7 +325,10 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
       DMD_AT(structure->covariance, mode->state + part, mode->state + part) +=
           pow(part ? cimag(shift) : creal(shift), 2) / 2;
     }
-    structure->change = mode->energy > LEAST_SHARE * energy ? self.trends[i].step : structure->change;
+    strongest = mode->energy > LEAST_SHARE * energy ? i : strongest;
+  }
+  if (strongest < structure->count) {
+    structure->change = step_of_change(scope, &self, strongest);
   }
   dmd_scratch_rewind(scope, mark);
 }
