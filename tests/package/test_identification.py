@@ -247,6 +247,12 @@ def test_dynamics_that_change_are_marked_with_the_time(name, noise):
         dynamicmodes.dmd(values, times, method="Exact")
 
 
+@pytest.mark.parametrize("steps", [350, 420, 450, 500])
+def test_the_time_of_a_clean_start_up_does_not_depend_on_its_sampling(steps):
+    with pytest.warns(dynamicmodes.DataWarning, match=r"dynamics change.* near time 3\d"):
+        dynamicmodes.dmd(*start_up(steps))
+
+
 @pytest.mark.parametrize("noise", [0, 0.03])
 def test_a_jump_gives_its_time_and_both_frequencies(noise):
     values, _ = tone_at(np.where(np.arange(600) < 400, 0.05, 0.07))
@@ -434,3 +440,36 @@ def test_a_slow_wave_above_a_power_law_is_kept(power, channels, cycles):
         table = dynamicmodes.dmd(power_law(rng, steps, channels, power) + slow).eigenvalues
         free = table["Frequency"][(table["Driven"] < 0.5) & (table["Frequency"] > 0)]
         assert free * steps == pytest.approx([cycles], abs=0.2)
+
+
+def filtered(rng, steps, channels, taps):
+    """Noise of unit size that has passed a moving average."""
+    white = rng.normal(size=(steps + len(taps) - 1, channels))
+    return np.stack([np.convolve(each, taps, "valid") for each in white.T], axis=1) / np.linalg.norm(taps)
+
+
+LAGS = np.arange(-12, 13)
+FILTERS = {"mean of five": np.ones(5), "anti-aliasing": np.sinc(0.7 * LAGS) * np.hamming(25)}
+
+
+@pytest.mark.filterwarnings("ignore:The dynamics change")
+@pytest.mark.parametrize("name", FILTERS)
+def test_the_edge_of_a_filter_is_seldom_a_free_wave(name):
+    rng, waves = np.random.default_rng(4), 0
+    for steps, channels in [(120, 6), (800, 20)] * 10:
+        table = dynamicmodes.dmd(filtered(rng, steps, channels, FILTERS[name])).eigenvalues
+        waves += np.any((table["Driven"] < 0.5) & (table["Frequency"] > 0))
+    assert waves <= 2
+
+
+@pytest.mark.filterwarnings("ignore:The dynamics change")
+@pytest.mark.parametrize("name", FILTERS)
+def test_clear_tones_in_filtered_noise_are_free(name):
+    rng, free = np.random.default_rng(5), []
+    for steps, channels in [(300, 1), (600, 1), (600, 2)] * 5:
+        angles = TURN * np.arange(steps)[:, None]
+        tones = sum(3 * np.cos(each * angles + rng.uniform(0, TURN, channels)) for each in (0.05, 0.14))
+        table = dynamicmodes.dmd(tones + filtered(rng, steps, channels, FILTERS[name])).eigenvalues
+        found = table["Frequency"][table["Driven"] < 0.5]
+        free += [np.any(abs(found - each) < 0.2 / steps) for each in (0.05, 0.14)]
+    assert np.mean(free) >= 0.9

@@ -118,18 +118,22 @@ dmd_band_evidence dmd_evidence_for(dmd_scope* scope, const dmd_band* band, const
   const double freedom = fmax((double)columns.rows - unknowns, 1);
   dmd_band_evidence evidence = {.variance = squares[last] / freedom};
   evidence.logarithm = -(double)columns.rows * log(evidence.variance) - freedom;
-  for (size_t run = 0; run < band->clock->run_count; run++) {
-    evidence.logarithm -= log1p(sizes[run] * pow(model->amplitude, 2) / evidence.variance);
-  }
   double complex passed = 1;
   for (size_t k = last; k-- > 0;) {
-    evidence.logarithm -= log1p(squares[k] / evidence.variance);
     for (size_t later = k + 1; later < last; later++) {
       DMD_AT(shares, k, last) -= DMD_AT(shares, k, later) * DMD_AT(shares, later, last);
     }
     passed -= k < model->lags ? DMD_AT(shares, k, last) : 0;
   }
   evidence.level = evidence.variance / dmd_squared_magnitude(passed);
+  // A mode is pinned down against the level at its frequency, which in a steep spectrum is not the
+  // innovations'.
+  for (size_t run = 0; run < band->clock->run_count; run++) {
+    evidence.logarithm -= log1p(sizes[run] * pow(model->amplitude, 2) / evidence.level);
+  }
+  for (size_t k = 0; k < last; k++) {
+    evidence.logarithm -= log1p(squares[k] / (k < model->lags ? evidence.variance : evidence.level));
+  }
   // The lags have taken their share of what the slope predicts.
   evidence.slope = last > model->lags ? DMD_AT(shares, model->lags, last) / passed : 0;
   evidence.slope_variance = evidence.level / (told + evidence.level);

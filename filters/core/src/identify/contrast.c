@@ -210,12 +210,13 @@ static dmd_matrix misfit_of_the_plain(dmd_scope* scope, const dmd_target* data, 
 
 dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents lines,
                                     bool* is_kept) {
-  dmd_target data = {&record->clock, .values = record->whole, .ridge = DBL_EPSILON};
+  const dmd_matrix crowd = record->whole.columns > 0 ? record->whole : record->values;
+  dmd_target data = {&record->clock, .values = crowd, .ridge = DBL_EPSILON};
   // The colour would learn to cancel a strong line, and the holes that a weak one leaves would flatter it.
   const dmd_matrix room = misfit_of_the_plain(scope, &data, lines, 10);
   data.colour = dmd_common_colour(scope, record, room);
   data.values = room;
-  dmd_assign(data.values, record->whole);
+  dmd_assign(data.values, crowd);
   dmd_whiten_in_time(scope, data.clock, data.colour, data.values);
   const dmd_projection fit = dmd_regress(scope, &data, lines);
   const double strongest_left = strongest_channel(fit.misfit);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { STEPS_PER_LAG = 16, MOST_VAIN_TRIES = 2 };
+enum { VALUES_PER_LAG = 16, MOST_VAIN_TRIES = 2 };
 
 dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const dmd_lines* lines,
                                  dmd_matrix values) {
@@ -54,7 +54,8 @@ double dmd_largest_fluctuation(dmd_matrix values) {
 // in restricted maximum likelihood.
 static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* self, double freedom) {
   const dmd_clock* clock = &self->record->clock;
-  const size_t most_lags = dmd_min(DMD_MOST_LAGS, dmd_max(clock->usual_length / STEPS_PER_LAG, 2));
+  const size_t most_lags =
+      dmd_min(DMD_MOST_LAGS, dmd_max(clock->usual_length * self->rest.columns / VALUES_PER_LAG, 2));
   // What the holes alone could make a lag gain.
   const double least_gain = pow(1 - freedom / (double)clock->steps, 2) / 2;
   const dmd_autoregression hollow = dmd_fit_autoregression(scope, clock, self->rest, most_lags, least_gain);

@@ -6,7 +6,9 @@
 // Weak lines in a row that prove real, after which the stronger ones are taken to be.
 enum { MOST_MISSES = 4 };
 
-static const double BEYOND_DOUBT = 1000; // times the gain of noise
+// Times the gain of noise.
+static const double BEYOND_DOUBT = 1000;
+static const double CLEAR_TONE = 100;
 
 bool dmd_prune_lines(dmd_scope* scope, dmd_line_search* self, int most_steps) {
   const dmd_exponents all = self->fit.exponents;
@@ -67,21 +69,39 @@ static double price_of(const dmd_clock* clock, double fitted, double gain) {
   return chance + (fmin(fitted, 4 * (double)clock->run_count) + 2) * log(fmax(gain / chance, 1));
 }
 
+static double gain_over_noise(const dmd_line_search* self, size_t index) {
+  return self->fit.gains[index] / (double)(self->rest.columns * self->target.clock->run_count *
+                                           (1 + self->fit.exponents.at[index].paired));
+}
+
 // Against a smooth misfit every line looks strong.
 static bool is_beyond_doubt(const dmd_line_search* self, size_t index) {
-  const size_t fitted =
-      self->rest.columns * self->target.clock->run_count * (1 + self->fit.exponents.at[index].paired);
-  return self->fit.gains[index] > BEYOND_DOUBT * (double)fitted && !dmd_is_misfit_smooth(self);
+  return gain_over_noise(self, index) > BEYOND_DOUBT && !dmd_is_misfit_smooth(self);
+}
+
+static bool is_half_free(const dmd_line_search* self) {
+  return dmd_freedom_after(self->record, self->lines.exponents) > (double)self->target.clock->steps / 2;
+}
+
+// A steady wave has noise on either side of it, so no hole can flatter it this much. Yet a colour that needs
+// many lags anyway would cancel it for little more than its price.
+static bool is_clear_tone(const dmd_line_search* self, size_t index) {
+  const dmd_exponent line = self->fit.exponents.at[index];
+  return line.paired && !dmd_is_slow_wave(self->target.clock, line) &&
+         fabs(creal(line.rate)) * self->target.clock->span < 2 * M_PI &&
+         gain_over_noise(self, index) > CLEAR_TONE && is_half_free(self);
 }
 
 // A line may be a chance among a crowd of directions, unless it lies in those far above the crowd or is
-// beyond doubt.
+// beyond doubt. A colour of many lags, as a filter's edge gives, leaves ripples that add up over the crowd.
 static bool is_in_crowd(dmd_scope* scope, const dmd_line_search* self, size_t index) {
+  const bool has_ripples =
+      self->lines.colour.columns > DMD_MOST_LAGS / 2 && self->rest.columns > DMD_FEW_CHANNELS;
   const size_t runs = self->target.clock->run_count;
   const dmd_cmatrix shapes = dmd_amplitudes_of(scope, &self->fit, index, runs);
-  return self->record->whole.columns > 0 &&
+  return (self->record->whole.columns > 0 || has_ripples) &&
          dmd_cnorm(dmd_crows(shapes, 0, self->record->leaders)) < M_SQRT1_2 * dmd_cnorm(shapes) &&
-         !is_beyond_doubt(self, index);
+         !is_beyond_doubt(self, index) && !is_clear_tone(self, index);
 }
 
 // Of the lines that the contrast does not vouch for. It has little to probe below two cycles. 0 if none is
@@ -90,7 +110,7 @@ static size_t weakest_unproven(dmd_scope* scope, const dmd_line_search* self) {
   size_t weakest = 0;
   for (size_t i = 1; i < self->fit.exponents.count; i++) {
     const bool is_slow = cimag(self->fit.exponents.at[i].rate) * self->target.clock->span < 4 * M_PI;
-    if ((weakest == 0 || self->fit.gains[i] < self->fit.gains[weakest]) &&
+    if ((weakest == 0 || self->fit.gains[i] < self->fit.gains[weakest]) && !is_clear_tone(self, i) &&
         (is_slow || !is_in_crowd(scope, self, i))) {
       weakest = i;
     }
@@ -114,8 +134,7 @@ static void confirm_by_likelihood(dmd_scope* scope, dmd_line_search* self) {
   for (size_t misses = 0, weakest = weakest_unproven(scope, self); weakest > 0 && misses < MOST_MISSES;
        weakest = weakest_unproven(scope, self)) {
     const double fitted = values * (1 + lines->at[weakest].paired);
-    if (is_beyond_doubt(self, weakest) &&
-        dmd_freedom_after(self->record, *lines) > (double)clock->steps / 2) {
+    if (is_beyond_doubt(self, weakest) && is_half_free(self)) {
       break;
     }
     log_volume = isnan(log_volume) ? least_log_volume(scope, self, mixed) : log_volume;
@@ -258,11 +277,14 @@ bool dmd_pair_up_lines(dmd_scope* scope, dmd_line_search* self, size_t most_stat
 bool dmd_are_lines_a_basis(dmd_scope* scope, const dmd_line_search* self) {
   enum { CROWD = 6 };
   const dmd_exponents lines = self->fit.exponents;
+  // A line takes the freedom of one frequency with its amplitudes, and of one more in one channel with its
+  // rate.
+  const double taken = 1 + 1 / (double)(self->rest.columns * self->target.clock->run_count);
   for (size_t i = 0; i < lines.count; i++) {
     size_t above = 0;
     for (size_t k = 0; k < lines.count; k++) {
       const double bins = cimag(lines.at[k].rate - lines.at[i].rate) * self->target.clock->span / (2 * M_PI);
-      above += lines.at[k].paired && bins >= 0 && bins < CROWD;
+      above += lines.at[k].paired && bins >= 0 && bins < CROWD * taken;
     }
     if (above >= CROWD) {
       return true;
@@ -279,14 +301,22 @@ bool dmd_are_lines_a_basis(dmd_scope* scope, const dmd_line_search* self) {
 }
 
 // That of most channels, where a slow wave needs it. A driven pair colours two, which must not be most.
-static dmd_autoregression shared_colour(dmd_scope* scope, const dmd_line_search* self, dmd_matrix rest) {
-  for (size_t i = 0; i < self->fit.exponents.count && self->lines.colour.columns > 0 && rest.columns > 4;
-       i++) {
-    if (dmd_is_slow_wave(self->target.clock, self->fit.exponents.at[i])) {
-      return dmd_common_colour(scope, self->record, rest);
-    }
+static dmd_autoregression shared_colour(dmd_scope* scope, const dmd_line_search* self) {
+  const dmd_matrix values = self->record->values;
+  bool has_slow_wave = false;
+  for (size_t i = 0; i < self->fit.exponents.count; i++) {
+    has_slow_wave = has_slow_wave || dmd_is_slow_wave(self->target.clock, self->fit.exponents.at[i]);
   }
-  return (dmd_autoregression){0};
+  if (!has_slow_wave || self->lines.colour.columns == 0 || values.columns <= 4) {
+    return (dmd_autoregression){0};
+  }
+  const dmd_autoregression colour = dmd_common_colour(scope, self->record, values);
+  const dmd_matrix white = dmd_white_copy(scope, self->target.clock, colour, values);
+  size_t predicted = 0;
+  for (size_t c = 0; c < values.columns; c++) {
+    predicted += dmd_norm(dmd_columns(white, c, 1)) < dmd_norm(dmd_columns(values, c, 1));
+  }
+  return predicted > values.columns / 2 ? colour : (dmd_autoregression){0};
 }
 
 const dmd_sighting* dmd_keep_free_lines(dmd_scope* scope, dmd_line_search* self) {
@@ -295,7 +325,7 @@ const dmd_sighting* dmd_keep_free_lines(dmd_scope* scope, dmd_line_search* self)
     const dmd_matrix rest = dmd_weighted(scope, &self->weights, self->record->values);
     dmd_add_exponentials(scope, self->target.clock, &self->fit, -1, rest);
     const dmd_sighting* sightings =
-        dmd_judge_lines(scope, &self->target, &self->fit, rest, shared_colour(scope, self, rest));
+        dmd_judge_lines(scope, &self->target, &self->fit, rest, shared_colour(scope, self));
     kept->count = 0;
     for (size_t i = 0; i < all.count; i++) {
       kept->at[kept->count] = all.at[i];

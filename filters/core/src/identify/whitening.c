@@ -10,6 +10,7 @@
 
 enum {
   MOST_VALUES = 1 << 16, // that an autoregression is fitted to: far more than its few numbers need
+  STEPS_PER_LAG = 4,
   MOST_MIXED = 64,       // channels whose covariance is used
   STEPS_PER_CHANNEL = 8, // at which estimating it costs an eighth of the efficiency that it wins
 };
@@ -51,7 +52,7 @@ static double reflect(const dmd_clock* clock, dmd_matrix forward, dmd_matrix bac
 
 dmd_autoregression dmd_fit_autoregression(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values,
                                           size_t most_lags, double least_gain) {
-  most_lags = dmd_min(most_lags, clock->usual_length / STEPS_PER_CHANNEL);
+  most_lags = dmd_min(most_lags, clock->usual_length / STEPS_PER_LAG);
   const dmd_matrix filter = dmd_identity(scope, most_lags + 1);
   double* variances = DMD_NEW(scope, double, most_lags + 1);
   const dmd_mark mark = dmd_scratch_mark(scope);
