@@ -193,6 +193,12 @@ def is_empty(proxy, time=None):
                    for data in ports for kind in (data.POINT, data.ROW, data.FIELD))
 
 
+def leading_harmonics(frequencies):
+    """The first frequency near each whole number, in order. Its sidebands may outrank the next harmonic."""
+    frequencies = frequencies[frequencies > 0.5]
+    return frequencies[np.sort(np.unique(np.rint(frequencies), return_index=True)[1])]
+
+
 def public_data(*parts):
     """A path under DMD_DATA_DIR. Skips the test without that folder."""
     if not os.environ.get("DMD_DATA_DIR"):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from paraview import simple
 
-from support import decompose, make_table, public_data, static, table
+from support import decompose, leading_harmonics, make_table, public_data, static, table
 
 
 def spectrum(*path):
@@ -46,7 +46,7 @@ def test_sea_temperature_has_an_annual_cycle():
 
 def test_hourly_weather_has_daily_cycles():
     frequencies = oscillations(spectrum("seattle-hourly", "seattle-weather-hourly-normals.csv"))
-    assert frequencies[frequencies > 0.5][:3] == pytest.approx([1, 2, 3], abs=1e-3)
+    assert leading_harmonics(frequencies)[:3] == pytest.approx([1, 2, 3], abs=1e-3)
 
 
 @pytest.mark.parametrize("using", ["DynamicModeDecomposition", "BayesianDMD"])

@@ -8,8 +8,8 @@ import pytest
 from paraview import simple
 from pytest import approx
 
-from support import (DYNAMICS, ROOT, TIMES, X, Series, decompose, eigenvalues, field_data, make_table,
-                     point_arrays, public_data, reconstruct, static, table, wave)
+from support import (DYNAMICS, ROOT, TIMES, X, Series, decompose, eigenvalues, field_data, leading_harmonics,
+                     make_table, point_arrays, public_data, reconstruct, static, table, wave)
 
 PAIR = np.exp(0.1 * (-0.2 + 2j * np.pi * 1.3))
 STEP = np.arange(100)[:, None]
@@ -265,4 +265,4 @@ def test_the_interval_of_the_annual_cycle_holds_one_year():
 def test_hourly_weather_has_daily_cycles():
     reader = simple.OpenDataFile(public_data("seattle-hourly", "seattle-weather-hourly-normals.csv"))
     frequencies = table(bayesian(reader))["Frequency"]
-    assert frequencies[frequencies > 0.5][:3] == approx([1, 2, 3], abs=1e-3)
+    assert leading_harmonics(frequencies)[:3] == approx([1, 2, 3], abs=1e-3)
