@@ -1,5 +1,6 @@
 #include "identify/lines.h"
 
+#include "identify/confirmation.h"
 #include "identify/exact.h"
 #include "identify/proposals.h"
 #include "identify/selection.h"

@@ -130,7 +130,7 @@ static const double* best_power_weights(dmd_scope* scope, const slow_band* band,
   return power_weights(scope, band, best);
 }
 
-// What one channel's likelihood loses, twice, if the power law takes the place of the last `states` of
+// What twice one channel's log likelihood loses if the power law takes the place of the last `states` of
 // `lines`. That is what they gain against it, and by how much worse it fits the other cosines. The law pays
 // nothing for its height under them, where their own background has no data.
 static double loss_without(dmd_scope* scope, const slow_band* band, dmd_autoregression colour,
@@ -204,19 +204,21 @@ dmd_exponents dmd_lines_above_power_law(dmd_scope* scope, const dmd_line_search*
   const slow_band band = band_of(scope, search, count, is_slow);
   const dmd_matrix cosines = transform(scope, &band, dmd_exponentials(scope, clock, all));
   const double channels = (double)band.values.columns;
-  const dmd_exponents kept = dmd_copy_exponents(scope, all, 0);
-  size_t kept_count = all.count;
-  const dmd_mark mark = dmd_scratch_mark(scope);
+  dmd_exponents kept = dmd_copy_exponents(scope, all, 0);
   for (size_t i = all.count; --i > 0;) {
+    if (!is_slow[i]) {
+      continue;
+    }
+    const dmd_mark mark = dmd_scratch_mark(scope);
     const size_t states = 1 + all.at[i].paired;
-    if (is_slow[i] && channels * target->mixing_loss *
-                              loss_without(scope, &band, target->colour,
-                                           slow_lines(scope, all, cosines, is_slow, i), states) <
-                          dmd_chance_gain(channels * (double)(states * clock->run_count), (double)count)) {
+    const dmd_matrix lines = slow_lines(scope, all, cosines, is_slow, i);
+    const double loss =
+        channels * target->mixing_loss * loss_without(scope, &band, target->colour, lines, states);
+    if (loss < dmd_chance_gain(channels * (double)(states * clock->run_count), (double)count)) {
       is_slow[i] = false;
-      kept.at[i] = kept.at[--kept_count];
+      kept.at[i] = kept.at[--kept.count];
     }
     dmd_scratch_rewind(scope, mark);
   }
-  return (dmd_exponents){kept.at, kept_count};
+  return kept;
 }

@@ -8,9 +8,6 @@
 // Drops the lines that noise accounts for, and refits. Returns whether there were any.
 bool dmd_prune_lines(dmd_scope* scope, dmd_line_search* self, int most_steps);
 
-// Drops the lines that only look real because the background was fitted without them.
-void dmd_confirm_lines(dmd_scope* scope, dmd_line_search* self);
-
 // Takes the simpler lines, unless they cost more than chance would at the frequency of the line `index`.
 bool dmd_adopt_if_as_good(dmd_scope* scope, dmd_line_search* self, dmd_exponents simpler, size_t index,
                           double looks);
