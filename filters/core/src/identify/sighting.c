@@ -4,6 +4,7 @@
 #include "identify/bursts.h"
 
 #include <float.h>
+#include <string.h>
 
 enum {
   LEVEL_BLOCKS = 48, // give the level to a seventh
@@ -353,12 +354,30 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   }
 }
 
+// The background's hump at zero can pass for a slow wave's skirt. So such a wave is heard again without the
+// colour that the channels share. That may hide true kicks too, so the first hearing's doubt stays.
+static void hear(dmd_scope* scope, hearing self, dmd_autoregression shared) {
+  const dmd_clock* clock = self.target->clock;
+  const size_t count = self.fit->exponents.count;
+  dmd_sighting* before = memcpy(DMD_NEW(scope, dmd_sighting, count), self.sightings, count * sizeof *before);
+  judge_line(scope, &self);
+  if (self.sightings[self.index].wanders && shared.columns > 0 &&
+      dmd_is_slow_wave(clock, self.fit->exponents.at[self.index])) {
+    before[self.index].doubt = self.sightings[self.index].doubt;
+    memcpy(self.sightings, before, count * sizeof *before);
+    self.exponentials = dmd_white_copy(scope, clock, shared, self.exponentials);
+    self.rest = dmd_white_copy(scope, clock, shared, self.rest);
+    judge_line(scope, &self);
+  }
+}
+
 dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const dmd_projection* fit,
                               dmd_matrix rest, dmd_autoregression shared) {
   const size_t count = fit->exponents.count;
-  hearing self = {.target = target, .fit = fit, .sightings = DMD_NEW(scope, dmd_sighting, count)};
+  hearing self = {
+      .target = target, .fit = fit, .rest = rest, .sightings = DMD_NEW(scope, dmd_sighting, count)};
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix exponentials = dmd_exponentials(scope, target->clock, fit->exponents);
+  self.exponentials = dmd_exponentials(scope, target->clock, fit->exponents);
 
   bool* heard = DMD_NEW(scope, bool, count);
   for (size_t i = 0; i < count; i++) {
@@ -373,14 +392,7 @@ dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const 
     }
     heard[self.index] = true;
     if (!fit->exponents.at[self.index].constant && !self.sightings[self.index].wanders) {
-      self.exponentials = exponentials;
-      self.rest = rest;
-      // The background's hump at zero would pass for a slow wave's skirt.
-      if (shared.columns > 0 && dmd_is_slow_wave(target->clock, fit->exponents.at[self.index])) {
-        self.exponentials = dmd_white_copy(scope, target->clock, shared, exponentials);
-        self.rest = dmd_white_copy(scope, target->clock, shared, rest);
-      }
-      judge_line(scope, &self);
+      hear(scope, self, shared);
     }
     dmd_scratch_rewind(scope, prepared);
   }
