@@ -54,8 +54,10 @@ double dmd_largest_fluctuation(dmd_matrix values) {
 // in restricted maximum likelihood.
 static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* self, double freedom) {
   const dmd_clock* clock = &self->record->clock;
+  // Channels that were picked from a crowd share the chance for which they were picked.
+  const size_t witnesses = self->record->whole.columns > self->rest.columns ? 1 : self->rest.columns;
   const size_t most_lags =
-      dmd_min(DMD_MOST_LAGS, dmd_max(clock->usual_length * self->rest.columns / VALUES_PER_LAG, 2));
+      dmd_min(DMD_MOST_LAGS, dmd_max(clock->usual_length * witnesses / VALUES_PER_LAG, 2));
   // What the holes alone could make a lag gain.
   const double least_gain = pow(1 - freedom / (double)clock->steps, 2) / 2;
   const dmd_autoregression hollow = dmd_fit_autoregression(scope, clock, self->rest, most_lags, least_gain);
