@@ -154,6 +154,15 @@ def test_stacked_runs_need_their_column(messages):
     assert "RunColumn" in messages.take_error()
 
 
+def test_an_infinite_cell_is_named_unless_its_row_is_left_out(messages):
+    times = TIMES[::-1].copy()
+    columns = channels(times)
+    columns["c"][2] = -np.inf
+    assert is_empty(fit(time=times, **columns))
+    assert 'Column "c" is infinite in row 3 of the input' in messages.take_error()
+    assert_wave(fit({"TimeWindow": [0, 5]}, time=times, **columns))
+
+
 def test_labels_and_row_numbers_are_left_out_with_a_word(messages):
     assert_wave(fit(index=np.arange(60), time=TIMES, site=["north"] * 60, **channels()))
     assert '"index"' in messages.warnings[0] and '"site"' in messages.warnings[1]

@@ -82,6 +82,18 @@ static size_t keep_rows(dmd_scope* scope, const dmd_table_rows* rows, const dmd_
   return count;
 }
 
+// The basis refuses them too, but knows neither columns nor rows.
+static void refuse_infinities(dmd_scope* scope, const dmd_table_rows* rows, const size_t* kept, size_t count,
+                              size_t table_count) {
+  for (const size_t* row = kept; row < kept + count; row++) {
+    for (size_t c = 0; c < rows->channel_count; c++) {
+      DMD_REQUIRE(scope, !isinf(rows->values[*row * rows->channel_count + c]), DMD_BAD_INPUT,
+                  "Column \"%s\" is infinite in row %zu of %s. Mend or empty that cell.", rows->channels[c],
+                  rows->places[*row] + 1, dmd_input_name(scope, rows->tables[*row], table_count));
+    }
+  }
+}
+
 // The modes of a table are an array "Value" with a row for each channel.
 static void start(dmd_scope* scope, dmd_reader* reader, dmd_session* session, const dmd_table_rows* rows,
                   size_t step_count) {
@@ -147,6 +159,7 @@ void dmd_take_table(dmd_scope* scope, dmd_reader* reader, dmd_session* session, 
   const dmd_table_rows rows = read_rows(scope, reader, session);
   size_t* kept = DMD_NEW(scope, size_t, rows.count);
   const size_t count = keep_rows(scope, &rows, &session->properties, reader->reading.run_count, kept);
+  refuse_infinities(scope, &rows, kept, count, reader->reading.run_count);
   start(scope, reader, session, &rows, count);
   append_rows(scope, reader, session, &rows, kept, count);
 }

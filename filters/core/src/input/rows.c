@@ -228,6 +228,7 @@ dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t co
     names[c] = roles.channels[c].name;
   }
   size_t* sources = DMD_NEW(scope, size_t, most);
+  size_t* places = DMD_NEW(scope, size_t, most);
   row_list data = make_list(scope, most, width);
   row_list forcing = make_list(scope, inputs > 0 ? most : 0, inputs);
   const char* units =
@@ -241,6 +242,7 @@ dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t co
     for (const entry* at = self->entries; at != self->entries + self->count; at++) {
       runs += at == self->entries || at->run != at[-1].run;
       sources[data.count] = t;
+      places[data.count] = at->row;
       add_row(&forcing, at->time, runs - 1, self->values + at->row * self->width);
       add_row(&data, at->time, runs - 1, self->values + at->row * self->width + inputs);
     }
@@ -257,6 +259,7 @@ dmd_table_rows dmd_read_rows(dmd_scope* scope, const dmd_data* tables, size_t co
       .times = data.times,
       .runs = data.runs,
       .tables = sources,
+      .places = places,
       .values = data.values,
       .forcing = {inputs, forcing.count, forcing.times, forcing.runs, forcing.values, names}};
 }

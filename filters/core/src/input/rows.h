@@ -17,6 +17,7 @@ typedef struct dmd_table_rows {
   const double* times;
   const size_t* runs;   // from 0, in order of first appearance, and on from table to table
   const size_t* tables; // the one that each row came from
+  const size_t* places; // and its index there
   const double* values; // row after row; NaN is a gap
   dmd_forcing forcing;  // with the rows that have only inputs too
 } dmd_table_rows;
