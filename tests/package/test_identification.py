@@ -316,6 +316,38 @@ def test_a_standing_driven_mode_is_fitted_apart_from_a_crowd_of_red_channels(rng
     assert_finds(values + 0.3 * red_noise(rng, 0.93, 300, 200), [rate], 0.07, free=False)
 
 
+def deviations_off(values, truths, times=None):
+    """In units of the error with which a travelling mode's rate can be known."""
+    found = rates(dynamicmodes.dmd(values, times).eigenvalues)
+    return np.array([min(abs(found - rate)) / np.sqrt(-2 * rate.real / len(values)) for rate in truths])
+
+
+def test_driven_modes_are_fitted_apart_from_slow_red_channels_in_a_long_record():
+    truths = [-0.013 + 0.31j, -0.036 + 0.14j, -0.014 + 0.21j, -0.004 + 0.26j]
+    errors = []
+    for rng in map(np.random.default_rng, range(6)):
+        shapes = [complex_normal(rng, 6), rng.normal(size=6), rng.normal(size=6) / 6]
+        shapes.append(complex_normal(rng, 6) / 2)
+        values = 0.1 * red_noise(rng, 0.98, 6000, 55)
+        for rate, shape in zip(truths, shapes):
+            values[:, :6] += np.outer(driven(rng, np.exp(rate), 6000), shape).real
+        errors.append(deviations_off(values, truths))
+    assert np.max(np.delete(errors, 2, axis=1)) < 4
+    # The third is about as strong as the background, and can be lost in it.
+    assert np.median(errors, axis=0)[2] < 3
+
+
+@pytest.mark.parametrize("noise", [0.01, 0.5])
+def test_an_outage_does_not_pull_a_driven_mode(noise):
+    rate = -0.004 + 0.7j
+    errors = []
+    for rng in map(np.random.default_rng, range(24)):
+        times = np.arange(2000) + 300 * (np.arange(2000) > rng.integers(2000))
+        values = np.outer(driven(rng, np.exp(rate), 2300)[times], complex_normal(rng, 8)).real
+        errors.append(deviations_off(values + noise * rng.normal(size=values.shape), [rate], times))
+    assert np.sqrt(np.mean(np.square(errors))) < 1.5
+
+
 def test_a_weak_tone_beside_strong_driven_modes_on_a_large_mesh(rng):
     coefficients = np.column_stack([driven(rng, np.exp(-0.05 + 1j * turn), 260) for turn in (0.25, 0.3)])
     loud = coefficients @ complex_normal(rng, 2, 2000)

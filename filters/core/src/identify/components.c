@@ -100,7 +100,8 @@ dmd_components dmd_components_of(dmd_scope* scope, const dmd_record* record, con
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_svd svd = principal_axes(scope, dmd_copy(scope, centred));
   found.live = dmd_count_above(svd.values, channels, search.negligible);
-  if (record->whole.columns > 0) {
+  // However long the record, a slow background has few independent steps for its channels.
+  if (record->whole.columns > 0 || found.live > DMD_FEW_CHANNELS) {
     turn_crowd(scope, record, centred, &svd, found.live);
   }
   // The mean and the lines may have emptied some of the record's standing channels.

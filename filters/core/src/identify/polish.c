@@ -1,10 +1,12 @@
 #include "identify/polish.h"
 
+#include "identify/components.h"
 #include "identify/exponentials.h"
 #include "support/decompose.h"
 #include "support/triangular.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 
 enum { BATCH = 64, MOST_PASSES = 24 };
@@ -15,11 +17,15 @@ static const double budget = 2e9;
 // The filter in the whitened channels that its shapes span. Time runs along the columns here.
 typedef struct problem {
   const dmd_clock* clock;
-  dmd_matrix values; // channels x steps
-  dmd_matrix shapes; // channels x states
-  dmd_matrix gains;  // states x channels
-  dmd_matrix kicks;  // states x steps: the gains times the values, in all channels
-  double outlier;    // the squared innovation past which a step counts for less
+  const bool* unbroken; // steps that no long gap comes before
+  dmd_exponents seeds;  // that the search starts from
+  dmd_matrix values;    // channels x steps
+  dmd_matrix shapes;    // channels x states
+  dmd_matrix gains;     // states x channels
+  dmd_matrix kicks;     // states x steps: the gains times the values, in all channels
+  double outlier;       // the squared innovation past which a step counts for less
+  double* weights;      // of each step's innovation
+  double* squares;      // each pass leaves those of the weighted innovations here
 } problem;
 
 // The parameters are, for each state in turn: the rates, the factors on the gains, and a run's start.
@@ -42,13 +48,17 @@ typedef struct pass {
   double lapse; // that the factors are for
 } pass;
 
-static void predict(pass* self, double lapse) {
-  const dmd_exponents modes = self->at->exponents;
+// The step after a long gap would outweigh all others, and pull each rate to a phase that the mode has
+// forgotten. So such a gap is crossed at the seeds' rates.
+static void predict(pass* self, size_t step) {
+  const double lapse = self->problem->clock->lapses[step];
+  const bool is_unbroken = self->problem->unbroken[step];
+  const dmd_exponents modes = is_unbroken ? self->at->exponents : self->problem->seeds;
   for (size_t i = 0, s = 0; i < modes.count; s += 1 + modes.at[i++].paired) {
     const dmd_matrix own = dmd_columns(self->slopes, s, 1 + modes.at[i].paired);
     self->factors[i] = lapse == self->lapse ? self->factors[i] : dmd_power(modes.at[i], lapse);
     dmd_turn_columns(own, self->factors[i]);
-    for (size_t part = 0; part < own.columns; part++) {
+    for (size_t part = 0; part < own.columns && is_unbroken; part++) {
       DMD_AT(own, 1 + s, part) += lapse * DMD_AT(own, 0, part);
       if (own.columns == 2) {
         DMD_AT(own, 2 + s, part) += lapse * (part ? DMD_AT(own, 0, 0) : -DMD_AT(own, 0, 1));
@@ -103,13 +113,16 @@ static void update(pass* self, size_t step, dmd_matrix seen) {
     }
   }
   double squares = 0;
+  double weight = given->weights[step];
   for (size_t c = 0; c < seen.columns; c++) {
     DMD_AT(seen, 0, c) -= DMD_AT(given->values, c, step);
-    squares += DMD_AT(seen, 0, c) * DMD_AT(seen, 0, c);
+    squares += weight * weight * DMD_AT(seen, 0, c) * DMD_AT(seen, 0, c);
   }
+  given->squares[step] = squares;
   self->at->cost += squares > given->outlier ? given->outlier * (1 + log(squares / given->outlier)) : squares;
-  if (squares > given->outlier) {
-    dmd_scale(seen, sqrt(given->outlier / squares));
+  weight *= squares > given->outlier ? sqrt(given->outlier / squares) : 1;
+  if (weight != 1) {
+    dmd_scale(seen, weight);
   }
   for (size_t s = 0; s < order; s++) {
     double score = 0;
@@ -158,7 +171,7 @@ static void pass_over_run(dmd_scope* scope, pass self, size_t run) {
   for (size_t first = clock->run_starts[run]; first < end && isfinite(self.at->cost); first += BATCH) {
     const size_t count = dmd_min(BATCH, end - first);
     for (size_t k = 0; k < count; k++) {
-      predict(&self, clock->lapses[first + k]);
+      predict(&self, first + k);
       update(&self, first + k, dmd_block(self.batch, 0, self.slopes.rows, k * channels, channels));
     }
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, (int)self.slopes.rows, (int)(count * channels), 1,
@@ -244,12 +257,45 @@ static problem problem_of(dmd_scope* scope, const dmd_clock* clock, const dmd_pr
   // Gaussian innovations pass this once in a thousand steps at most (Laurent and Massart 2000).
   const double rarity = log(1000);
   const double channels = (double)span.columns;
+  double* ones = DMD_NEW(scope, double, clock->steps);
+  for (size_t j = 0; j < clock->steps; j++) {
+    ones[j] = 1;
+  }
   return (problem){clock,
+                   dmd_unbroken_steps(scope, clock, 1, 0),
+                   predictor->exponents,
                    dmd_product(scope, to_span, 'T', values, 'T'),
                    dmd_product(scope, span, 'T', shapes, 'N'),
                    dmd_product(scope, predictor->gains, 'N', from_span, 'N'),
                    dmd_product(scope, predictor->gains, 'N', values, 'T'),
-                   channels + 2 * sqrt(channels * rarity) + 2 * rarity};
+                   channels + 2 * sqrt(channels * rarity) + 2 * rarity,
+                   ones,
+                   DMD_NEW(scope, double, clock->steps)};
+}
+
+// A step after a longer lapse is predicted worse, and the fixed gains suit it less. The variance is taken to
+// follow the power of the lapse that the last pass shows: 0 under a measurement's noise, 1 for kicks, and up
+// to 3 where they strike a state that is not seen.
+static void weigh_by_lapses(dmd_scope* scope, const problem* given) {
+  const dmd_clock* clock = given->clock;
+  const dmd_matrix logarithms = dmd_zeros(scope, clock->steps, 2);
+  for (size_t j = 0; j < clock->steps; j++) {
+    DMD_AT(logarithms, j, 0) = clock->lapses[j] > 0 ? log(clock->lapses[j] / clock->usual_lapse) : 0;
+    DMD_AT(logarithms, j, 1) = log(given->squares[j] + DBL_MIN);
+  }
+  const dmd_matrix sample = dmd_usable_rows(scope, logarithms, given->unbroken, 0);
+  dmd_take_means(scope, sample);
+  const dmd_matrix moments = dmd_gram(scope, sample, 'T');
+  // The slope is expected within about 1, and the logarithm of a square scatters by about 2.
+  const double power = fmin(fmax(DMD_AT(moments, 0, 1) / (DMD_AT(moments, 0, 0) + 4), 0), 3);
+  double plain = DBL_MIN;
+  double weighted = DBL_MIN;
+  for (size_t j = 0; j < clock->steps; j++) {
+    given->weights[j] = exp(-power / 2 * DMD_AT(logarithms, j, 0));
+    plain += given->unbroken[j] * given->squares[j];
+    weighted += given->unbroken[j] * given->squares[j] * given->weights[j] * given->weights[j];
+  }
+  dmd_scale(dmd_matrix_view(given->weights, clock->steps, 1), sqrt(plain / weighted));
 }
 
 // The curvature with the pinned parameters cut out, and a weak prior that keeps an idle mode where it is.
@@ -294,6 +340,10 @@ dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
     best.boosts[i] = 1;
   }
   evaluate(scope, &given, &best);
+  if (!clock->is_even && isfinite(best.cost)) {
+    weigh_by_lapses(scope, &given);
+    evaluate(scope, &given, &best);
+  }
   if (!isfinite(best.cost)) {
     return (dmd_matrix){0};
   }
