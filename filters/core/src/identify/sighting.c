@@ -293,7 +293,6 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   const dmd_exponent line = self->fit->exponents.at[self->index];
   const double gain = self->fit->gains[self->index];
   dmd_sighting* sighting = &self->sightings[self->index];
-  self->band = dmd_band_at(scope, clock, line, VERDICT_BLOCKS);
   self->direction = direction_of(scope, clock, self->fit, self->index);
   const dmd_cmatrix white =
       dmd_blocks_along(scope, dmd_blocks_of(scope, &self->band, self->fit->misfit), self->direction);
@@ -392,6 +391,7 @@ dmd_sighting* dmd_judge_lines(dmd_scope* scope, const dmd_target* target, const 
     }
     heard[self.index] = true;
     if (!fit->exponents.at[self.index].constant && !self.sightings[self.index].wanders) {
+      self.band = dmd_band_at(scope, target->clock, fit->exponents.at[self.index], VERDICT_BLOCKS);
       hear(scope, self, shared);
     }
     dmd_scratch_rewind(scope, prepared);
