@@ -47,12 +47,9 @@ static void fit_modes(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search 
   // With a state for each of many channels, the regression is the likeliest map already.
   const bool is_wide_map =
       observed > 0 && self->moving > DMD_FEW_CAUSES && self->predictor.gains.rows == self->moving;
-  self->covariance =
-      search.lags > 0 || is_wide_map
-          ? (dmd_matrix){0}
-          : dmd_polish(scope, &self->record->clock, &self->predictor, self->values, &self->weights, observed);
-  if (self->covariance.data != NULL) {
-    dmd_refilter(scope, self);
+  self->covariance = (dmd_matrix){0};
+  if (search.lags == 0 && !is_wide_map) {
+    dmd_polish(scope, self, observed);
   }
 }
 

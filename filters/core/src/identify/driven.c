@@ -85,8 +85,10 @@ static void add_narrow_modes(dmd_scope* scope, dmd_driven_fit* self, const dmd_s
   if (added == 0) {
     return;
   }
-  more.covariance = dmd_polish(scope, &more.record->clock, &more.predictor, more.values, &more.weights, 0);
-  dmd_refilter(scope, &more);
+  more.covariance = (dmd_matrix){0};
+  if (!dmd_polish(scope, &more, 0)) {
+    dmd_refilter(scope, &more);
+  }
   // Rounding spoils the joint filter if a new mode lies on an old one.
   if (isfinite(dmd_norm(more.filtered.states)) && more.weights.log_volume < self->weights.log_volume) {
     const size_t known = self->covariance.rows;

@@ -1,13 +1,12 @@
-// Maximum likelihood for each driven mode's rate and gain, and for the states that the runs start from.
+// Maximum likelihood for the driven modes' rates and gains, and for the states that the runs start from.
 #ifndef DMD_IDENTIFY_POLISH_H
 #define DMD_IDENTIFY_POLISH_H
 
-#include "identify/predictor.h"
+#include "identify/driven_fit.h"
 
-// Changes the predictor in place, and returns the covariance of its rates. That has no data if the model is
-// too large to polish. The `observed` leading modes were found to need no smoothing: their gains stay unless
-// the likelihood objects.
-dmd_matrix dmd_polish(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* predictor, dmd_matrix values,
-                      const dmd_channel_weights* weights, size_t observed);
+// Gives the fit a new predictor and the covariance of its rates, and refilters it. Returns false, and changes
+// nothing, if the model is too large. The `observed` leading modes were found to need no smoothing: their
+// gains stay unless the likelihood objects.
+bool dmd_polish(dmd_scope* scope, dmd_driven_fit* fit, size_t observed);
 
 #endif

@@ -158,6 +158,7 @@ static void stabilise(dmd_scope* scope, const dmd_clock* clock, dmd_predictor* p
 static dmd_predictor blank(dmd_scope* scope, size_t channels, size_t order, size_t runs) {
   return (dmd_predictor){.shapes = dmd_zeros(scope, channels, order),
                          .gains = dmd_zeros(scope, order, channels),
+                         .lapse_gains = dmd_zeros(scope, order, channels),
                          .starts = dmd_zeros(scope, order, runs)};
 }
 
@@ -234,6 +235,11 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
                 state.data, 1, 1, innovation, apart);
     cblas_dgemv(CblasColMajor, CblasNoTrans, order, (int)shapes.rows, 1, gains.data, (int)gains.stride,
                 innovation, apart, 1, state.data, 1);
+    if (!clock->is_even) {
+      cblas_dgemv(CblasColMajor, CblasNoTrans, order, (int)shapes.rows, dmd_lateness(clock, j),
+                  predictor->lapse_gains.data, (int)predictor->lapse_gains.stride, innovation, apart, 1,
+                  state.data, 1);
+    }
     cblas_dcopy(order, state.data, 1, &DMD_AT(filtered.states, j, 0), apart);
   }
   dmd_scratch_rewind(scope, mark);
@@ -253,6 +259,8 @@ dmd_predictor dmd_joined(dmd_scope* scope, const dmd_predictor* first, const dmd
   dmd_assign(dmd_block(both.shapes, channel, second->shapes.rows, known, added), second->shapes);
   dmd_assign(dmd_rows(both.gains, 0, known), first->gains);
   dmd_assign(dmd_block(both.gains, known, added, channel, second->gains.columns), second->gains);
+  dmd_assign(dmd_rows(both.lapse_gains, 0, known), first->lapse_gains);
+  dmd_assign(dmd_block(both.lapse_gains, known, added, channel, second->gains.columns), second->lapse_gains);
   dmd_assign(dmd_rows(both.starts, 0, known), first->starts);
   dmd_assign(dmd_rows(both.starts, known, added), second->starts);
   return both;
@@ -262,10 +270,9 @@ dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd
                            dmd_cmatrix shape, dmd_matrix gains) {
   const size_t order = predictor->gains.rows;
   const size_t size = 1 + exponent.paired;
-  const dmd_predictor added = {{&exponent, 1},
-                               dmd_zeros(scope, shape.rows, size),
-                               gains,
-                               dmd_zeros(scope, size, predictor->starts.columns)};
+  dmd_predictor added = blank(scope, shape.rows, size, predictor->starts.columns);
+  added.exponents = (dmd_exponents){&exponent, 1};
+  added.gains = gains;
   const dmd_predictor more = dmd_joined(scope, predictor, &added, 0);
   // The old states follow the new mode as Re(response z), for response = (λ - Λ)^-1 λ gains shape.
   const double complex value = dmd_power(exponent, 1);

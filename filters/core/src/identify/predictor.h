@@ -2,7 +2,7 @@
 // lapse, and adds the gains times the innovation:
 //
 //   predicted = exp(rates lapse) state      innovation = values - shapes predicted
-//   state = predicted + gains innovation
+//   state = predicted + (gains + lateness lapse_gains) innovation
 #ifndef DMD_IDENTIFY_PREDICTOR_H
 #define DMD_IDENTIFY_PREDICTOR_H
 
@@ -11,10 +11,16 @@
 
 typedef struct dmd_predictor {
   dmd_exponents exponents;
-  dmd_matrix shapes; // channels x states
-  dmd_matrix gains;  // states x channels
-  dmd_matrix starts; // states x runs: what is predicted for the first step
+  dmd_matrix shapes;             // channels x states
+  dmd_matrix gains, lapse_gains; // states x channels
+  dmd_matrix starts;             // states x runs: what is predicted for the first step
 } dmd_predictor;
+
+// From -1 for no lapse, through 0 for the usual one, to 1 for a long gap. It is 0 at the start of a run.
+static inline double dmd_lateness(const dmd_clock* clock, size_t step) {
+  const double ratio = clock->lapses[step] / clock->usual_lapse;
+  return ratio > 0 ? 1 - 2 / (1 + ratio * ratio) : 0;
+}
 
 // Each has a row for each step.
 typedef struct dmd_filtered {
