@@ -32,18 +32,22 @@ static void regress(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search se
     self->subspace = dmd_find_states(scope, clock, self->values, search.order, search.lags, pow(10, -digits));
     self->predictor = dmd_predictor_of(scope, clock, self->values, &self->subspace);
     dmd_refilter(scope, self);
-    const bool is_rough = dmd_norm(self->filtered.innovations) > dmd_norm(self->values) / 3;
     const bool is_stable = self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
     if (self->subspace.features <= self->moving ||
-        (is_stable && (is_rough || cancellation_of(self) < MOST_CANCELLATION))) {
+        (is_stable && (dmd_is_rough(self) || cancellation_of(self) < MOST_CANCELLATION))) {
       return;
     }
   }
 }
 
+// How many modes, if each step shows their states in full.
+static size_t observed_modes(const dmd_driven_fit* self) {
+  return self->subspace.features == self->moving ? self->predictor.exponents.count : 0;
+}
+
 static void fit_modes(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
   regress(scope, self, search);
-  const size_t observed = self->subspace.features == self->moving ? self->predictor.exponents.count : 0;
+  const size_t observed = observed_modes(self);
   // With a state for each of many channels, the regression is the likeliest map already.
   const bool is_wide_map =
       observed > 0 && self->moving > DMD_FEW_CAUSES && self->predictor.gains.rows == self->moving;
@@ -87,10 +91,20 @@ static void allow_for(dmd_driven_fit* self, dmd_exponents rivals, double weight)
   }
 }
 
+// What any further state gains from the holes that lines leave in the spectrum.
+static double gain_by_holes(const dmd_driven_fit* self) {
+  return self->freedom * (double)self->moving * pow(self->record->clock.taken, 2);
+}
+
+// Turning a real mode into a pair cannot raise a false alarm. It costs Akaike's price for the parameters that
+// it adds, and two deviations of their gain.
+static double price_of_a_pair(double added) {
+  return 2 * added + 2 * sqrt(2 * added);
+}
+
 // The correlations look in every combination of the past and the future, and so ask more of a state than the
 // likelihood does.
 static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
-  const double taken = self->record->clock.taken;
   const size_t moving = self->moving;
   const size_t fewest = self->predictor.gains.rows;
   for (size_t order = fewest + 1; order <= fewest + 2; order++) {
@@ -99,20 +113,47 @@ static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
     fit_modes(scope, &more, (dmd_driven_search){.order = order});
     const double gain = gain_over(scope, more, *self);
     const double added = parameters_of(&more) - parameters_of(self);
-    // A state that only turns a real mode into a pair cannot raise a false alarm.
     const double chance =
         more.predictor.exponents.count > self->predictor.exponents.count
             ? dmd_chance_gain(added,
                               (more.subspace.features > moving ? 2 * log2((double)self->values.rows) : 1) *
                                   (double)(order - fewest))
-            : 2 * added + 2 * sqrt(2 * added);
-    const double holes = self->freedom * (double)moving * taken * taken;
+            : price_of_a_pair(added);
+    const double holes = gain_by_holes(self);
     if (added > 0 && gain > chance + holes && cancellation_of(&more) < MOST_CANCELLATION) {
       *self = more;
     } else {
       if (added > 0 && self->covariance.data != NULL && isfinite(gain)) {
         allow_for(self, more.predictor.exponents, 1 / (1 + exp(added + (holes - gain) / 2)));
       }
+      dmd_scratch_rewind(scope, mark);
+    }
+  }
+}
+
+// A standing wave shows one of its two states, and may pass for a real mode. A further state for all the
+// channels asks too much of it, and uneven steps blur the lags that would find one. So each real mode is
+// tried as a pair by itself, which costs a frequency and the phase of a gain.
+static void try_pairs(dmd_scope* scope, dmd_driven_fit* self) {
+  const double fastest = 1.2 / self->record->clock.usual_lapse;
+  size_t observed = observed_modes(self);
+  for (size_t i = self->predictor.exponents.count; i-- > 0;) {
+    const dmd_exponent real = self->predictor.exponents.at[i];
+    if (real.paired) {
+      continue;
+    }
+    // The real mode's decay is mostly the pair's turn.
+    const double turn = fmin(2 * fabs(creal(real.rate)), fastest);
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    dmd_driven_fit more = *self;
+    more.predictor =
+        dmd_with_pair_for(scope, &self->predictor, i, CMPLX(-turn / 4, fabs(cimag(real.rate) - turn)));
+    dmd_refilter(scope, &more);
+    if (isfinite(dmd_norm(more.filtered.states)) && dmd_polish(scope, &more, observed - (observed > 0)) &&
+        gain_over(scope, more, *self) > price_of_a_pair(2) + gain_by_holes(self)) {
+      *self = more;
+      observed -= observed > 0;
+    } else {
       dmd_scratch_rewind(scope, mark);
     }
   }
@@ -127,10 +168,13 @@ static dmd_driven_fit fit_group(dmd_scope* scope, const dmd_record* record, dmd_
     return self;
   }
   fit_modes(scope, &self, search);
-  if (search.order + search.lags == 0 && self.predictor.gains.rows < DMD_FEW_CAUSES &&
-      !self.subspace.is_full) {
+  if (search.order + search.lags > 0 || self.predictor.gains.rows >= DMD_FEW_CAUSES) {
+    return self;
+  }
+  if (!self.subspace.is_full) {
     try_more_states(scope, &self);
   }
+  try_pairs(scope, &self);
   return self;
 }
 

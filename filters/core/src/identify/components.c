@@ -71,7 +71,9 @@ static dmd_role* roles_of(dmd_scope* scope, const dmd_record* record, const dmd_
     surprises[c] = dmd_strongest_bump(scope, scanner, dmd_columns(live, c, 1), M_PI).surprise;
   }
   const double least = least_passing(scope, surprises, live.columns);
-  // Components whose own spectra show nothing may still predict each other.
+  // Components whose own spectra show nothing may still predict each other. A few cannot show a floor of
+  // noise, so all of those are tried.
+  standing = channels <= DMD_FEW_DIRECTIONS ? live.columns : standing;
   size_t taken = dmd_max(dmd_min(standing, record->clock.steps / 4), search.order);
   // Stronger components come along, unless they would outnumber those that move.
   for (size_t c = 0, passed = 0; c < live.columns; c++) {
@@ -101,7 +103,7 @@ dmd_components dmd_components_of(dmd_scope* scope, const dmd_record* record, con
   const dmd_svd svd = principal_axes(scope, dmd_copy(scope, centred));
   found.live = dmd_count_above(svd.values, channels, search.negligible);
   // However long the record, a slow background has few independent steps for its channels.
-  if (record->whole.columns > 0 || found.live > DMD_FEW_CHANNELS) {
+  if (record->whole.columns > 0 || found.live > DMD_FEW_DIRECTIONS) {
     turn_crowd(scope, record, centred, &svd, found.live);
   }
   // The mean and the lines may have emptied some of the record's standing channels.

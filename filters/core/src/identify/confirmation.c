@@ -63,7 +63,7 @@ static bool is_clear_tone(const dmd_line_search* self, size_t index) {
 // beyond doubt. A colour of many lags, as a filter's edge gives, leaves ripples that add up over the crowd.
 static bool is_in_crowd(dmd_scope* scope, const dmd_line_search* self, size_t index) {
   const bool has_ripples =
-      self->lines.colour.columns > DMD_MOST_LAGS / 2 && self->rest.columns > DMD_FEW_CHANNELS;
+      self->lines.colour.columns > DMD_MOST_LAGS / 2 && self->rest.columns > DMD_FEW_DIRECTIONS;
   const size_t runs = self->target.clock->run_count;
   const dmd_cmatrix shapes = dmd_amplitudes_of(scope, &self->fit, index, runs);
   return (self->record->whole.columns > 0 || has_ripples) &&

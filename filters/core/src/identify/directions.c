@@ -192,7 +192,7 @@ dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t leas
 
   // By the law of Marchenko and Pastur.
   record.spread = 1 + 1.5 * sqrt((double)full_rank(series) / (double)dmd_max(series->value_count, steps));
-  if (usable * FAIR_STEPS_PER_CHANNEL > steps && usable > DMD_FEW_CHANNELS && series->dropped_count == 0) {
+  if (usable * FAIR_STEPS_PER_CHANNEL > steps && usable > DMD_FEW_DIRECTIONS && series->dropped_count == 0) {
     record.whole = record.values;
   }
   record.leaders = count_before_gap(series, dmd_min(record.standing, most), 3);

@@ -24,7 +24,7 @@ size_t dmd_count_before_fall(const double* values, size_t count, double factor);
 // How many leading rows are above `tolerance` and stand out from white noise.
 size_t dmd_signal_directions(const dmd_series* series, double tolerance);
 
-enum { DMD_FEW_CHANNELS = 8 }; // are no crowd
+enum { DMD_FEW_DIRECTIONS = 8 }; // are no crowd
 
 // A series in few channels, in units of its largest singular value.
 typedef struct dmd_record {

@@ -24,7 +24,7 @@ static bool add_narrow_mode(dmd_scope* scope, dmd_driven_fit* self, const dmd_sc
     bump = other.surprise > bump.surprise ? other : bump;
   }
   // A bump that holds most of the innovations is no weak mode, but what the others miss of themselves.
-  const bool is_misfit = bump.share > 0.5 && self->predictor.gains.rows > 0;
+  const bool is_misfit = bump.share > 0.5 && !dmd_is_rough(self);
   if (is_misfit || bump.surprise < dmd_least_surprise(1 + log2((double)white.columns) / 2)) {
     return false;
   }

@@ -20,6 +20,10 @@ void dmd_refilter(dmd_scope* scope, dmd_driven_fit* self) {
   dmd_reweigh(scope, self);
 }
 
+bool dmd_is_rough(const dmd_driven_fit* self) {
+  return dmd_norm(self->filtered.innovations) > dmd_norm(self->values) / 3;
+}
+
 dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self) {
   const dmd_matrix innovations = dmd_copy(scope, self->filtered.innovations);
   for (size_t j = 0; j < innovations.rows && self->predictor.gains.rows > 0; j++) {

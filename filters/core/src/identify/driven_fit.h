@@ -24,6 +24,9 @@ dmd_matrix dmd_usable_innovations(dmd_scope* scope, const dmd_driven_fit* self);
 void dmd_reweigh(dmd_scope* scope, dmd_driven_fit* self);
 void dmd_refilter(dmd_scope* scope, dmd_driven_fit* self);
 
+// Whether the model leaves over a third of the values unpredicted.
+bool dmd_is_rough(const dmd_driven_fit* self);
+
 // Weighted, and 0 at the steps that lack some of their past.
 dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self);
 

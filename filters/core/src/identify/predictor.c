@@ -266,6 +266,24 @@ dmd_predictor dmd_joined(dmd_scope* scope, const dmd_predictor* first, const dmd
   return both;
 }
 
+dmd_predictor dmd_with_pair_for(dmd_scope* scope, const dmd_predictor* predictor, size_t index,
+                                double complex rate) {
+  const size_t order = predictor->gains.rows;
+  const size_t own = dmd_states_before(predictor->exponents, index);
+  const dmd_matrix moves = dmd_zeros(scope, order + 1, order);
+  for (size_t s = 0; s < order; s++) {
+    DMD_AT(moves, s == own ? order - 1 : s - (s > own), s) = 1;
+  }
+  const dmd_exponents modes = dmd_copy_exponents(scope, predictor->exponents, 0);
+  for (size_t i = index; i < modes.count; i++) {
+    modes.at[i] = i + 1 < modes.count ? modes.at[i + 1] : (dmd_exponent){rate, .paired = true};
+  }
+  return (dmd_predictor){modes, dmd_product(scope, predictor->shapes, 'N', moves, 'T'),
+                         dmd_product(scope, moves, 'N', predictor->gains, 'N'),
+                         dmd_product(scope, moves, 'N', predictor->lapse_gains, 'N'),
+                         dmd_product(scope, moves, 'N', predictor->starts, 'N')};
+}
+
 dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,
                            dmd_cmatrix shape, dmd_matrix gains) {
   const size_t order = predictor->gains.rows;

@@ -40,6 +40,10 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
 dmd_predictor dmd_joined(dmd_scope* scope, const dmd_predictor* first, const dmd_predictor* second,
                          size_t channel);
 
+// With the real mode `index` taken out, and put last as a pair of this rate.
+dmd_predictor dmd_with_pair_for(dmd_scope* scope, const dmd_predictor* predictor, size_t index,
+                                double complex rate);
+
 // Adds a mode that the innovations still hold, as Re(shape z), where z gains the real and imaginary part's
 // rows of `gains` times what is then left. The other modes' predictions stay as they are.
 dmd_predictor dmd_add_mode(dmd_scope* scope, const dmd_predictor* predictor, dmd_exponent exponent,
