@@ -2,6 +2,7 @@
 // errors are independent, so their scatter is the measure for a step or a ramp through them.
 #include "identify/drift.h"
 
+#include "identify/jump.h"
 #include "identify/significance.h"
 
 #include <float.h>
@@ -291,6 +292,23 @@ static void try_families(dmd_scope* scope, survey* self) {
   }
 }
 
+static void try_jumps(dmd_scope* scope, survey* self) {
+  const dmd_structure* structure = self->structure;
+  const dmd_matrix means = dmd_block_means(scope, self->data);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  for (size_t i = 0; i < structure->count; i++) {
+    if (!structure->modes[i].exponent.constant && !has_cycles(self, i)) {
+      // A jump is in one real shape, which a pair has at some phase.
+      const dmd_matrix parts = dmd_interleaved(dmd_cmatrix_view(structure->modes[i].shape, 1, means.rows));
+      const bool is_imaginary = dmd_norm(dmd_rows(parts, 1, 1)) > dmd_norm(dmd_rows(parts, 0, 1));
+      const dmd_jump jump = dmd_find_jump(scope, &structure->clock, self->data, means,
+                                          dmd_transpose(scope, dmd_rows(parts, is_imaginary, 1)));
+      note(self, i, &(trend){.step = jump.step}, jump.deviations);
+      dmd_scratch_rewind(scope, mark);
+    }
+  }
+}
+
 void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix data, dmd_matrix rest) {
   if (structure->clock.steps < STEPS_PER_BLOCK * FEWEST_BLOCKS || structure->count == 0) {
     return;
@@ -312,6 +330,9 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
     }
   }
   try_families(scope, &self);
+  if (structure->clock.run_count == 1) {
+    try_jumps(scope, &self);
+  }
   const double least = sqrt(2 * dmd_least_surprise(MOST_BLOCKS * (double)structure->count));
   size_t strongest = structure->count;
   for (size_t i = structure->count; i-- > 0;) {
