@@ -158,7 +158,7 @@ static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix b
   const dmd_matrix amplitudes = dmd_columns(projection->amplitudes, run * misfit.columns, misfit.columns);
   const dmd_matrix columns = dmd_columns(both, 0, states);
   const dmd_matrix shares = dmd_columns(centre_columns(scope, projection->exponents, both), 0, states);
-  const dmd_matrix products = dmd_gram(scope, both, 'T');
+  const dmd_matrix products = dmd_tall_gram(scope, both);
 
   double* ridges = DMD_NEW(scope, double, states);
   for (size_t i = 0, s = 0; i < projection->exponents.count; i++) {

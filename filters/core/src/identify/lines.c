@@ -42,14 +42,6 @@ static void propose(dmd_scope* scope, dmd_line_search* self, size_t most_states)
   }
 }
 
-// The states at which one fit takes about 1e8 multiplications. Long records of real things hold ever more
-// faint lines, and past these the search for driven modes gets them.
-static size_t affordable_states(const dmd_line_search* self) {
-  const double linear = (double)(self->rest.columns + self->target.colour.columns + 16);
-  const double states = (sqrt(linear * linear + 1e8 / (double)self->rest.rows) - linear) / 2;
-  return dmd_max((size_t)states, DMD_FEW_STATES);
-}
-
 static void grow(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
   const dmd_clock* clock = &self->record->clock;
   dmd_exponents* lines = &self->lines.exponents;
@@ -62,7 +54,7 @@ static void grow(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
     const double log_volume = self->log_volume;
     dmd_line_memo before;
     dmd_note_lines(self, &before);
-    propose(scope, self, is_fruitful ? most_states : dmd_min(most_states, affordable_states(self)));
+    propose(scope, self, is_fruitful ? most_states : dmd_min(most_states, dmd_affordable_states(self)));
     if (lines->count == known) {
       return;
     }
@@ -91,8 +83,8 @@ static void grow(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
     }
     // The round has taken a sixth off the background's variance.
     is_fruitful = log_volume - self->log_volume > 0.18 * (double)self->rest.columns;
-    self->idle_rounds +=
-        lines->count <= most_lines || (!is_fruitful && 2 * dmd_state_count(*lines) > affordable_states(self));
+    self->idle_rounds += lines->count <= most_lines ||
+                         (!is_fruitful && 2 * dmd_state_count(*lines) > dmd_affordable_states(self));
     most_lines = dmd_max(most_lines, lines->count);
   }
 }

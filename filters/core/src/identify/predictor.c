@@ -2,12 +2,13 @@
 
 #include "identify/exponentials.h"
 #include "support/decompose.h"
+#include "support/vectorize.h"
 
 #include <cblas.h>
 #include <float.h>
 #include <math.h>
 
-void dmd_turn_columns(dmd_matrix columns, double complex factor) {
+DMD_VECTORIZED void dmd_turn_columns(dmd_matrix columns, double complex factor) {
   double* restrict real = columns.data;
   if (columns.columns == 1) {
     for (size_t j = 0; j < columns.rows; j++) {

@@ -148,8 +148,15 @@ void dmd_return_to_lines(dmd_scope* scope, dmd_line_search* self, dmd_line_memo*
   dmd_settle_lines(scope, self, DMD_QUICK_STEPS);
 }
 
+size_t dmd_affordable_states(const dmd_line_search* self) {
+  const double linear = (double)(self->rest.columns + self->target.colour.columns + 16);
+  const double states = (sqrt(linear * linear + 1e8 / (double)self->rest.rows) - linear) / 2;
+  return dmd_max((size_t)states, DMD_FEW_STATES);
+}
+
 void dmd_try_unwhitened(dmd_scope* scope, dmd_line_search* self, size_t most_states) {
-  if (self->lines.colour.columns == 0 || self->vain_tries == MOST_VAIN_TRIES) {
+  const bool is_cheap = dmd_state_count(self->lines.exponents) <= dmd_affordable_states(self);
+  if (self->lines.colour.columns == 0 || self->vain_tries >= (is_cheap ? MOST_VAIN_TRIES : 1)) {
     return;
   }
   dmd_line_memo before;

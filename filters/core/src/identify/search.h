@@ -61,6 +61,10 @@ void dmd_settle_lines(dmd_scope* scope, dmd_line_search* self, int most_steps);
 // Whether the steps before tell a step of the misfit to a tenth.
 bool dmd_is_misfit_smooth(const dmd_line_search* self);
 
+// The states at which one fit takes about 1e8 multiplications. Long records of real things hold ever more
+// faint lines, and past these the search for driven modes gets them.
+size_t dmd_affordable_states(const dmd_line_search* self);
+
 // The misfit may be the lines' own, or that of one more. An autoregression that cancels it hides the way
 // down.
 void dmd_try_unwhitened(dmd_scope* scope, dmd_line_search* self, size_t most_states);

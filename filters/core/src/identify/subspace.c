@@ -54,7 +54,7 @@ static dmd_matrix root_of(dmd_scope* scope, dmd_matrix gram) {
 }
 
 static dmd_matrix noisy_gram(dmd_scope* scope, dmd_matrix features, double noise) {
-  const dmd_matrix gram = dmd_gram(scope, features, 'T');
+  const dmd_matrix gram = dmd_tall_gram(scope, features);
   for (size_t i = 0; i < gram.rows; i++) {
     DMD_AT(gram, i, i) *= 1 + noise;
   }

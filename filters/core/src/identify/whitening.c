@@ -19,6 +19,16 @@ enum {
 // cancel the lines too.
 static const double LEAST_VARIANCE = 1e-6;
 
+// OpenBLAS's drotm is not vectorised.
+DMD_VECTORIZED static void cross_over(double* restrict ahead, double* restrict behind, size_t count,
+                                      double reflection) {
+  for (size_t j = 0; j < count; j++) {
+    const double was = ahead[j];
+    ahead[j] -= reflection * behind[j];
+    behind[j] -= reflection * was;
+  }
+}
+
 // Burg's reflection coefficient. The forward error at step j + order lies beside the backward one at step j.
 static double reflect(const dmd_clock* clock, dmd_matrix forward, dmd_matrix backward, size_t order,
                       double largest, double* count) {
@@ -37,7 +47,7 @@ static double reflect(const dmd_clock* clock, dmd_matrix forward, dmd_matrix bac
         double* ahead = &DMD_AT(forward, first + order, c);
         double* behind = &DMD_AT(backward, first, c);
         if (updating) {
-          cblas_drotm(length, ahead, 1, behind, 1, (double[]){0, 1, -reflection, -reflection, 1});
+          cross_over(ahead, behind, (size_t)length, reflection);
         } else {
           cross += cblas_ddot(length, ahead, 1, behind, 1);
           squares += cblas_ddot(length, ahead, 1, ahead, 1) + cblas_ddot(length, behind, 1, behind, 1);

@@ -164,7 +164,33 @@ dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t step
       DMD_AT(columns, j, i) = (i < rows.rows ? DMD_AT(rows, i, j) : 1) / norm;
     }
   }
-  return pivoted_qr_in_place(scope, columns, 1e-10).q;
+  const double cut = 1e-10;
+  if (steps < 4 * columns.columns) {
+    return pivoted_qr_in_place(scope, columns, cut).q;
+  }
+  // Pivoting cannot work in blocks, so it is left to the triangle of a factorisation that does.
+  const int count = (int)columns.columns;
+  const int panel = (int)dmd_min(columns.columns, 32);
+  const dmd_matrix reflectors = dmd_zeros(scope, (size_t)panel, columns.columns);
+  const dmd_matrix work = dmd_zeros(scope, (size_t)panel, columns.columns);
+  dmd_lapack_check(scope,
+                   LAPACKE_dgeqrt_work(LAPACK_COL_MAJOR, (int)steps, count, panel, columns.data,
+                                       (int)columns.stride, reflectors.data, panel, work.data),
+                   "dgeqrt");
+  const dmd_matrix triangle = dmd_zeros(scope, columns.columns, columns.columns);
+  for (size_t j = 0; j < columns.columns; j++) {
+    dmd_assign(dmd_columns(triangle, j, 1), dmd_block(columns, 0, j + 1, j, 1));
+  }
+  const dmd_matrix kept = pivoted_qr_in_place(scope, triangle, cut).q;
+  const dmd_matrix span = dmd_zeros(scope, steps, kept.columns);
+  dmd_assign(span, kept);
+  dmd_lapack_check(scope,
+                   LAPACKE_dgemqrt_work(LAPACK_COL_MAJOR, 'L', 'N', (int)steps, (int)span.columns, count,
+                                        panel, columns.data, (int)columns.stride, reflectors.data, panel,
+                                        span.data, (int)span.stride, work.data),
+                   "dgemqrt");
+  dmd_arena_free(&scope->scratch, columns.data);
+  return span;
 }
 
 void dmd_absorb_rows(dmd_scope* scope, dmd_matrix factor, dmd_matrix batch) {

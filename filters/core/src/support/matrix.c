@@ -1,5 +1,6 @@
 #include "support/matrix.h"
 
+#include "support/threads.h"
 #include "support/vectorize.h"
 
 #include <cblas.h>
@@ -19,22 +20,6 @@ static size_t entry_count(dmd_scope* scope, size_t rows, size_t columns) {
   DMD_REQUIRE(scope, rows <= INT_MAX / 2 && columns <= INT_MAX / 2, DMD_NO_MEMORY,
               "A matrix of %zu by %zu is past the size that BLAS can index.", rows, columns);
   return dmd_max(rows, 1) * columns;
-}
-
-dmd_matrix dmd_matrix_view(double* data, size_t rows, size_t columns) {
-  return (dmd_matrix){data, rows, columns, dmd_max(rows, 1)};
-}
-
-dmd_matrix dmd_block(dmd_matrix a, size_t first_row, size_t rows, size_t first_column, size_t columns) {
-  return (dmd_matrix){&DMD_AT(a, first_row, first_column), rows, columns, a.stride};
-}
-
-dmd_matrix dmd_rows(dmd_matrix a, size_t first, size_t count) {
-  return dmd_block(a, first, count, 0, a.columns);
-}
-
-dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count) {
-  return dmd_block(a, 0, a.rows, first, count);
 }
 
 dmd_matrix dmd_zeros(dmd_scope* scope, size_t rows, size_t columns) {
@@ -94,7 +79,7 @@ dmd_matrix dmd_add_to_each(dmd_matrix a, double factor, dmd_matrix column) {
   return a;
 }
 
-void dmd_scale(dmd_matrix a, double factor) {
+DMD_VECTORIZED void dmd_scale(dmd_matrix a, double factor) {
   for (size_t j = 0; j < a.columns; j++) {
     for (size_t i = 0; i < a.rows; i++) {
       DMD_AT(a, i, j) *= factor;
@@ -158,6 +143,36 @@ dmd_matrix dmd_gram(dmd_scope* scope, dmd_matrix a, dmd_form first_form) {
   cblas_dsyrk(CblasColMajor, CblasUpper, blas_form(first_form), (int)size, (int)inner, 1, a.data,
               (int)a.stride, 1, gram.data, (int)gram.stride);
   dmd_mirror_upper(gram);
+  return gram;
+}
+
+// Their number does not depend on the threads, so neither does the rounding.
+enum { SLABS = 4 };
+
+typedef struct slabs {
+  dmd_matrix a, grams;
+} slabs;
+
+static void gram_of_slab(dmd_scope* scope, size_t slab, void* arguments) {
+  const slabs* self = arguments;
+  const size_t first = slab * self->a.rows / SLABS;
+  const dmd_matrix rows = dmd_rows(self->a, first, (slab + 1) * self->a.rows / SLABS - first);
+  dmd_assign(dmd_columns(self->grams, slab * rows.columns, rows.columns), dmd_gram(scope, rows, 'T'));
+}
+
+dmd_matrix dmd_tall_gram(dmd_scope* scope, dmd_matrix a) {
+  // Below this many multiplications, starting a thread takes a good part of the time.
+  if ((double)a.rows * (double)a.columns * (double)a.columns < 1e7) {
+    return dmd_gram(scope, a, 'T');
+  }
+  const dmd_matrix gram = dmd_zeros(scope, a.columns, a.columns);
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  slabs self = {a, dmd_zeros(scope, a.columns, SLABS * a.columns)};
+  dmd_parallel_for(scope, SLABS, gram_of_slab, &self);
+  for (size_t slab = 0; slab < SLABS; slab++) {
+    dmd_add(gram, 1, dmd_columns(self.grams, slab * a.columns, a.columns));
+  }
+  dmd_scratch_rewind(scope, mark);
   return gram;
 }
 

@@ -45,10 +45,23 @@ static inline double dmd_squared_magnitude(double complex z) {
   return creal(z) * creal(z) + cimag(z) * cimag(z);
 }
 
-dmd_matrix dmd_matrix_view(double* data, size_t rows, size_t columns);
-dmd_matrix dmd_block(dmd_matrix a, size_t first_row, size_t rows, size_t first_column, size_t columns);
-dmd_matrix dmd_rows(dmd_matrix a, size_t first, size_t count);
-dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count);
+static inline dmd_matrix dmd_matrix_view(double* data, size_t rows, size_t columns) {
+  return (dmd_matrix){data, rows, columns, dmd_max(rows, 1)};
+}
+
+static inline dmd_matrix dmd_block(dmd_matrix a, size_t first_row, size_t rows, size_t first_column,
+                                   size_t columns) {
+  return (dmd_matrix){&DMD_AT(a, first_row, first_column), rows, columns, a.stride};
+}
+
+static inline dmd_matrix dmd_rows(dmd_matrix a, size_t first, size_t count) {
+  return dmd_block(a, first, count, 0, a.columns);
+}
+
+static inline dmd_matrix dmd_columns(dmd_matrix a, size_t first, size_t count) {
+  return dmd_block(a, 0, a.rows, first, count);
+}
+
 // A block on the diagonal.
 static inline dmd_matrix dmd_square(dmd_matrix a, size_t first, size_t count) {
   return dmd_block(a, first, count, first, count);
@@ -79,6 +92,8 @@ void dmd_gemm(double alpha, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_for
 dmd_matrix dmd_product(dmd_scope* scope, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form);
 // a^T a for 'T', a a^T for 'N'.
 dmd_matrix dmd_gram(dmd_scope* scope, dmd_matrix a, dmd_form first_form);
+// a^T a, by slabs of rows on the scope's threads.
+dmd_matrix dmd_tall_gram(dmd_scope* scope, dmd_matrix a);
 // Copies the upper triangle to the lower.
 void dmd_mirror_upper(dmd_matrix a);
 
