@@ -131,9 +131,14 @@ static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
   }
 }
 
+// A pair that turns by less than a radian in its life has no peak in its spectrum, and is no wave.
+static bool rings(dmd_exponent pair) {
+  return fabs(cimag(pair.rate)) > fabs(creal(pair.rate));
+}
+
 // A standing wave shows one of its two states, and may pass for a real mode. A further state for all the
 // channels asks too much of it, and uneven steps blur the lags that would find one. So each real mode is
-// tried as a pair by itself, which costs a frequency and the phase of a gain.
+// tried as a pair by itself, which costs a frequency and the phase of a gain, and its size if that was held.
 static void try_pairs(dmd_scope* scope, dmd_driven_fit* self) {
   const double fastest = 1.2 / self->record->clock.usual_lapse;
   size_t observed = observed_modes(self);
@@ -150,7 +155,8 @@ static void try_pairs(dmd_scope* scope, dmd_driven_fit* self) {
         dmd_with_pair_for(scope, &self->predictor, i, CMPLX(-turn / 4, fabs(cimag(real.rate) - turn)));
     dmd_refilter(scope, &more);
     if (isfinite(dmd_norm(more.filtered.states)) && dmd_polish(scope, &more, observed - (observed > 0)) &&
-        gain_over(scope, more, *self) > price_of_a_pair(2) + gain_by_holes(self)) {
+        rings(more.predictor.exponents.at[more.predictor.exponents.count - 1]) &&
+        gain_over(scope, more, *self) > price_of_a_pair(2 + (observed > 0)) + gain_by_holes(self)) {
       *self = more;
       observed -= observed > 0;
     } else {

@@ -71,9 +71,9 @@ static dmd_role* roles_of(dmd_scope* scope, const dmd_record* record, const dmd_
     surprises[c] = dmd_strongest_bump(scope, scanner, dmd_columns(live, c, 1), M_PI).surprise;
   }
   const double least = least_passing(scope, surprises, live.columns);
-  // Components whose own spectra show nothing may still predict each other. A few cannot show a floor of
-  // noise, so all of those are tried.
-  standing = channels <= DMD_FEW_DIRECTIONS ? live.columns : standing;
+  // Components whose own spectra show nothing may still predict each other. The last cannot be told from
+  // noise by its size, since none follows it.
+  standing = standing + 1 == channels ? live.columns : standing;
   size_t taken = dmd_max(dmd_min(standing, record->clock.steps / 4), search.order);
   // Stronger components come along, unless they would outnumber those that move.
   for (size_t c = 0, passed = 0; c < live.columns; c++) {

@@ -327,6 +327,7 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery
   // 1995).
   double best_odds = log(20);
+  const double unheld = pow(dmd_cnorm(misfit) / (dmd_cnorm(own) + DBL_MIN), 2);
   double saved = 0;
   size_t best_count = 0;
   for (size_t taken = 0, next = 0; taken <= count; taken++) {
@@ -336,12 +337,13 @@ static void judge_line(dmd_scope* scope, hearing* self) {
     }
     if (taken == next || taken == count) {
       next += 1 + next / 2;
-      const double unheld = pow((double)(taken + 1) * dmd_cnorm(misfit), 2);
-      if (unheld <= LEAST_UNHELD * pow(dmd_cnorm(own), 2)) {
+      const bool may_wander = pow((double)(taken + 1), 2) * unheld > LEAST_UNHELD;
+      // Kicks too weak to make it driven still move its phase, and would colour the misfit.
+      if (!may_wander && (taken > 0 || lags + self->target->colour.columns == 0)) {
         continue;
       }
       const double odds = odds_of_wandering(scope, self, misfit, own, skirt, saved);
-      if (odds > best_odds) {
+      if (may_wander && odds > best_odds) {
         best_odds = odds;
         best_count = taken;
         sighting->wanders = true;
@@ -351,6 +353,12 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   for (size_t k = 0; k < best_count; k++) {
     self->sightings[neighbours[k]].wanders = true;
   }
+  // A rival may draw the background and not the line. Kicks that move the rate by d over a time T leave
+  // (d T)^2 / 15 of the energy unheld, and seldom under a third of that.
+  const double duration = fmin(clock->span, 1 / fabs(creal(line.rate)));
+  dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(misfit));
+  sighting->doubt =
+      fmin(sighting->doubt, 45 * pow(dmd_cnorm(skirt) / (dmd_cnorm(own) + DBL_MIN) / duration, 2));
 }
 
 // The background's hump at zero can pass for a slow wave's skirt. So such a wave is heard again without the
