@@ -262,6 +262,21 @@ def test_a_jump_gives_its_time_and_both_frequencies(noise):
     assert table["Frequency"][:2] == approx([0.05, 0.07], abs=1e-3)
 
 
+@pytest.mark.parametrize("method", ["Automatic", "Exact"])
+@pytest.mark.parametrize("noise", [0.01, 0.3])
+def test_a_jump_in_the_mean_gives_its_time(rng, noise, method):
+    values = wave(1, 0.07, 0, 20, 1000) + np.outer(np.arange(1000) >= 620, rng.normal(size=20))
+    with pytest.warns(dynamicmodes.DataWarning, match="dynamics change.* near time 6(19|2[01]) "):
+        dynamicmodes.dmd(values + noise * rng.normal(size=values.shape), method=method)
+
+
+def test_a_random_walk_has_no_jump():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "The dynamics change")
+        for rng in map(np.random.default_rng, range(20)):
+            dynamicmodes.dmd(np.cumsum(rng.normal(size=(500, 2)), axis=0))
+
+
 def test_beats_and_driven_modes_do_not_drift(rng):
     step = np.arange(1000)
     values = np.sin(0.3 * step) + np.sin(0.305 * step) + driven(rng, 0.97 * np.exp(1j), 1000).real
