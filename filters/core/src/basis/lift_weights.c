@@ -43,6 +43,7 @@ static dmd_matrix weights_of_nothing(dmd_scope* scope, const dmd_series* series)
 // the weakest rows lack in orthogonality.
 static void solve_for_weights(dmd_scope* scope, const dmd_series* series, dmd_matrix coordinates,
                               dmd_matrix weights) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
   double* inverses = DMD_NEW(scope, double, coordinates.rows);
   for (size_t i = 0; i < coordinates.rows; i++) {
     inverses[i] = 1 / series->singular_values[i];
@@ -56,6 +57,7 @@ static void solve_for_weights(dmd_scope* scope, const dmd_series* series, dmd_ma
     dmd_scale_rows(lacking, inverses);
     dmd_gemm(1, series->coordinates, 'T', lacking, 'N', 1, weights);
   }
+  dmd_scratch_rewind(scope, mark);
 }
 
 dmd_matrix dmd_weights_of_sums(dmd_scope* scope, const dmd_series* series, const dmd_lift* lift) {
@@ -157,6 +159,7 @@ static void share_products(dmd_scope* scope, dmd_lifting* self) {
       self->sketch->solve.single || dmd_solve_is_low_rank(&self->sketch->solve) ? 0.01 : 1e-11;
   const dmd_matrix all = dmd_rows(self->weights, 1, self->weights.rows - 1);
   const dmd_matrix regressors = dmd_columns(all, self->sums, self->regressors);
+  const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix rest = dmd_copy(scope, dmd_columns(all, 0, self->sums));
   const dmd_matrix overlaps = dmd_product(scope, regressors, 'T', rest, 'N');
   dmd_gemm(-1, regressors, 'N', overlaps, 'N', 1, rest);
@@ -169,8 +172,10 @@ static void share_products(dmd_scope* scope, dmd_lifting* self) {
   const dmd_matrix own = dmd_columns(svd.u, 0, dmd_count_above(svd.values, svd.count, negligible));
   const size_t sums = 1 + own.columns;
   if ((sums + self->regressors) * self->sums + sums * all.rows >= self->sums * all.rows / 2) {
+    dmd_scratch_rewind(scope, mark);
     return;
   }
+  const dmd_mark results = dmd_scratch_mark(scope);
   self->mixing = dmd_zeros(scope, sums + self->regressors, self->sums);
   dmd_assign(self->mixing, dmd_block(self->weights, 0, 1, 0, self->sums));
   dmd_gemm(1, own, 'T', rest, 'N', 0, dmd_rows(self->mixing, 1, own.columns));
@@ -181,6 +186,7 @@ static void share_products(dmd_scope* scope, dmd_lifting* self) {
   dmd_assign(dmd_block(self->weights, 1, all.rows, 1, own.columns), own);
   dmd_assign(dmd_block(self->weights, 1, all.rows, sums, others), dmd_columns(all, self->sums, others));
   self->sums = sums;
+  dmd_scratch_release(scope, mark, results);
 }
 
 static void narrow_weights(dmd_scope* scope, dmd_lifting* self) {
@@ -209,9 +215,11 @@ void dmd_plan_lifting(dmd_scope* scope, dmd_lifting* self, dmd_matrix sums, dmd_
                               regressors.columns > 0 ? plan_energies(scope, self) : (dmd_matrix){0}};
   const dmd_matrix weights = self->weights = dmd_zeros(scope, dmd_store_columns(&sketch->store),
                                                        sums.columns + regressors.columns + parts[2].columns);
+  const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t k = 0, column = 0; k < 3 && column < weights.columns; column += parts[k++].columns) {
     dmd_assign(dmd_block(weights, 1, weights.rows - 1, column, parts[k].columns),
                on_columns(scope, self, parts[k]));
+    dmd_scratch_rewind(scope, mark);
   }
   for (size_t f = 0, j = 0; f < self->lift->field_count; j += dmd_is_sum(self->lift->kinds[f++])) {
     if (dmd_is_sum(self->lift->kinds[f])) {

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { VALUES_PER_LAG = 16, MOST_VAIN_TRIES = 2 };
+enum { VALUES_PER_LAG = 16, MOST_VAIN_TRIES = 2, CHANNELS_AT_ONCE = 256 };
 
 dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const dmd_lines* lines,
                                  dmd_matrix values) {
@@ -16,10 +16,18 @@ dmd_projection dmd_project_lines(dmd_scope* scope, const dmd_clock* clock, const
       lines->exponents,
       .amplitudes = dmd_zeros(scope, dmd_state_count(lines->exponents), values.columns * clock->run_count)};
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_target target = {clock, lines->colour, dmd_white_copy(scope, clock, lines->colour, values),
-                             .ridge = lines->ridge};
-  dmd_assign(fit.amplitudes, dmd_regress(scope, &target, lines->exponents).amplitudes);
-  dmd_scratch_rewind(scope, mark);
+  // A regression holds two copies of its channels, which may be all the coordinates.
+  for (size_t first = 0; first < values.columns; first += CHANNELS_AT_ONCE) {
+    const dmd_matrix some = dmd_columns(values, first, dmd_min(CHANNELS_AT_ONCE, values.columns - first));
+    const dmd_target target = {clock, lines->colour, dmd_white_copy(scope, clock, lines->colour, some),
+                               .ridge = lines->ridge};
+    const dmd_matrix amplitudes = dmd_regress(scope, &target, lines->exponents).amplitudes;
+    for (size_t run = 0; run < clock->run_count; run++) {
+      dmd_assign(dmd_columns(fit.amplitudes, run * values.columns + first, some.columns),
+                 dmd_columns(amplitudes, run * some.columns, some.columns));
+    }
+    dmd_scratch_rewind(scope, mark);
+  }
   return fit;
 }
 
