@@ -131,9 +131,10 @@ static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
   }
 }
 
-// A pair that turns by less than a radian in its life has no peak in its spectrum, and is no wave.
-static bool rings(dmd_exponent pair) {
-  return fabs(cimag(pair.rate)) > fabs(creal(pair.rate));
+// A pair that turns by less than a radian in its life has no peak in its spectrum, and one with under a cycle
+// in a run only draws a curve.
+static bool rings(const dmd_clock* clock, dmd_exponent pair) {
+  return fabs(cimag(pair.rate)) > fmax(fabs(creal(pair.rate)), 2 * M_PI / clock->span);
 }
 
 // A standing wave shows one of its two states, and may pass for a real mode. A further state for all the
@@ -155,7 +156,7 @@ static void try_pairs(dmd_scope* scope, dmd_driven_fit* self) {
         dmd_with_pair_for(scope, &self->predictor, i, CMPLX(-turn / 4, fabs(cimag(real.rate) - turn)));
     dmd_refilter(scope, &more);
     if (isfinite(dmd_norm(more.filtered.states)) && dmd_polish(scope, &more, observed - (observed > 0)) &&
-        rings(more.predictor.exponents.at[more.predictor.exponents.count - 1]) &&
+        rings(&self->record->clock, more.predictor.exponents.at[more.predictor.exponents.count - 1]) &&
         gain_over(scope, more, *self) > price_of_a_pair(2 + (observed > 0)) + gain_by_holes(self)) {
       *self = more;
       observed -= observed > 0;
@@ -180,7 +181,10 @@ static dmd_driven_fit fit_group(dmd_scope* scope, const dmd_record* record, dmd_
   if (!self.subspace.is_full) {
     try_more_states(scope, &self);
   }
-  try_pairs(scope, &self);
+  // For one channel on even steps, a further state was that very test.
+  if (self.moving > 1 || !record->clock.is_even) {
+    try_pairs(scope, &self);
+  }
   return self;
 }
 
