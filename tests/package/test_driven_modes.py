@@ -55,6 +55,15 @@ def test_a_fast_resonance_in_one_probe_on_random_stamps():
         assert deviations_off(record(rng, truths, [1], times), truths, times) < 5
 
 
+@pytest.mark.parametrize("steps", [800, 801])
+def test_double_pulses_keep_every_mode(steps):
+    truths = [-0.005 + 1.3j, -0.06 + 0.8j, -0.01 + 0.3j]
+    times = np.cumsum(np.where(np.arange(steps) % 2, 0.3, 1.7))
+    for rng in generators(4):
+        values = record(rng, truths, complex_normal(rng, 3, 7), times) + 0.03 * rng.normal(size=(steps, 7))
+        assert max(deviations_off(values, truths, times)) < 5
+
+
 def test_a_standing_wave_beside_travelling_ones_is_no_real_mode():
     truths = [-0.1 + 2.5j, -0.05 + 1.4j, -0.02 + 0.1j]
     times = np.arange(400.0)

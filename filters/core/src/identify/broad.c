@@ -27,16 +27,22 @@ static double cancellation_of(const dmd_driven_fit* self) {
 static void regress(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
   const dmd_clock* clock = &self->record->clock;
   const dmd_mark mark = dmd_scratch_mark(scope);
+  bool is_stable = false;
   for (int digits = 7; digits >= 3; digits -= 2) {
     dmd_scratch_rewind(scope, mark);
     self->subspace = dmd_find_states(scope, clock, self->values, search.order, search.lags, pow(10, -digits));
     self->predictor = dmd_predictor_of(scope, clock, self->values, &self->subspace);
     dmd_refilter(scope, self);
-    const bool is_stable = self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
+    is_stable = self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
     if (self->subspace.features <= self->moving ||
         (is_stable && (dmd_is_rough(self) || cancellation_of(self) < MOST_CANCELLATION))) {
       return;
     }
+  }
+  // A filter that no gains make stable would lose every mode. The map of one step needs none.
+  if (!is_stable && search.lags == 0) {
+    dmd_scratch_rewind(scope, mark);
+    regress(scope, self, (dmd_driven_search){.order = search.order, .lags = 1});
   }
 }
 
@@ -134,7 +140,7 @@ static void try_more_states(dmd_scope* scope, dmd_driven_fit* self) {
 // A pair that turns by less than a radian in its life has no peak in its spectrum, and one with under a cycle
 // in a run only draws a curve.
 static bool rings(const dmd_clock* clock, dmd_exponent pair) {
-  return fabs(cimag(pair.rate)) > fmax(fabs(creal(pair.rate)), 2 * M_PI / clock->span);
+  return cimag(pair.rate) > fmax(fabs(creal(pair.rate)), 2 * M_PI / clock->span);
 }
 
 // A standing wave shows one of its two states, and may pass for a real mode. A further state for all the

@@ -5,6 +5,21 @@
 #include <float.h>
 #include <math.h>
 
+// In usual lapses. In a smooth series, a rare gap longer than this would outweigh all other steps.
+static const double LONG_GAP = 4.5;
+
+// Where short and long lapses take turns, the median is either. The middle of the quartiles stands for both,
+// unless it is itself a long gap beside the median: then the steps come in pairs that are far apart.
+static double usual_lapse_of(dmd_scope* scope, const dmd_clock* clock) {
+  const double starts = (double)clock->run_count / (double)clock->steps;
+  double quartiles[3];
+  for (int k = 0; k < 3; k++) {
+    quartiles[k] = dmd_quantile(scope, clock->lapses, clock->steps, starts + (1 - starts) * (k + 1) / 4);
+  }
+  const double middle = (quartiles[0] + quartiles[2]) / 2;
+  return middle < LONG_GAP * quartiles[1] ? middle : quartiles[1];
+}
+
 dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
   const size_t steps = timeline->run_starts[timeline->run_count];
   double* times = DMD_NEW(scope, double, steps);
@@ -22,11 +37,9 @@ dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
       clock.span = fmax(clock.span, times[j]);
     }
   }
-  const double starts = (double)clock.run_count / (double)steps;
-  clock.usual_lapse = clock.on_grid ? 1 : dmd_quantile(scope, lapses, steps, (1 + starts) / 2);
+  clock.usual_lapse = clock.on_grid ? 1 : usual_lapse_of(scope, &clock);
   clock.usual_length = (size_t)dmd_quantile(scope, lengths, steps, 0.5);
-  // In a smooth series, a rare long gap would outweigh all other steps.
-  const double longest_lapse = 4.5 * clock.usual_lapse;
+  const double longest_lapse = LONG_GAP * clock.usual_lapse;
   double sum = 0;
   double scatter = 0;
   size_t* stretch_starts = DMD_NEW(scope, size_t, steps + 1);

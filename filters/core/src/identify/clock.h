@@ -6,6 +6,8 @@
 #include "basis/timeline.h"
 #include "support/matrix.h"
 
+#include <math.h>
+
 // The progress that a search reports, since it cannot know how long it will take.
 #define DMD_SEARCHING 0.5
 
@@ -20,7 +22,7 @@ typedef struct dmd_clock {
   bool on_grid;
   bool is_even;        // within the stretches
   double mean_lapse;   // there
-  double usual_lapse;  // the median
+  double usual_lapse;  // about the median
   size_t usual_length; // of the run that a typical step lies in
   double span;         // of the longest run
   // The share of the steps' freedom that lines have taken. They leave holes in the spectrum, beside which
@@ -74,6 +76,11 @@ dmd_exponents dmd_shift_exponents(dmd_scope* scope, dmd_exponents exponents, con
 // Whether two frequencies lie within so many times their widths. Within one, either can stand in for the
 // other.
 bool dmd_overlap(const dmd_clock* clock, dmd_exponent a, dmd_exponent b, double widths);
+
+// Of the frequencies that the steps cannot tell from this one, the nearest to 0. It may be negative.
+static inline double dmd_slowest_alias(const dmd_clock* clock, double frequency) {
+  return clock->on_grid ? remainder(frequency, 2 * M_PI) : frequency;
+}
 
 // Under so many cycles in a run, a line lies on the rise of a red background.
 enum { DMD_SLOW_CYCLES = 8 };

@@ -233,12 +233,11 @@ dmd_projection dmd_regress(dmd_scope* scope, const dmd_target* target, dmd_expon
   return project(scope, target, exponents, false);
 }
 
-// A pair stands for its conjugate too, and on a grid for its aliases.
+// A pair stands for its conjugate too.
 static dmd_exponents folded(const dmd_clock* clock, dmd_exponents exponents) {
   for (size_t i = 0; i < exponents.count; i++) {
     const double complex rate = exponents.at[i].rate;
-    exponents.at[i].rate =
-        CMPLX(creal(rate), fabs(clock->on_grid ? remainder(cimag(rate), 2 * M_PI) : cimag(rate)));
+    exponents.at[i].rate = CMPLX(creal(rate), fabs(dmd_slowest_alias(clock, cimag(rate))));
   }
   return exponents;
 }
