@@ -21,28 +21,34 @@ static double cancellation_of(const dmd_driven_fit* self) {
   return sum / pow(dmd_norm(self->values), 2);
 }
 
+// Returns whether its filter is stable.
+static bool regress_at(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search, double least_noise) {
+  const dmd_clock* clock = &self->record->clock;
+  self->subspace = dmd_find_states(scope, clock, self->values, search.order, search.lags, least_noise);
+  self->predictor = dmd_predictor_of(scope, clock, self->values, &self->subspace);
+  dmd_refilter(scope, self);
+  return self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
+}
+
 // Smooth data that no linear system made can be predicted by any number of states, whose modes then cancel.
 // With more noise assumed, fewer remain. With less than the least, rounding would reach the rates' ninth
 // digit.
 static void regress(dmd_scope* scope, dmd_driven_fit* self, dmd_driven_search search) {
-  const dmd_clock* clock = &self->record->clock;
+  enum { MOST_DIGITS = 7 };
   const dmd_mark mark = dmd_scratch_mark(scope);
   bool is_stable = false;
-  for (int digits = 7; digits >= 3; digits -= 2) {
+  for (int digits = MOST_DIGITS; digits >= 3; digits -= 2) {
     dmd_scratch_rewind(scope, mark);
-    self->subspace = dmd_find_states(scope, clock, self->values, search.order, search.lags, pow(10, -digits));
-    self->predictor = dmd_predictor_of(scope, clock, self->values, &self->subspace);
-    dmd_refilter(scope, self);
-    is_stable = self->predictor.gains.rows == 0 || dmd_norm(self->predictor.gains) > 0;
+    is_stable = regress_at(scope, self, search, pow(10, -digits));
     if (self->subspace.features <= self->moving ||
         (is_stable && (dmd_is_rough(self) || cancellation_of(self) < MOST_CANCELLATION))) {
       return;
     }
   }
-  // A filter that no gains make stable would lose every mode. The map of one step needs none.
+  // A filter that no gains make stable would lose every mode. The map of one step is always stable.
   if (!is_stable && search.lags == 0) {
     dmd_scratch_rewind(scope, mark);
-    regress(scope, self, (dmd_driven_search){.order = search.order, .lags = 1});
+    regress_at(scope, self, (dmd_driven_search){.order = search.order, .lags = 1}, pow(10, -MOST_DIGITS));
   }
 }
 

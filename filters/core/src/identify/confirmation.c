@@ -4,6 +4,7 @@
 #include "identify/power_law.h"
 #include "identify/sighting.h"
 #include "identify/significance.h"
+#include "identify/volume.h"
 
 // Weak lines in a row that prove real, after which the stronger ones are taken to be.
 enum { MOST_MISSES = 4 };

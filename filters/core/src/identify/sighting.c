@@ -288,6 +288,52 @@ static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatr
   return share * (driven.logarithm - free);
 }
 
+// Marks the line, and its skirt, if noise drives it.
+static void weigh_against_kicks(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix own,
+                                bool is_coloured) {
+  dmd_sighting* sighting = &self->sightings[self->index];
+  size_t* neighbours = DMD_NEW(scope, size_t, self->fit->exponents.count);
+  const size_t count = list_neighbours(scope, self, neighbours);
+  const dmd_cmatrix skirt = dmd_czeros(scope, own.rows, 1);
+  const double size = dmd_cnorm(own) + DBL_MIN;
+  // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery
+  // 1995).
+  double best_odds = log(20);
+  double saved = 0;
+  size_t best_count = 0;
+  for (size_t taken = 0, next = 0; taken <= count; taken++) {
+    if (taken > 0) {
+      dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(blocks_of_line(scope, self, neighbours[taken - 1])));
+      saved += saving(scope, self, neighbours[taken - 1]);
+    }
+    if (taken != next && taken != count) {
+      continue;
+    }
+    next += 1 + next / 2;
+    if (pow((double)(taken + 1) * dmd_cnorm(misfit) / size, 2) > LEAST_UNHELD) {
+      const double odds = odds_of_wandering(scope, self, misfit, own, skirt, saved);
+      sighting->wanders = sighting->wanders || odds > best_odds;
+      best_count = odds > best_odds ? taken : best_count;
+      best_odds = fmax(odds, best_odds);
+    } else if (taken == 0 && is_coloured) {
+      // Kicks too weak to make it driven still move its phase. They count on the same strong evidence.
+      const double doubt = sighting->doubt;
+      if (odds_of_wandering(scope, self, misfit, own, skirt, saved) <= best_odds) {
+        sighting->doubt = doubt;
+      }
+    }
+  }
+  for (size_t k = 0; k < best_count; k++) {
+    self->sightings[neighbours[k]].wanders = true;
+  }
+  // A rival may draw the background and not the line. Kicks that move the rate by d over a time T leave
+  // (d T)^2 / 15 of the energy unheld, and seldom under a third of that.
+  const double decay = fabs(creal(self->fit->exponents.at[self->index].rate));
+  dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(misfit));
+  const double most = 45 * pow(dmd_cnorm(skirt) / size * fmax(1 / self->target->clock->span, decay), 2);
+  sighting->doubt = fmin(sighting->doubt, most);
+}
+
 static void judge_line(dmd_scope* scope, hearing* self) {
   const dmd_clock* clock = self->target->clock;
   const dmd_exponent line = self->fit->exponents.at[self->index];
@@ -321,44 +367,7 @@ static void judge_line(dmd_scope* scope, hearing* self) {
   const double noise = (sighting->total - sighting->level) * (double)((1 + line.paired) * clock->run_count);
   const dmd_cmatrix own = blocks_of_line(scope, self, self->index);
   dmd_scale(dmd_interleaved(own), sqrt(fmax(1 - noise / gain, 0.25)));
-  size_t* neighbours = DMD_NEW(scope, size_t, self->fit->exponents.count);
-  const size_t count = list_neighbours(scope, self, neighbours);
-  const dmd_cmatrix skirt = dmd_czeros(scope, own.rows, 1);
-  // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery
-  // 1995).
-  double best_odds = log(20);
-  const double unheld = pow(dmd_cnorm(misfit) / (dmd_cnorm(own) + DBL_MIN), 2);
-  double saved = 0;
-  size_t best_count = 0;
-  for (size_t taken = 0, next = 0; taken <= count; taken++) {
-    if (taken > 0) {
-      dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(blocks_of_line(scope, self, neighbours[taken - 1])));
-      saved += saving(scope, self, neighbours[taken - 1]);
-    }
-    if (taken == next || taken == count) {
-      next += 1 + next / 2;
-      const bool may_wander = pow((double)(taken + 1), 2) * unheld > LEAST_UNHELD;
-      // Kicks too weak to make it driven still move its phase, and would colour the misfit.
-      if (!may_wander && (taken > 0 || lags + self->target->colour.columns == 0)) {
-        continue;
-      }
-      const double odds = odds_of_wandering(scope, self, misfit, own, skirt, saved);
-      if (may_wander && odds > best_odds) {
-        best_odds = odds;
-        best_count = taken;
-        sighting->wanders = true;
-      }
-    }
-  }
-  for (size_t k = 0; k < best_count; k++) {
-    self->sightings[neighbours[k]].wanders = true;
-  }
-  // A rival may draw the background and not the line. Kicks that move the rate by d over a time T leave
-  // (d T)^2 / 15 of the energy unheld, and seldom under a third of that.
-  const double duration = fmin(clock->span, 1 / fabs(creal(line.rate)));
-  dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(misfit));
-  sighting->doubt =
-      fmin(sighting->doubt, 45 * pow(dmd_cnorm(skirt) / (dmd_cnorm(own) + DBL_MIN) / duration, 2));
+  weigh_against_kicks(scope, self, misfit, own, lags + self->target->colour.columns > 0);
 }
 
 // The background's hump at zero can pass for a slow wave's skirt. So such a wave is heard again without the

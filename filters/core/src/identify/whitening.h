@@ -32,10 +32,8 @@ typedef struct dmd_channel_weights {
 dmd_channel_weights dmd_weigh_channels(dmd_scope* scope, dmd_matrix background, double freedom, double floor,
                                        size_t most_mixed);
 
-// An unbiased log volume, which no choice of axes among the `mixed` leading channels can flatter. If a map of
-// some leading ones from each step to the next earns Akaike's price, it is that of what the map leaves.
-double dmd_least_log_volume(dmd_scope* scope, const dmd_clock* clock, dmd_matrix background, double freedom,
-                            double floor, size_t mixed);
+// The channels' Gram matrix, with the square of `floor` and rounding error's worth on its diagonal.
+dmd_matrix dmd_floored_gram(dmd_scope* scope, dmd_matrix values, double floor);
 
 dmd_matrix dmd_weighted(dmd_scope* scope, const dmd_channel_weights* weights, dmd_matrix values);
 
