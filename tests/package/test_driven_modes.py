@@ -76,7 +76,8 @@ def test_a_standing_wave_beside_travelling_ones_is_no_real_mode():
 def test_the_weaker_of_two_probes_tells_of_the_stronger():
     truths = [-0.4 + 1.5j]
     times = np.arange(60.0)
-    errors = [deviations_off(record(rng, truths, [[1, 0.3j]], times), truths, times) for rng in generators(30)]
+    records = [record(rng, truths, [[1, 0.3j]], times) for rng in generators(30)]
+    errors = [deviations_off(values, truths, times) for values in records]
     assert np.sum(np.array(errors) > 4) <= 1
 
 

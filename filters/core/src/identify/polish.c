@@ -88,13 +88,14 @@ static bool start_search(dmd_scope* scope, const dmd_driven_fit* fit, bool frees
   dmd_gemm(1, predictor->gains, 'N', self->from_span, 'N', 0, dmd_columns(entries, channels, channels));
   dmd_gemm(1, predictor->lapse_gains, 'N', self->from_span, 'N', 0,
            dmd_columns(entries, 2 * channels, channels));
-  self->best = (dmd_trial_filter){predictor->exponents, entries, DMD_NEW(scope, double complex, order),
-                                  .starts = predictor->starts};
+  dmd_trial_filter first = {predictor->exponents, entries, DMD_NEW(scope, double complex, order),
+                            .starts = predictor->starts};
   for (size_t i = 0; i < order; i++) {
-    self->best.boosts[i] = 1;
+    first.boosts[i] = 1;
   }
-  dmd_evaluate_filter(scope, &self->given, &self->best);
-  return isfinite(self->best.cost);
+  dmd_evaluate_filter(scope, &self->given, &first);
+  self->best = first;
+  return isfinite(first.cost);
 }
 
 // The curvature with any pinned parameters cut out, and a weak prior that keeps an idle mode where it is. A

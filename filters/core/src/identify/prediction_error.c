@@ -190,40 +190,40 @@ static void eliminate_start(dmd_scope* scope, const pass* self, size_t run) {
   dmd_add(at->descent, -1, dmd_block(self->normal, 1, shared - 1, 0, 1));
 }
 
-static void pass_over_run(dmd_scope* scope, pass self, size_t run) {
-  const dmd_clock* clock = self.given->clock;
-  const size_t order = self.gains.rows;
-  const size_t channels = self.gains.columns;
-  const size_t shared = 1 + self.at->curvature.rows;
-  const size_t thinning = thinning_of(clock, self.given->frees_entries);
-  self.slopes = dmd_zeros(scope, shared + order, order);
-  self.normal = dmd_zeros(scope, shared + order, shared + order);
+static void pass_over_run(dmd_scope* scope, pass* self, size_t run) {
+  const dmd_clock* clock = self->given->clock;
+  const size_t order = self->gains.rows;
+  const size_t channels = self->gains.columns;
+  const size_t shared = 1 + self->at->curvature.rows;
+  const size_t thinning = thinning_of(clock, self->given->frees_entries);
+  self->slopes = dmd_zeros(scope, shared + order, order);
+  self->normal = dmd_zeros(scope, shared + order, shared + order);
   for (size_t s = 0; s < order; s++) {
-    DMD_AT(self.slopes, 0, s) = DMD_AT(self.at->starts, s, run);
-    DMD_AT(self.slopes, shared + s, s) = 1;
+    DMD_AT(self->slopes, 0, s) = DMD_AT(self->at->starts, s, run);
+    DMD_AT(self->slopes, shared + s, s) = 1;
   }
   const size_t length = dmd_run_length(clock, run);
-  for (size_t done = 0; done < length && isfinite(self.at->cost); done += BATCH) {
+  for (size_t done = 0; done < length && isfinite(self->at->cost); done += BATCH) {
     const size_t count = dmd_min(BATCH, length - done);
     for (size_t k = 0, step = clock->run_starts[run] + done; k < count; k++, step++) {
-      const dmd_matrix seen = dmd_block(self.batch, 0, self.slopes.rows, k * channels, channels);
-      predict(&self, step);
-      observe(&self, step, seen);
-      correct(&self, step, seen);
-      count_step(&self, step, seen);
+      const dmd_matrix seen = dmd_block(self->batch, 0, self->slopes.rows, k * channels, channels);
+      predict(self, step);
+      observe(self, step, seen);
+      correct(self, step, seen);
+      count_step(self, step, seen);
     }
     // The start shows in the first batch most, which so stands for no other.
     const size_t batch = done / BATCH;
-    add_batch(&self, count * channels, batch == 0 ? 1 : (batch % thinning == 0) * thinning);
+    add_batch(self, count * channels, batch == 0 ? 1 : (batch % thinning == 0) * thinning);
     // Once the filter has forgotten its start, those derivatives need not be carried on.
-    if (self.slopes.rows > shared && dmd_norm(dmd_rows(self.slopes, shared, order)) < 1e-12) {
-      self.slopes.rows = shared;
+    if (self->slopes.rows > shared && dmd_norm(dmd_rows(self->slopes, shared, order)) < 1e-12) {
+      self->slopes.rows = shared;
     }
   }
-  if (isfinite(self.at->cost + dmd_norm(self.normal))) {
-    eliminate_start(scope, &self, run);
+  if (isfinite(self->at->cost + dmd_norm(self->normal))) {
+    eliminate_start(scope, self, run);
   } else {
-    self.at->cost = INFINITY;
+    self->at->cost = INFINITY;
   }
 }
 
@@ -248,20 +248,20 @@ void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, dmd_tria
   const dmd_mark mark = dmd_scratch_mark(scope);
   // Gaussian innovations pass the outlier's size once in a thousand steps at most (Laurent and Massart 2000).
   const double rarity = log(1000);
-  const pass self = {given,
-                     at,
-                     dmd_transpose(scope, dmd_columns(at->entries, 0, channels)),
-                     dmd_boosted(scope, at, dmd_columns(at->entries, channels, channels)),
-                     dmd_boosted(scope, at, dmd_columns(at->entries, 2 * channels, channels)),
-                     (double)channels + 2 * sqrt((double)channels * rarity) + 2 * rarity,
-                     .batch = dmd_zeros(scope, 1 + count + order, BATCH * channels),
-                     .lapse = NAN,
-                     .factors = DMD_NEW(scope, double complex, order),
-                     .gains = dmd_zeros(scope, order, channels),
-                     .predicted = DMD_NEW(scope, double, order)};
+  pass self = {given,
+               at,
+               dmd_transpose(scope, dmd_columns(at->entries, 0, channels)),
+               dmd_boosted(scope, at, dmd_columns(at->entries, channels, channels)),
+               dmd_boosted(scope, at, dmd_columns(at->entries, 2 * channels, channels)),
+               (double)channels + 2 * sqrt((double)channels * rarity) + 2 * rarity,
+               .batch = dmd_zeros(scope, 1 + count + order, BATCH * channels),
+               .lapse = NAN,
+               .factors = DMD_NEW(scope, double complex, order),
+               .gains = dmd_zeros(scope, order, channels),
+               .predicted = DMD_NEW(scope, double, order)};
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t run = 0; run < given->clock->run_count; run++) {
-    pass_over_run(scope, self, run);
+    pass_over_run(scope, &self, run);
     dmd_scratch_rewind(scope, prepared);
   }
   dmd_scratch_rewind(scope, mark);
