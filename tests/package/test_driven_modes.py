@@ -3,10 +3,7 @@ import numpy as np
 import pytest
 
 import dynamicmodes
-
-
-def complex_normal(rng, *shape):
-    return rng.normal(size=(*shape, 2)) @ [1, 1j]
+from complex_numbers import complex_normal, rates
 
 
 def coefficients(rng, rate, times):
@@ -20,10 +17,6 @@ def coefficients(rng, rate, times):
 
 def record(rng, truths, shapes, times):
     return sum(np.outer(coefficients(rng, rate, times), shape).real for rate, shape in zip(truths, shapes))
-
-
-def rates(table):
-    return table["GrowthRate"] + 2j * np.pi * table["Frequency"]
 
 
 def deviations_off(values, truths, times):

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 
 import dynamicmodes
+from complex_numbers import complex_normal, rates
 from recursion import kicked
 
 TURN = 2 * np.pi
@@ -17,10 +18,6 @@ def rng(request):
     return np.random.default_rng(request.param)
 
 
-def complex_normal(rng, *shape):
-    return rng.normal(size=(*shape, 2)) @ [1, 1j]
-
-
 def driven(rng, eigenvalue, steps):
     kicks = np.sqrt((1 - abs(eigenvalue) ** 2) / 2) * complex_normal(rng, steps + 500)
     return kicked(eigenvalue, kicks)[500:]
@@ -29,10 +26,6 @@ def driven(rng, eigenvalue, steps):
 def wave(number, frequency, growth, points, steps):
     step = np.arange(steps)[:, None]
     return np.exp(growth * step) * np.cos(TURN * (number * np.arange(points) / points - frequency * step))
-
-
-def rates(table):
-    return table["GrowthRate"] + 1j * TURN * table["Frequency"]
 
 
 def nearest(table, rate):

@@ -26,11 +26,13 @@ typedef struct search {
 // A step after a longer lapse is predicted worse. Its variance is taken to follow the power of the lapse that
 // the innovations show: 0 under a measurement's noise, 1 for kicks, and up to 3 where they strike a state
 // that is not seen.
-static const double* weights_of(dmd_scope* scope, const dmd_prediction* given, dmd_matrix innovations) {
+static const double* weights_of(dmd_scope* scope, const search* self, const dmd_driven_fit* fit) {
+  const dmd_prediction* given = &self->given;
   const dmd_clock* clock = given->clock;
-  const double* squares = dmd_squared_column_norms(scope, innovations);
+  const double* squares =
+      dmd_squared_column_norms(scope, dmd_product(scope, self->to_span, 'T', fit->filtered.innovations, 'T'));
   const dmd_matrix logarithms = dmd_zeros(scope, clock->steps, 2);
-  for (size_t j = 0; j < clock->steps && !clock->is_even; j++) {
+  for (size_t j = 0; j < clock->steps; j++) {
     DMD_AT(logarithms, j, 0) = clock->lapses[j] > 0 ? log(clock->lapses[j] / clock->usual_lapse) : 0;
     DMD_AT(logarithms, j, 1) = log(squares[j] + DBL_MIN);
   }
@@ -55,6 +57,9 @@ static dmd_matrix kicks_from_outside(dmd_scope* scope, const search* self, const
   const dmd_matrix outside = dmd_transpose(scope, fit->values);
   dmd_gemm(-1, self->from_span, 'N', self->given.values, 'N', 1, outside);
   const dmd_matrix kicks = dmd_product(scope, fit->predictor.gains, 'N', outside, 'N');
+  if (self->given.clock->is_even) {
+    return kicks;
+  }
   for (size_t j = 0; j < outside.columns; j++) {
     dmd_scale(dmd_columns(outside, j, 1), dmd_lateness(self->given.clock, j));
   }
@@ -81,8 +86,7 @@ static bool start_search(dmd_scope* scope, const dmd_driven_fit* fit, bool frees
                                  dmd_product(scope, self->to_span, 'T', fit->values, 'T'),
                                  .frees_entries = frees_entries};
   self->given.kicks = kicks_from_outside(scope, self, fit);
-  self->given.weights =
-      weights_of(scope, &self->given, dmd_product(scope, self->to_span, 'T', fit->filtered.innovations, 'T'));
+  self->given.weights = clock->is_even ? NULL : weights_of(scope, self, fit);
   const dmd_matrix entries = self->first_entries = dmd_zeros(scope, order, 3 * channels);
   dmd_gemm(1, predictor->shapes, 'T', self->to_span, 'N', 0, dmd_columns(entries, 0, channels));
   dmd_gemm(1, predictor->gains, 'N', self->from_span, 'N', 0, dmd_columns(entries, channels, channels));
@@ -123,10 +127,10 @@ static double promise_of(dmd_scope* scope, const search* self, dmd_matrix shifts
 }
 
 // Pins the gains of the observed modes, unless a step in them promises to lower the cost by more than
-// `price`.
-static bool* pin_gains(dmd_scope* scope, const search* self, size_t observed, double price) {
+// `price`. `inverse` is the covariance with none pinned.
+static bool* pin_gains(dmd_scope* scope, const search* self, dmd_matrix inverse, size_t observed,
+                       double price) {
   const dmd_exponents modes = self->best.exponents;
-  const dmd_matrix inverse = covariance_of(scope, self, NULL);
   const dmd_matrix shifts = dmd_product(scope, inverse, 'N', self->best.descent, 'N');
   bool* pinned = DMD_NEW(scope, bool, shifts.rows);
   for (size_t i = 0, s = shifts.rows / 2; i < observed; s += 1 + modes.at[i++].paired) {
@@ -229,8 +233,9 @@ bool dmd_polish(dmd_scope* scope, dmd_driven_fit* fit, size_t observed) {
     return false;
   }
   // A gain must earn Akaike's price to move. The rate is in doubt by it already if it leans that way.
-  const bool* pinned = pin_gains(scope, &self, observed, 2);
-  const bool* certain = pin_gains(scope, &self, observed, 0);
+  const dmd_matrix inverse = covariance_of(scope, &self, NULL);
+  const bool* pinned = pin_gains(scope, &self, inverse, observed, 2);
+  const bool* certain = pin_gains(scope, &self, inverse, observed, 0);
   // To within a fifth of a deviation.
   descend(scope, &self, pinned, 0.04);
   adopt(scope, &self, certain, fit);

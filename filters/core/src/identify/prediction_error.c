@@ -136,7 +136,7 @@ static void correct(const pass* self, size_t step, dmd_matrix seen) {
 // Adds the step to the cost, and weighs `seen` as the cost does.
 static void count_step(const pass* self, size_t step, dmd_matrix seen) {
   double squares = 0;
-  double weight = self->given->weights[step];
+  double weight = self->given->weights != NULL ? self->given->weights[step] : 1;
   for (size_t c = 0; c < seen.columns; c++) {
     squares += weight * weight * DMD_AT(seen, 0, c) * DMD_AT(seen, 0, c);
   }

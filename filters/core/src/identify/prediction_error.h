@@ -11,7 +11,7 @@ typedef struct dmd_prediction {
   dmd_exponents seeds;   // that the search starts from
   dmd_matrix values;     // channels x steps
   dmd_matrix kicks;      // states x steps: what the gains make of the channels that no shape reaches
-  const double* weights; // of each step's innovation
+  const double* weights; // of each step's innovation; NULL on even steps
   // After the rates, the parameters are all the entries. Otherwise they are the boosts.
   bool frees_entries;
 } dmd_prediction;

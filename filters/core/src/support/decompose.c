@@ -128,6 +128,15 @@ dmd_cmatrix dmd_cleast_squares(dmd_scope* scope, dmd_cmatrix a, dmd_cmatrix b, d
   return x;
 }
 
+// The leading square of a QR factorisation in place, without the reflectors below it.
+static dmd_matrix triangle_of(dmd_scope* scope, dmd_matrix factorised, size_t size) {
+  const dmd_matrix triangle = dmd_zeros(scope, size, size);
+  for (size_t j = 0; j < size; j++) {
+    dmd_assign(dmd_columns(triangle, j, 1), dmd_block(factorised, 0, j + 1, j, 1));
+  }
+  return triangle;
+}
+
 static dmd_qr pivoted_qr_in_place(dmd_scope* scope, dmd_matrix a, double cut) {
   const size_t most = dmd_min(a.rows, a.columns);
   int* pivots = DMD_NEW(scope, int, a.columns);
@@ -140,9 +149,8 @@ static dmd_qr pivoted_qr_in_place(dmd_scope* scope, dmd_matrix a, double cut) {
   while (rank < most && fabs(DMD_AT(a, rank, rank)) > cut) {
     rank++;
   }
-  const dmd_qr qr = {dmd_columns(a, 0, rank), dmd_zeros(scope, rank, rank), DMD_NEW(scope, size_t, rank)};
+  const dmd_qr qr = {dmd_columns(a, 0, rank), triangle_of(scope, a, rank), DMD_NEW(scope, size_t, rank)};
   for (size_t j = 0; j < rank; j++) {
-    dmd_assign(dmd_columns(qr.r, j, 1), dmd_block(a, 0, j + 1, j, 1));
     qr.order[j] = (size_t)pivots[j] - 1;
   }
   dmd_lapack_check(
@@ -177,11 +185,7 @@ dmd_matrix dmd_span_with_constant(dmd_scope* scope, dmd_matrix rows, size_t step
                    LAPACKE_dgeqrt_work(LAPACK_COL_MAJOR, (int)steps, count, panel, columns.data,
                                        (int)columns.stride, reflectors.data, panel, work.data),
                    "dgeqrt");
-  const dmd_matrix triangle = dmd_zeros(scope, columns.columns, columns.columns);
-  for (size_t j = 0; j < columns.columns; j++) {
-    dmd_assign(dmd_columns(triangle, j, 1), dmd_block(columns, 0, j + 1, j, 1));
-  }
-  const dmd_matrix kept = pivoted_qr_in_place(scope, triangle, cut).q;
+  const dmd_matrix kept = pivoted_qr_in_place(scope, triangle_of(scope, columns, columns.columns), cut).q;
   const dmd_matrix span = dmd_zeros(scope, steps, kept.columns);
   dmd_assign(span, kept);
   dmd_lapack_check(scope,
