@@ -15,6 +15,7 @@ static const double LEAST_SHARE = 0.01;
 typedef struct trend {
   double complex shift;    // of the rate, from before the split to after it
   double explained, total; // weighted sums of squares
+  double complex lean;     // the sum of the complex squares that are not explained
   size_t step;
 } trend;
 
@@ -55,31 +56,41 @@ static trend trend_of(const blocks* own, size_t steps) {
   double spread = DBL_MIN;
   double complex excess = 0;
   double complex ramp = 0;
+  double complex squares = 0;
+  double complex explained = 0;
   for (size_t b = 0; b < own->count; b++) {
     const double share = before * (weight - before) / weight;
     // A burst in the first or the last block is no change.
     const bool is_inside = dmd_min(b, own->count - b) * FEWEST_BLOCKS >= own->count;
-    if (is_inside && share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > best.explained) {
-      best = (trend){-excess / share, dmd_squared_magnitude(excess) / share, best.total,
-                     (b * steps + own->count - 1) / own->count};
+    if (is_inside && share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > cabs(explained)) {
+      explained = excess * excess / share;
+      best.shift = -excess / share;
+      best.step = (b * steps + own->count - 1) / own->count;
     }
     const double complex offset = own->scores[b] - score / weight * own->weights[b];
     const double place = (double)b - middle / weight;
-    best.total += dmd_squared_magnitude(offset) / fmax(own->weights[b], DBL_EPSILON * weight);
+    const double complex square = offset * offset / fmax(own->weights[b], DBL_EPSILON * weight);
+    best.total += cabs(square);
+    squares += square;
     ramp += place * offset;
     spread += place * place * own->weights[b];
     excess += offset;
     before += own->weights[b];
   }
-  best.explained = best.step > 0 ? fmax(best.explained, dmd_squared_magnitude(ramp) / spread) : 0;
+  if (best.step > 0 && dmd_squared_magnitude(ramp) / spread > cabs(explained)) {
+    explained = ramp * ramp / spread;
+  }
+  best.explained = cabs(explained);
+  best.lean = squares - explained;
   return best;
 }
 
-// The distance, in deviations, that has the same surprise in a plane.
-static double drift_of(const trend* found, bool paired, double independent) {
-  const double parts = 1 + paired;
-  const dmd_squares rest = {fmax(found->total - found->explained, DBL_EPSILON * found->total),
-                            parts * (independent - 2)};
+// The distance, in deviations, that has the same surprise in a plane. Rates that scatter along a line, as
+// those of a real mode or of two that take turns do, have half the freedom (Satterthwaite 1946).
+static double drift_of(const trend* found, double independent) {
+  const double scatter = fmax(found->total - found->explained, DBL_EPSILON * found->total);
+  const double parts = 2 / (1 + pow(fmin(cabs(found->lean) / scatter, 1), 2));
+  const dmd_squares rest = {scatter, parts * (independent - 2)};
   return found->explained > 0 ? sqrt(2 * dmd_surprise((dmd_squares){found->explained, parts}, rest)) : 0;
 }
 
@@ -165,7 +176,7 @@ static void try_driven(dmd_scope* scope, survey* self, size_t index) {
   const dmd_found_mode* mode = &self->structure->modes[index];
   const blocks own = score_blocks(scope, clock, mode->exponent, unsmoothed(mode));
   const trend found = trend_of(&own, clock->steps);
-  note(self, index, &found, drift_of(&found, mode->exponent.paired, (double)own.count));
+  note(self, index, &found, drift_of(&found, (double)own.count));
 }
 
 // How the misfit would move a line's rate in the steps [first, end), and the spread of its energy there in
@@ -264,7 +275,7 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
   // Driven modes take turns to lead, each for about its lifetime.
   const double independent = fmin(fmax(slowest * clock->span, MOST_BLOCKS / 2.0), (double)own.count);
   for (size_t k = 0; k < size; k++) {
-    note(self, family[k], &found, drift_of(&found, true, independent));
+    note(self, family[k], &found, drift_of(&found, independent));
   }
 }
 

@@ -16,6 +16,11 @@ enum {
 static const double LEAST_UNHELD = 0.02;
 
 static const double FREE_ODDS = 2; // before a line is heard
+// A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery 1995).
+static const double STRONG_ODDS = 20;
+
+// Kicks that move a rate by d over a time T leave this times (d T)^2 of the energy unheld.
+static const double UNHELD_BY_MOVE = 1.0 / 15;
 
 // The share of a tone at this distance from the band's middle that a block keeps.
 static double passed(const dmd_band* band, double distance) {
@@ -227,8 +232,8 @@ static dmd_band_evidence free_evidence(dmd_scope* scope, const hearing* self, dm
 }
 
 // By how much the line's variance must grow, for its 95% ellipse to hold as much of the posterior with these
-// rivals. Their logarithms are odds against the line.
-static double doubt_of(const dmd_wanders* rivals, double complex rate, double variance) {
+// rivals. Their logarithms are odds against the line. Only those that forget faster than `least_memory` count.
+static double doubt_of(const dmd_wanders* rivals, double least_memory, double complex rate, double variance) {
   enum { HALVINGS = 16 };
   const double outside = 0.05;
   double low = 0;
@@ -240,7 +245,7 @@ static double doubt_of(const dmd_wanders* rivals, double complex rate, double va
       const dmd_wander rival = rivals->at[k];
       const double distance = cabs(rival.rate - rate);
       // A mode that lies farther away than it is wide is another.
-      if (distance < rival.memory) {
+      if (rival.memory > fmax(distance, least_memory)) {
         const double ratio = variance * exp(growth) / (rival.variance + distance * distance);
         excess += exp(fmin(rival.logarithm, 100)) * (pow(outside, ratio) - outside);
       }
@@ -250,10 +255,20 @@ static double doubt_of(const dmd_wanders* rivals, double complex rate, double va
   return variance * expm1(low);
 }
 
-// The logarithm of the odds that noise drives the line. The weaker lines in `skirt` are then part of it. If
-// it runs freely they are either lines, at the price `saved`, or background.
-static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix line,
-                                dmd_cmatrix skirt, double saved) {
+// One over the time for which the record shows the line.
+static double pace_of(const hearing* self) {
+  return fmax(1 / self->target->clock->span, fabs(creal(self->fit->exponents.at[self->index].rate)));
+}
+
+typedef struct verdict {
+  double odds; // that noise drives the line, as a logarithm
+  double doubt;
+} verdict;
+
+// If noise drives the line, the weaker lines in `skirt` are part of it. If it runs freely they are either
+// lines, at the price `saved`, or background.
+static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix misfit, dmd_cmatrix line,
+                          dmd_cmatrix skirt, double saved) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   dmd_band_model alone = {.blocks = misfit, .amplitude = largest_magnitude(line)};
   dmd_band_model model = {.blocks = dmd_ccopy(scope, misfit), .amplitude = alone.amplitude};
@@ -271,7 +286,8 @@ static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatr
     free = fmax(free, dmd_wander_in(scope, &self->band, background, 0).logarithm - price - saved);
   }
   dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
-  const double decay = fmax(-creal(self->fit->exponents.at[self->index].rate), 0);
+  const double complex rate = self->fit->exponents.at[self->index].rate;
+  const double decay = fmax(-creal(rate), 0);
   model.lags = model.skipped;
   dmd_wanders driven = dmd_wander_in(scope, &self->band, model, decay);
   dmd_scratch_rewind(scope, mark);
@@ -282,10 +298,12 @@ static double odds_of_wandering(dmd_scope* scope, const hearing* self, dmd_cmatr
     driven.at[k].variance /= share;
   }
   const double lapse = (double)self->band.width * self->target->clock->usual_lapse;
-  dmd_sighting* sighting = &self->sightings[self->index];
-  sighting->doubt = fmax(sighting->doubt, doubt_of(&driven, self->fit->exponents.at[self->index].rate,
-                                                   among_lines.slope_variance / (share * lapse * lapse)));
-  return share * (driven.logarithm - free);
+  const double odds = share * (driven.logarithm - free);
+  // Kicks too weak to make it driven still move its phase, but count only on strong evidence. A filter's
+  // memory is the move that they give, times the line's height over the noise.
+  const double weakest = sqrt(LEAST_UNHELD / UNHELD_BY_MOVE / among_lines.level) * dmd_cnorm(line) * pace_of(self);
+  return (verdict){odds, doubt_of(&driven, odds > log(STRONG_ODDS) ? 0 : hypot(decay, weakest), rate,
+                                  among_lines.slope_variance / (share * lapse * lapse))};
 }
 
 // Marks the line, and its skirt, if noise drives it.
@@ -296,9 +314,7 @@ static void weigh_against_kicks(dmd_scope* scope, const hearing* self, dmd_cmatr
   const size_t count = list_neighbours(scope, self, neighbours);
   const dmd_cmatrix skirt = dmd_czeros(scope, own.rows, 1);
   const double size = dmd_cnorm(own) + DBL_MIN;
-  // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery
-  // 1995).
-  double best_odds = log(20);
+  double best_odds = log(STRONG_ODDS);
   double saved = 0;
   size_t best_count = 0;
   for (size_t taken = 0, next = 0; taken <= count; taken++) {
@@ -310,27 +326,23 @@ static void weigh_against_kicks(dmd_scope* scope, const hearing* self, dmd_cmatr
       continue;
     }
     next += 1 + next / 2;
-    if (pow((double)(taken + 1) * dmd_cnorm(misfit) / size, 2) > LEAST_UNHELD) {
-      const double odds = odds_of_wandering(scope, self, misfit, own, skirt, saved);
-      sighting->wanders = sighting->wanders || odds > best_odds;
-      best_count = odds > best_odds ? taken : best_count;
-      best_odds = fmax(odds, best_odds);
-    } else if (taken == 0 && is_coloured) {
-      // Kicks too weak to make it driven still move its phase. They count on the same strong evidence.
-      const double doubt = sighting->doubt;
-      if (odds_of_wandering(scope, self, misfit, own, skirt, saved) <= best_odds) {
-        sighting->doubt = doubt;
+    const bool may_wander = pow((double)(taken + 1) * dmd_cnorm(misfit) / size, 2) > LEAST_UNHELD;
+    if (may_wander || (taken == 0 && is_coloured)) {
+      const verdict heard = verdict_on(scope, self, misfit, own, skirt, saved);
+      sighting->doubt = fmax(sighting->doubt, heard.doubt);
+      if (may_wander && heard.odds > best_odds) {
+        sighting->wanders = true;
+        best_count = taken;
+        best_odds = heard.odds;
       }
     }
   }
   for (size_t k = 0; k < best_count; k++) {
     self->sightings[neighbours[k]].wanders = true;
   }
-  // A rival may draw the background and not the line. Kicks that move the rate by d over a time T leave
-  // (d T)^2 / 15 of the energy unheld, and seldom under a third of that.
-  const double decay = fabs(creal(self->fit->exponents.at[self->index].rate));
+  // A rival may draw the background and not the line. Kicks seldom leave under a third of what they should.
   dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(misfit));
-  const double most = 45 * pow(dmd_cnorm(skirt) / size * fmax(1 / self->target->clock->span, decay), 2);
+  const double most = 3 / UNHELD_BY_MOVE * pow(dmd_cnorm(skirt) / size * pace_of(self), 2);
   sighting->doubt = fmin(sighting->doubt, most);
 }
 
