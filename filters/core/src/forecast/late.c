@@ -39,8 +39,9 @@ static dmd_fit fit_exactly(dmd_scope* scope, dmd_basis* basis, const dmd_series*
       dmd_max(dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding), 1);
   const size_t delays = dmd_max(dmd_min(MOST_RANK / rows, series->coordinates.columns / 3), 1);
   const size_t pairs = dmd_pair_starts(scope, &series->timeline, delays).count;
-  return dmd_one_step_fit(scope, series, DMD_METHOD_EXACT,
-                          (dmd_order){dmd_min(dmd_min(rows * delays, pairs), MOST_RANK), delays, rows});
+  return dmd_one_step_fit(
+      scope, series, DMD_METHOD_EXACT,
+      (dmd_order){dmd_min(dmd_min(rows * delays, pairs), MOST_RANK), delays, .directions = rows});
 }
 
 typedef struct map_call {

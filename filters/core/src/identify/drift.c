@@ -62,7 +62,8 @@ static trend trend_of(const blocks* own, size_t steps) {
     const double share = before * (weight - before) / weight;
     // A burst in the first or the last block is no change.
     const bool is_inside = dmd_min(b, own->count - b) * FEWEST_BLOCKS >= own->count;
-    if (is_inside && share > LEAST_SHARE * weight && dmd_squared_magnitude(excess) / share > cabs(explained)) {
+    if (is_inside && share > LEAST_SHARE * weight &&
+        dmd_squared_magnitude(excess) / share > cabs(explained)) {
       explained = excess * excess / share;
       best.shift = -excess / share;
       best.step = (b * steps + own->count - 1) / own->count;

@@ -232,7 +232,8 @@ static dmd_band_evidence free_evidence(dmd_scope* scope, const hearing* self, dm
 }
 
 // By how much the line's variance must grow, for its 95% ellipse to hold as much of the posterior with these
-// rivals. Their logarithms are odds against the line. Only those that forget faster than `least_memory` count.
+// rivals. Their logarithms are odds against the line. Only those that forget faster than `least_memory`
+// count.
 static double doubt_of(const dmd_wanders* rivals, double least_memory, double complex rate, double variance) {
   enum { HALVINGS = 16 };
   const double outside = 0.05;
@@ -301,7 +302,8 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
   const double odds = share * (driven.logarithm - free);
   // Kicks too weak to make it driven still move its phase, but count only on strong evidence. A filter's
   // memory is the move that they give, times the line's height over the noise.
-  const double weakest = sqrt(LEAST_UNHELD / UNHELD_BY_MOVE / among_lines.level) * dmd_cnorm(line) * pace_of(self);
+  const double weakest =
+      sqrt(LEAST_UNHELD / UNHELD_BY_MOVE / among_lines.level) * dmd_cnorm(line) * pace_of(self);
   return (verdict){odds, doubt_of(&driven, odds > log(STRONG_ODDS) ? 0 : hypot(decay, weakest), rate,
                                   among_lines.slope_variance / (share * lapse * lapse))};
 }

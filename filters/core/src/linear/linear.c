@@ -15,9 +15,14 @@
 static dmd_order identified_order(dmd_scope* scope, const dmd_series* series, const dmd_settings* settings) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_structure structure = dmd_identify(scope, series, &(dmd_settings){0});
+  const dmd_mark identified = dmd_scratch_mark(scope);
   const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding);
   const bool is_whole = structure.misfit * sqrt((double)structure.clock.steps) < 10 * series->rounding;
-  dmd_order order = {structure.rank, structure.delays, structure.directions};
+  dmd_order order = {structure.rank, structure.delays, structure.directions,
+                     dmd_czeros(scope, settings->delays == 0 ? structure.count : 0, 1)};
+  for (size_t i = 0; i < order.expected.rows; i++) {
+    order.expected.data[i] = dmd_power(structure.modes[i].exponent, 1);
+  }
   if (settings->rank > 0) {
     order.rank = is_whole ? dmd_min((size_t)settings->rank, structure.rank) : (size_t)settings->rank;
   }
@@ -33,7 +38,7 @@ static dmd_order identified_order(dmd_scope* scope, const dmd_series* series, co
       "Lost steps leave too few runs of %zu steps in a row, which this method needs for this data. Use "
       "Dynamic Mode Decomposition with Method Automatic, or Bayesian DMD with Model State Space.",
       least + 1);
-  dmd_scratch_rewind(scope, mark);
+  dmd_scratch_release(scope, mark, identified);
   return order;
 }
 
@@ -42,7 +47,7 @@ static dmd_order order_of_pairs(dmd_scope* scope, const dmd_series* series, cons
   dmd_require_pairs(scope, &series->timeline);
   const bool is_given = settings->rank > 0 && settings->delays == 1 && !needs_directions;
   dmd_order order =
-      is_given ? (dmd_order){(size_t)settings->rank, 1, 0} : identified_order(scope, series, settings);
+      is_given ? (dmd_order){(size_t)settings->rank, .delays = 1} : identified_order(scope, series, settings);
   const size_t rows = dmd_count_above(series->singular_values, series->coordinates.rows, series->rounding);
   const size_t pairs = dmd_pair_starts(scope, &series->timeline, order.delays).count;
   order.rank = dmd_min(order.rank, dmd_min(rows * order.delays, pairs));
@@ -71,7 +76,7 @@ static dmd_fit fit_by_method(dmd_scope* scope, const dmd_series* series,
   series = dmd_with_even_pairs(scope, series);
   const dmd_order order =
       order_of_pairs(scope, series, &settings->common, settings->method == DMD_METHOD_OPTIMAL_LOW_RANK);
-  dmd_fit fit = dmd_one_step_fit(scope, series, settings->method, order);
+  dmd_fit fit = dmd_nearest_one_step_fit(scope, series, settings->method, order);
   fit.time_step = series->timeline.time_step;
   return fit;
 }

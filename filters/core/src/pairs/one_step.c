@@ -2,13 +2,17 @@
 
 #include "identify/directions.h"
 #include "pairs/low_rank.h"
+#include "pairs/pairs.h"
 #include "pairs/windows.h"
 #include "support/decompose.h"
 
 #include <float.h>
 #include <math.h>
 
-enum { THIN_SVD_ROWS = 300, LARGEST_STATE = 4096 };
+enum { THIN_SVD_ROWS = 300, LARGEST_STATE = 4096, LARGEST_TRIED_STATE = 256 };
+
+// A method keeps to single snapshots, as it was published, while they give the eigenvalues to within this.
+static const double PLAIN_DISTANCE = 0.01;
 
 // A map of rank k. For its eigenvector w, the mode is Y images w, and the same state in terms of X is
 // X sources w.
@@ -167,4 +171,59 @@ dmd_fit dmd_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method 
     fit.facts[0] = (dmd_fact){"NoiseVariance", map.noise_variance};
   }
   return fit;
+}
+
+// The geometric mean of the distances between the fit's eigenvalues and the expected ones. Each of those, the
+// strongest first, takes the nearest that is left.
+static double distance_of(dmd_scope* scope, const dmd_fit* fit, dmd_cmatrix expected) {
+  const size_t count = dmd_min(expected.rows, fit->count);
+  bool* taken = DMD_NEW(scope, bool, fit->count);
+  double sum = 0;
+  for (size_t k = 0; k < count; k++) {
+    size_t nearest = 0;
+    double least = INFINITY;
+    for (size_t i = 0; i < fit->count; i++) {
+      const double distance = taken[i] ? INFINITY : cabs(fit->eigenvalues[i] - expected.data[k]);
+      nearest = distance < least ? i : nearest;
+      least = fmin(least, distance);
+    }
+    taken[nearest] = true;
+    sum += log(fmax(least, sqrt(DBL_EPSILON))) / (double)count;
+  }
+  return exp(sum);
+}
+
+static bool can_try(dmd_scope* scope, const dmd_series* series, dmd_order order) {
+  const size_t state = state_rows(series, order) * order.delays;
+  return state >= order.rank && state <= LARGEST_TRIED_STATE &&
+         dmd_window_starts(scope, &series->timeline, order.delays + 1).count >=
+             dmd_max(order.delays, order.rank);
+}
+
+// Moves the delays by `factor` while each time takes a fifth off the distance.
+static dmd_fit walk(dmd_scope* scope, const dmd_series* series, dmd_method method, dmd_order order,
+                    double factor, dmd_fit best) {
+  for (;;) {
+    order.delays = (size_t)(factor * (double)best.delays);
+    if (order.delays == 0 || !can_try(scope, series, order)) {
+      return best;
+    }
+    const dmd_fit other = dmd_one_step_fit(scope, series, method, order);
+    if (!(distance_of(scope, &other, order.expected) < 0.8 * distance_of(scope, &best, order.expected))) {
+      return best;
+    }
+    best = other;
+  }
+}
+
+// More delays average the noise out of a free mode, and make a driven one seem less damped.
+dmd_fit dmd_nearest_one_step_fit(dmd_scope* scope, const dmd_series* series, dmd_method method,
+                                 dmd_order order) {
+  const dmd_fit first = dmd_one_step_fit(scope, series, method, order);
+  if (order.expected.rows == 0 ||
+      (order.delays == 1 && distance_of(scope, &first, order.expected) < PLAIN_DISTANCE)) {
+    return first;
+  }
+  const dmd_fit longer = walk(scope, series, method, order, 2, first);
+  return longer.delays > order.delays ? longer : walk(scope, series, method, order, 0.5, first);
 }
