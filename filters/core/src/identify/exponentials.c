@@ -268,6 +268,17 @@ static dmd_matrix restrained(dmd_scope* scope, const dmd_clock* clock, const dmd
   return curvature;
 }
 
+// The damping to try after a step that promised so much has failed. A little more would repeat that step.
+static double damping_after(dmd_scope* scope, dmd_matrix curvature, dmd_matrix descent, double damping,
+                            double promise) {
+  for (bool repeats = true; repeats;) {
+    damping = fmax(10 * damping, sqrt(damping) / 3);
+    const dmd_matrix shifts = dmd_solve_damped(scope, curvature, damping, descent);
+    repeats = damping < 1 && dmd_product(scope, shifts, 'T', descent, 'N').data[0] > 2 * promise / 3;
+  }
+  return damping;
+}
+
 // Levenberg and Marquardt's method.
 dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                           int most_steps) {
@@ -277,8 +288,8 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
   double damping = 1e-6;
   for (int step = 0; step < most_steps; step++) {
     dmd_progress(scope, DMD_SEARCHING);
-    const dmd_matrix shifts = dmd_solve_damped(
-        scope, restrained(scope, target->clock, &best, best.cost / values), damping, best.descent);
+    const dmd_matrix curvature = restrained(scope, target->clock, &best, best.cost / values);
+    const dmd_matrix shifts = dmd_solve_damped(scope, curvature, damping, best.descent);
     const double promise = dmd_product(scope, shifts, 'T', best.descent, 'N').data[0];
     // The step is within a third of a deviation.
     if (!(promise > 0.1 * (double)shifts.rows * best.cost / values)) {
@@ -293,7 +304,7 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
     } else if (best.cost < target->floor * target->floor) {
       break;
     } else {
-      damping = fmax(10 * damping, sqrt(damping) / 3);
+      damping = damping_after(scope, curvature, best.descent, damping, promise);
     }
     dmd_scratch_rewind(scope, mark);
   }

@@ -97,7 +97,7 @@ static bool start_search(dmd_scope* scope, const dmd_driven_fit* fit, bool frees
   for (size_t i = 0; i < order; i++) {
     first.boosts[i] = 1;
   }
-  dmd_evaluate_filter(scope, &self->given, &first);
+  dmd_evaluate_filter(scope, &self->given, INFINITY, &first);
   self->best = first;
   return isfinite(first.cost);
 }
@@ -151,7 +151,7 @@ static void descend(dmd_scope* scope, search* self, const bool* pinned, double l
       return;
     }
     dmd_trial_filter trial = dmd_moved_filter(scope, &self->given, &self->best, shifts);
-    dmd_evaluate_filter(scope, &self->given, &trial);
+    dmd_evaluate_filter(scope, &self->given, self->best.cost, &trial);
     const bool is_better = trial.cost < self->best.cost;
     damping = is_better ? damping / 10 : fmax(10 * damping, sqrt(damping));
     self->best = is_better ? trial : self->best;

@@ -190,7 +190,7 @@ static void eliminate_start(dmd_scope* scope, const pass* self, size_t run) {
   dmd_add(at->descent, -1, dmd_block(self->normal, 1, shared - 1, 0, 1));
 }
 
-static void pass_over_run(dmd_scope* scope, pass* self, size_t run) {
+static void pass_over_run(dmd_scope* scope, pass* self, size_t run, double ceiling) {
   const dmd_clock* clock = self->given->clock;
   const size_t order = self->gains.rows;
   const size_t channels = self->gains.columns;
@@ -203,7 +203,7 @@ static void pass_over_run(dmd_scope* scope, pass* self, size_t run) {
     DMD_AT(self->slopes, shared + s, s) = 1;
   }
   const size_t length = dmd_run_length(clock, run);
-  for (size_t done = 0; done < length && isfinite(self->at->cost); done += BATCH) {
+  for (size_t done = 0; done < length && self->at->cost < ceiling; done += BATCH) {
     const size_t count = dmd_min(BATCH, length - done);
     for (size_t k = 0, step = clock->run_starts[run] + done; k < count; k++, step++) {
       const dmd_matrix seen = dmd_block(self->batch, 0, self->slopes.rows, k * channels, channels);
@@ -220,7 +220,7 @@ static void pass_over_run(dmd_scope* scope, pass* self, size_t run) {
       self->slopes.rows = shared;
     }
   }
-  if (isfinite(self->at->cost + dmd_norm(self->normal))) {
+  if (self->at->cost < ceiling && isfinite(dmd_norm(self->normal))) {
     eliminate_start(scope, self, run);
   } else {
     self->at->cost = INFINITY;
@@ -235,7 +235,8 @@ dmd_matrix dmd_boosted(dmd_scope* scope, const dmd_trial_filter* at, dmd_matrix 
   return dmd_transpose(scope, columns);
 }
 
-void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, dmd_trial_filter* at) {
+void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, double ceiling,
+                         dmd_trial_filter* at) {
   const size_t order = at->starts.rows;
   const size_t channels = given->values.rows;
   const size_t count = parameter_count(order, channels, given->frees_entries);
@@ -261,7 +262,7 @@ void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, dmd_tria
                .predicted = DMD_NEW(scope, double, order)};
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t run = 0; run < given->clock->run_count; run++) {
-    pass_over_run(scope, &self, run);
+    pass_over_run(scope, &self, run, ceiling);
     dmd_scratch_rewind(scope, prepared);
   }
   dmd_scratch_rewind(scope, mark);

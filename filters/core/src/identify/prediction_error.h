@@ -30,8 +30,8 @@ typedef struct dmd_trial_filter {
 // About how many multiplications an evaluation takes.
 double dmd_evaluation_work(const dmd_clock* clock, size_t order, size_t channels, bool frees_entries);
 
-// Fills in the cost, which may be infinite, and all that follows it.
-void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, dmd_trial_filter* at);
+// Fills in the cost and all that follows it. It gives up at the `ceiling`, with an infinite cost.
+void dmd_evaluate_filter(dmd_scope* scope, const dmd_prediction* given, double ceiling, dmd_trial_filter* at);
 
 // With its parameters moved by `shifts`, and the starts that suit them. It is not evaluated.
 dmd_trial_filter dmd_moved_filter(dmd_scope* scope, const dmd_prediction* given, const dmd_trial_filter* from,

@@ -19,8 +19,10 @@ static const double FREE_ODDS = 2; // before a line is heard
 // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery 1995).
 static const double STRONG_ODDS = 20;
 
-// Kicks that move a rate by d over a time T leave this times (d T)^2 of the energy unheld.
+// Kicks that move a rate by d over a time T leave this times (d T)^2 of the energy unheld, and seldom more or
+// less by this factor.
 static const double UNHELD_BY_MOVE = 1.0 / 15;
+static const double UNHELD_RANGE = 3;
 
 // The share of a tone at this distance from the band's middle that a block keeps.
 static double passed(const dmd_band* band, double distance) {
@@ -302,8 +304,8 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
   const double odds = share * (driven.logarithm - free);
   // Kicks too weak to make it driven still move its phase, but count only on strong evidence. A filter's
   // memory is the move that they give, times the line's height over the noise.
-  const double weakest =
-      sqrt(LEAST_UNHELD / UNHELD_BY_MOVE / among_lines.level) * dmd_cnorm(line) * pace_of(self);
+  const double weakest = sqrt(LEAST_UNHELD / UNHELD_RANGE / UNHELD_BY_MOVE / among_lines.level) *
+                         dmd_cnorm(line) * pace_of(self);
   return (verdict){odds, doubt_of(&driven, odds > log(STRONG_ODDS) ? 0 : hypot(decay, weakest), rate,
                                   among_lines.slope_variance / (share * lapse * lapse))};
 }
@@ -342,9 +344,9 @@ static void weigh_against_kicks(dmd_scope* scope, const hearing* self, dmd_cmatr
   for (size_t k = 0; k < best_count; k++) {
     self->sightings[neighbours[k]].wanders = true;
   }
-  // A rival may draw the background and not the line. Kicks seldom leave under a third of what they should.
+  // A rival may draw the background and not the line.
   dmd_add(dmd_interleaved(skirt), 1, dmd_interleaved(misfit));
-  const double most = 3 / UNHELD_BY_MOVE * pow(dmd_cnorm(skirt) / size * pace_of(self), 2);
+  const double most = UNHELD_RANGE / UNHELD_BY_MOVE * pow(dmd_cnorm(skirt) / size * pace_of(self), 2);
   sighting->doubt = fmin(sighting->doubt, most);
 }
 
