@@ -121,6 +121,10 @@ static void confirm_by_likelihood(dmd_scope* scope, dmd_line_search* self) {
               fitted - price;
     log_volume = without;
     misses++;
+    // The lines that are left to try could save no more than their prices.
+    if (excess > (double)(MOST_MISSES - misses) * price) {
+      break;
+    }
     if (excess < 0) {
       dmd_note_lines(self, &best);
       freedom = dmd_freedom_after(self->record, *lines);

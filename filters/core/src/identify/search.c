@@ -79,7 +79,7 @@ static dmd_autoregression colour_of(dmd_scope* scope, const dmd_line_search* sel
   dmd_assign(filled, self->rest);
   dmd_random random = dmd_random_stream(0, 0, 0);
   for (size_t run = 0; run < clock->run_count; run++) {
-    const dmd_matrix gram = dmd_gram(scope, dmd_run_rows(clock, white, run), 'T');
+    const dmd_matrix gram = dmd_tall_gram(scope, dmd_run_rows(clock, white, run));
     const dmd_matrix amplitudes = dmd_zeros(scope, gram.rows, filled.columns);
     // The noise takes its channel's sign, which is arbitrary and must not matter.
     for (size_t k = 0; k < amplitudes.rows * amplitudes.columns; k++) {
