@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from pytest import approx
 
 import dynamicmodes
@@ -160,3 +161,29 @@ def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtra
     assert rms(misses) < 0.03 * data[200:].std()
     assert np.mean(abs(misses) < 1.96 * result.reconstruct(times[200:], part="stddev")) > 0.9
     assert abs(result.reconstruct([1e4])).max() < 1.2 * abs(data).max()
+
+
+def test_a_finely_sampled_cycle_under_quick_anomalies_is_forecast_as_well_as_by_its_climatology():
+    period, known = 400, 2000
+    phases = 2 * np.pi * np.arange(known + period) / period
+    cycle = 100 * np.cos(phases[:, None] - [0, 2]) + sum(np.cos(k * phases)[:, None] / 3 for k in range(2, 30))
+    misses = []
+    for seed in range(8):
+        data = cycle + anomalies(np.random.default_rng(seed), len(phases), 0.95)[:, ::30]
+        forecast = dynamicmodes.dmd(data[:known]).reconstruct(np.arange(known, len(data)))
+        misses.append([forecast, data[:known].reshape(-1, period, 2).mean(axis=0)] - data[known:])
+    ours, climatology = (rms(np.array(misses)[:, way, period // 4 :]) for way in range(2))
+    assert ours < 1.02 * climatology
+
+
+def test_the_band_of_a_smooth_record_is_as_narrow_as_its_next_step_is_sure():
+    misses, deviations = [], []
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        kicks = random.standard_normal((1300, 3))
+        slow = np.cumsum(kicks, axis=0) / 10
+        smooth = sliding_window_view(kicks + slow, 41, axis=0) @ np.exp(-np.linspace(-5, 5, 41) ** 2 / 2)
+        result = dynamicmodes.dmd(smooth[:-1])
+        misses.append(result.reconstruct([len(smooth) - 1]) - smooth[-1])
+        deviations.append(result.reconstruct([len(smooth) - 1], part="stddev"))
+    assert rms(misses) / 2 < rms(deviations) < 2 * rms(misses)

@@ -1,5 +1,6 @@
 #include "forecast/backtest.h"
 
+#include "identify/exponentials.h"
 #include "model/expansion.h"
 #include "model/kernel.h"
 #include "model/response.h"
@@ -9,7 +10,7 @@
 
 // A model that is fed its own output pays for every step on the way.
 enum { FED_BACK_ORIGINS = 24, FED_BACK_REACH = 1023 };
-enum { MOST_SAMPLES = 4096 };
+enum { MOST_SAMPLES = 4096, STEPS_PER_CAUSE = 8 };
 
 static bool runs_freely(const dmd_backtest* test) {
   return dmd_can_blend(test->whole) && !dmd_model_has(test->model, DMD_PART_KERNEL);
@@ -106,8 +107,9 @@ static void predict(const dmd_backtest* test, size_t step, const double complex*
 }
 
 // A steady Kalman filter adds gain times innovation to its prediction at each step. So the gain can be read
-// off the coefficients that it gave, by regression, whatever method made them.
-// 2 count x the frame's size
+// off the coefficients that it gave, by regression, whatever method made them. The filter's own shapes differ
+// a little from the modes', which the large gains of smooth data would make unstable. So where the steps
+// allow, the prediction gets a gain too. 2 count x (the frame's size + 2 count)
 static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matrix modes,
                             dmd_matrix snapshots) {
   const dmd_model* model = test->model;
@@ -115,7 +117,9 @@ static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matr
   const size_t stride = 1 + model->step_count / MOST_SAMPLES;
   const dmd_cmatrix predicted = dmd_czeros(scope, own.rows, model->step_count / stride + model->run_count);
   const dmd_cmatrix kicks = dmd_czeros(scope, own.rows, predicted.columns);
-  const dmd_matrix innovations = dmd_zeros(scope, snapshots.rows, predicted.columns);
+  dmd_matrix causes = dmd_zeros(scope, snapshots.rows + 2 * own.rows, predicted.columns);
+  const dmd_matrix innovations = dmd_rows(causes, 0, snapshots.rows);
+  const dmd_matrix gain = dmd_zeros(scope, 2 * own.rows, causes.rows);
   size_t count = 0;
   for (size_t run = 0; run < model->run_count; run++) {
     for (size_t step = model->run_starts[run] + 1; step < model->run_starts[run + 1];
@@ -127,12 +131,16 @@ static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matr
   }
   dmd_add(dmd_interleaved(kicks), -1, dmd_interleaved(predicted));
   dmd_gemm(-1, modes, 'N', dmd_interleaved(predicted), 'N', 1, innovations);
+  dmd_assign(dmd_rows(causes, snapshots.rows, 2 * own.rows), dmd_interleaved(predicted));
+  causes = count >= STEPS_PER_CAUSE * causes.rows ? causes : innovations;
   // A mode that grows over a very long gap overflows, and then no gain follows it.
-  if (!isfinite(dmd_norm(innovations))) {
-    return dmd_zeros(scope, 2 * own.rows, snapshots.rows);
+  if (isfinite(dmd_norm(causes))) {
+    const dmd_matrix solution =
+        dmd_solve_damped(scope, dmd_gram(scope, causes, 'N'), 1e-12,
+                         dmd_product(scope, causes, 'N', dmd_interleaved(kicks), 'T'));
+    dmd_assign(dmd_columns(gain, 0, causes.rows), dmd_transpose(scope, solution));
   }
-  return dmd_transpose(scope, dmd_least_squares(scope, dmd_transpose(scope, innovations),
-                                                dmd_transpose(scope, dmd_interleaved(kicks)), 1e-6));
+  return gain;
 }
 
 // Carries the filter on past the model's own steps, to the origins from `next` on.
@@ -145,15 +153,18 @@ static void track_states(dmd_scope* scope, const dmd_backtest* test, size_t next
                                                dmd_product(scope, frame, 'T', test->center, 'N'));
   const dmd_matrix gain = read_gain(scope, test, modes, snapshots);
   const dmd_cmatrix state = dmd_ccopy(scope, dmd_ccolumns(test->coefficients, model->step_count - 1, 1));
+  const dmd_matrix causes = dmd_zeros(scope, gain.columns, 1);
+  const dmd_matrix innovation = dmd_rows(causes, 0, snapshots.rows);
   for (size_t step = test->first_step + model->step_count, run = 0; next < test->origins.count; step++) {
     while (step >= test->whole->run_starts[run + 1]) {
       run++;
     }
-    const dmd_matrix innovation = dmd_columns(snapshots, step, 1);
+    dmd_assign(innovation, dmd_columns(snapshots, step, 1));
     if (step > test->whole->run_starts[run]) {
       predict(test, step, state.data, state.data);
       dmd_gemm(-1, modes, 'N', dmd_interleaved(state), 'N', 1, innovation);
-      dmd_gemm(1, gain, 'N', innovation, 'N', 1, dmd_interleaved(state));
+      dmd_assign(dmd_rows(causes, snapshots.rows, gain.rows), dmd_interleaved(state));
+      dmd_gemm(1, gain, 'N', causes, 'N', 1, dmd_interleaved(state));
     } else {
       dmd_assign(dmd_interleaved(state), dmd_least_squares(scope, modes, innovation, 1e-10));
     }

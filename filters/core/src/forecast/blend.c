@@ -40,11 +40,14 @@ dmd_evidence dmd_weigh_misses(const dmd_misses* misses, double floor) {
 
 void dmd_add_optimism(dmd_evidence* evidence, double of_mean, double of_cycle) {
   const double cycles[DMD_WAY_COUNT] = {[DMD_WAY_CYCLE] = 1, [DMD_WAY_CYCLE_AND_ANOMALY] = 1};
-  const double means[DMD_WAY_COUNT] = {[DMD_WAY_CYCLE] = 1, [DMD_WAY_MEAN] = 1};
+  // The cycle's factor holds that of its mean, but for anomalies that outlast a round.
+  const double held = of_cycle * evidence->products[DMD_WAY_CYCLE][DMD_WAY_CYCLE];
+  const double shifts[DMD_WAY_COUNT] = {
+      [DMD_WAY_CYCLE] = sqrt(fmax(of_mean - held, 0)), [DMD_WAY_MEAN] = sqrt(of_mean)};
   for (size_t a = 0; a < DMD_WAY_COUNT; a++) {
     for (size_t b = 0; b < DMD_WAY_COUNT; b++) {
       evidence->products[a][b] *= sqrt((1 + of_cycle * cycles[a]) * (1 + of_cycle * cycles[b]));
-      evidence->products[a][b] += of_mean * means[a] * means[b];
+      evidence->products[a][b] += shifts[a] * shifts[b];
     }
   }
 }

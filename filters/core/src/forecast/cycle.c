@@ -63,14 +63,15 @@ static dmd_matrix whiten(const regression* self, dmd_matrix a) {
   return a;
 }
 
-static regression pose(dmd_scope* scope, const dmd_model* model, dmd_matrix values) {
+// The memory is that of the `anomalies`.
+static regression pose(dmd_scope* scope, const dmd_model* model, dmd_matrix values, dmd_matrix anomalies) {
   const size_t steps = values.columns;
   regression self = {times_of(scope, model, 0, steps), DMD_NEW(scope, double, steps), dmd_copy(scope, values),
                      dmd_model_steps_between(model, 0, steps - 1)};
   dmd_scale(self.values, 1 / model->singular_values[0]);
-  const dmd_matrix changes = dmd_copy(scope, dmd_columns(self.values, 1, steps - 1));
-  dmd_add(changes, -1, dmd_columns(self.values, 0, steps - 1));
-  const double memory = fmax(1 - pow(dmd_norm(changes) / dmd_norm(self.values), 2) / 2, 0);
+  const dmd_matrix changes = dmd_copy(scope, dmd_columns(anomalies, 1, steps - 1));
+  dmd_add(changes, -1, dmd_columns(anomalies, 0, steps - 1));
+  const double memory = fmax(1 - pow(dmd_norm(changes) / dmd_norm(anomalies), 2) / 2, 0);
   for (size_t j = 0; j < steps; j++) {
     self.kept[j] = j > 0 ? pow(memory, self.times[j] - self.times[j - 1]) : sqrt(1 - memory * memory);
   }
@@ -116,7 +117,7 @@ static double explained_at(dmd_scope* scope, const regression* self, double freq
 
 double dmd_choose_cycle(dmd_scope* scope, const dmd_model* model, dmd_matrix values) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const regression self = pose(scope, model, values);
+  const regression self = pose(scope, model, values, values);
   double best = 0;
   double most = 0;
   for (size_t i = 0, tried = 0; i < model->expansion.count && tried < MOST_CANDIDATES; i++) {
@@ -160,20 +161,30 @@ static double prefer_whole_period(dmd_scope* scope, const regression* self, doub
   return sum < sqrt(squares) ? 1 / period : frequency;
 }
 
-dmd_cycle dmd_fit_cycle(dmd_scope* scope, const dmd_model* model, dmd_matrix values, double frequency) {
-  const regression self = pose(scope, model, values);
-  // To the top of the parabola through three frequencies, which close in from a part of the peak's width.
-  double reach = 0.25 / self.span;
+// To the top of the parabola through three frequencies, which close in from a part of the peak's width.
+static double peak_near(dmd_scope* scope, const regression* self, double frequency) {
+  double reach = 0.25 / self->span;
   for (size_t round = 0; round < SEARCH_ROUNDS; round++) {
-    const double below = explained_at(scope, &self, frequency - reach);
-    const double above = explained_at(scope, &self, frequency + reach);
-    const double bend = 2 * explained_at(scope, &self, frequency) - below - above;
+    const double below = explained_at(scope, self, frequency - reach);
+    const double above = explained_at(scope, self, frequency + reach);
+    const double bend = 2 * explained_at(scope, self, frequency) - below - above;
     const double slope = (above - below) / 2;
     const bool has_top = fabs(slope) < bend;
     frequency += reach * (has_top ? slope / bend : copysign(1, slope));
     reach /= has_top ? 4 : 1;
   }
-  dmd_cycle cycle = {.frequency = prefer_whole_period(scope, &self, frequency)};
+  return frequency;
+}
+
+dmd_cycle dmd_fit_cycle(dmd_scope* scope, const dmd_model* model, dmd_matrix values, double frequency) {
+  const regression first = pose(scope, model, values, values);
+  dmd_cycle cycle = {.frequency = frequency};
+  // A finely sampled cycle has a memory of nearly 1, under which the mean would rest on the first step alone.
+  regress(scope, &first, SEARCHED_HARMONICS, &cycle);
+  const dmd_matrix anomalies = dmd_cycle_at(scope, &cycle, first.times, values.columns);
+  dmd_add(anomalies, -1 / model->singular_values[0], values);
+  const regression self = pose(scope, model, values, dmd_centered(scope, anomalies));
+  cycle.frequency = prefer_whole_period(scope, &self, peak_near(scope, &self, frequency));
   regress(scope, &self, MOST_HARMONICS, &cycle);
   dmd_scale(cycle.weights, model->singular_values[0]);
   return cycle;

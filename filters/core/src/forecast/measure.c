@@ -164,10 +164,11 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   const double inner_square = dmd_mean_square(&seen, lead->shares);
   const double outer_square = outer.inside + outer.outside;
   self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
-  // The fitted steps count as far as they were right.
+  // The fitted steps count as far as they were right, and not for the modes, which may know them by heart.
+  const double trust = (1 - dmd_share_of_modes(lead)) / pow(self->optimism, 2);
   const double held_out = (double)self->held_out_steps / (double)self->model->step_count;
   const double independent =
-      dmd_independent_errors(scope, inner.values) * (held_out + (1 - held_out) / pow(self->optimism, 2));
+      dmd_independent_squares(scope, inner.values) * (held_out + (1 - held_out) * trust);
   // Few forecasts reach the longest leads, and they can be lucky.
   const double mean_square =
       fmax(lead[-1].mean_square * (steps > 1),

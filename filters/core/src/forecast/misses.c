@@ -137,14 +137,19 @@ dmd_misses dmd_backtest_misses(dmd_scope* scope, const dmd_backtest* test, size_
   return misses_of(scope, test, &chosen);
 }
 
+// At long leads any state may do about as well as none, so the first counts too.
+static double error_up_to(dmd_scope* scope, const dmd_backtest* test, size_t lead) {
+  return dmd_norm(dmd_backtest_misses(scope, test, 1).of[DMD_WAY_MODES]) *
+         dmd_norm(dmd_backtest_misses(scope, test, lead).of[DMD_WAY_MODES]);
+}
+
 void dmd_refresh_states(dmd_scope* scope, dmd_backtest* test, size_t lead) {
   if (!dmd_has_filter(test->model)) {
     return;
   }
   dmd_backtest fresh = *test;
   dmd_fit_states(scope, &fresh);
-  if (dmd_norm(dmd_backtest_misses(scope, &fresh, lead).of[DMD_WAY_MODES]) <
-      dmd_norm(dmd_backtest_misses(scope, test, lead).of[DMD_WAY_MODES])) {
+  if (error_up_to(scope, &fresh, lead) < error_up_to(scope, test, lead)) {
     *test = fresh;
   }
 }

@@ -29,8 +29,8 @@ dmd_errors dmd_split_errors(dmd_scope* scope, const dmd_frame* frame, dmd_matrix
 // Of errors in the order of time: the share of their squares that the means of their four quarters hold.
 double dmd_lasting_share(dmd_scope* scope, dmd_matrix values);
 
-// How many independent errors they amount to.
-double dmd_independent_errors(dmd_scope* scope, dmd_matrix values);
+// How many independent errors would tell the mean square as well.
+double dmd_independent_squares(dmd_scope* scope, dmd_matrix values);
 
 // Sets the lead's deviations to the mean squares `inside` and `outside`, in the pattern of both samples.
 void dmd_describe_spread(dmd_scope* scope, dmd_model* model, const dmd_frame* frame, double misfit_level,

@@ -101,6 +101,10 @@ typedef struct dmd_lead {
   dmd_matrix root;
 } dmd_lead;
 
+static inline double dmd_share_of_modes(const dmd_lead* lead) {
+  return lead->shares[DMD_WAY_MODES] + lead->shares[DMD_WAY_MODES_AND_ANOMALY];
+}
+
 enum { DMD_MAX_LEADS = 26 };
 
 typedef struct dmd_forecast_part {

@@ -40,10 +40,6 @@ static void add_cycle(dmd_scope* scope, const dmd_model* model, double steps, do
   }
 }
 
-static double share_of_modes(const dmd_lead* lead) {
-  return lead->shares[DMD_WAY_MODES] + lead->shares[DMD_WAY_MODES_AND_ANOMALY];
-}
-
 double dmd_growth_horizon(const dmd_reconstruction* self) {
   if (!self->blends || self->start != NULL) {
     return INFINITY;
@@ -53,10 +49,10 @@ double dmd_growth_horizon(const dmd_reconstruction* self) {
   if (part->late.terms.rows > 0) {
     return 0;
   }
-  if (share_of_modes(lead) >= 0.5) {
+  if (dmd_share_of_modes(lead) >= 0.5) {
     return INFINITY;
   }
-  while (lead > part->leads && share_of_modes(lead) == 0) {
+  while (lead > part->leads && dmd_share_of_modes(lead) == 0) {
     lead--;
   }
   // A lead's shares were tested up to twice its steps.
