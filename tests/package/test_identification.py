@@ -513,3 +513,42 @@ def test_clear_tones_in_filtered_noise_are_free(name):
         found = table["Frequency"][table["Driven"] < 0.5]
         free += [np.any(abs(found - each) < 0.2 / steps) for each in (0.05, 0.14)]
     assert np.mean(free) >= 0.9
+
+
+def test_two_driven_tones_that_take_turns_to_lead_are_seldom_a_change():
+    drifts = []
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        values = sum(driven(rng, value, 600).real for value in (0.95 * np.exp(0.4j), 0.9 * np.exp(1.1j)))
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            dynamicmodes.dmd(values + 0.2 * rng.normal(size=600))
+        drifts.append(len(caught) > 0)
+    assert np.mean(drifts) <= 0.01
+
+
+def tones_in_one_channel(seed, steps=200):
+    step = np.arange(steps)
+    noise = 0.2 * np.random.default_rng(seed).normal(size=steps)
+    return np.cos(0.5 * step) + 0.5 * np.cos(1.3 * step + 1) + noise
+
+
+def test_a_strong_tone_in_white_noise_has_about_the_least_interval_that_there_is():
+    tables = [dynamicmodes.bayesian_dmd(tones_in_one_channel(seed)).eigenvalues for seed in range(40)]
+    widths = [(table["GrowthRateHigh"] - table["GrowthRateLow"])[nearest(table, 0.5j)] for table in tables]
+    cramer_rao = 0.2 * np.sqrt(24 / 200**3)
+    assert cramer_rao < np.median(widths) / (2 * 1.96) < 1.5 * cramer_rao
+
+
+@pytest.mark.parametrize("method", ["Exact", "Total Least Squares", "Optimal Low Rank"])
+def test_the_methods_on_pairs_take_enough_delays_for_tones_in_noise(rng, method):
+    table = dynamicmodes.dmd(tones_in_one_channel(rng), method=method).eigenvalues
+    for rate in 0.5j, 1.3j:
+        assert rates(table)[nearest(table, rate)] == approx(rate, abs=0.003)
+
+
+@pytest.mark.filterwarnings("error")
+def test_steady_tones_do_not_drift_under_many_delays():
+    for seed in range(20):
+        table = dynamicmodes.dmd(tones_in_one_channel(seed, 1000), method="Exact", delays=128).eigenvalues
+        assert np.all(table["Drift"] < 4)

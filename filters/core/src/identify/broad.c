@@ -222,6 +222,7 @@ dmd_driven_fit dmd_fit_broad_modes(dmd_scope* scope, const dmd_record* record,
     dmd_scratch_release(scope, mark, fitted);
   }
   all.subspace.usable = dmd_unbroken_steps(scope, clock, all.subspace.lags - 1, 1);
+  dmd_fold_pairs(&all);
   dmd_refilter(scope, &all);
   return all;
 }

@@ -273,8 +273,10 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
   sum = isinf(slowest) && has_cycles(self, family[0]) ? demodulated(scope, self, family[0]) : sum;
   const blocks own = score_blocks(scope, clock, steady_as(&modes[family[0]]), sum);
   const trend found = trend_of(&own, clock->steps);
-  // Driven modes take turns to lead, each for about its lifetime.
-  const double independent = fmin(fmax(slowest * clock->span, MOST_BLOCKS / 2.0), (double)own.count);
+  // Driven modes take turns to lead, each for half its lifetime, which ties a block to its neighbours.
+  const double turns = 2 * slowest * clock->span / (double)own.count;
+  const double independent =
+      fmin(fmax((double)own.count * (1 + expm1(-turns) / turns), MOST_BLOCKS / 2.0), (double)own.count);
   for (size_t k = 0; k < size; k++) {
     note(self, family[k], &found, drift_of(&found, independent));
   }
@@ -337,7 +339,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t i = 0; i < structure->count; i++) {
     if (!structure->modes[i].exponent.constant) {
-      (structure->modes[i].is_line ? try_line : try_driven)(scope, &self, i);
+      (structure->modes[i].is_line && rest.rows > 0 ? try_line : try_driven)(scope, &self, i);
       dmd_scratch_rewind(scope, prepared);
     }
   }

@@ -6,7 +6,7 @@
 
 // Sets each mode's `drift` and the structure's `change`, and widens the covariance of a mode that drifts by
 // how far it moves. `data` is the series' coordinates. `rest` is what the modes leave of them, with a row for
-// each step, and is needed only for lines.
+// each step, or nothing: lines are then judged from step to step.
 void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix data, dmd_matrix rest);
 
 #endif

@@ -33,3 +33,22 @@ dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self) {
   }
   return dmd_weighted(scope, &self->weights, innovations);
 }
+
+void dmd_fold_pairs(dmd_driven_fit* fit) {
+  const dmd_predictor* filter = &fit->predictor;
+  const dmd_exponents modes = filter->exponents;
+  for (size_t i = 0, s = 1; i < modes.count; s += 1 + modes.at[i++].paired) {
+    if (!modes.at[i].paired) {
+      continue;
+    }
+    const double frequency = dmd_slowest_alias(&fit->record->clock, cimag(modes.at[i].rate));
+    modes.at[i].rate = CMPLX(creal(modes.at[i].rate), fabs(frequency));
+    const dmd_matrix imaginary_parts[] = {
+        dmd_columns(filter->shapes, s, 1),   dmd_rows(filter->gains, s, 1),
+        dmd_rows(filter->lapse_gains, s, 1), dmd_rows(filter->starts, s, 1),
+        dmd_rows(fit->covariance, s, 1),     dmd_columns(fit->covariance, s, 1)};
+    for (size_t k = 0; k < sizeof imaginary_parts / sizeof *imaginary_parts && frequency < 0; k++) {
+      dmd_scale(imaginary_parts[k], -1);
+    }
+  }
+}

@@ -30,4 +30,8 @@ bool dmd_is_rough(const dmd_driven_fit* self);
 // Weighted, and 0 at the steps that lack some of their past.
 dmd_matrix dmd_white_innovations(dmd_scope* scope, const dmd_driven_fit* self);
 
+// A fit may carry a pair past 0, or past half a cycle in a step. This shows it as its conjugate, in the
+// predictor and the covariance.
+void dmd_fold_pairs(dmd_driven_fit* fit);
+
 #endif

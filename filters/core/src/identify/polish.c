@@ -164,26 +164,6 @@ static dmd_matrix moved_gains(dmd_scope* scope, const search* self, dmd_matrix g
   return dmd_boosted(scope, &self->best, gains);
 }
 
-// A search may carry a pair past 0, or past half a cycle in a step. It is then shown as its conjugate.
-static void fold_pairs(dmd_driven_fit* fit) {
-  const dmd_predictor* filter = &fit->predictor;
-  const dmd_exponents modes = filter->exponents;
-  for (size_t i = 0, s = 1; i < modes.count; s += 1 + modes.at[i++].paired) {
-    if (!modes.at[i].paired) {
-      continue;
-    }
-    const double frequency = dmd_slowest_alias(&fit->record->clock, cimag(modes.at[i].rate));
-    modes.at[i].rate = CMPLX(creal(modes.at[i].rate), fabs(frequency));
-    const dmd_matrix imaginary_parts[] = {
-        dmd_columns(filter->shapes, s, 1),   dmd_rows(filter->gains, s, 1),
-        dmd_rows(filter->lapse_gains, s, 1), dmd_rows(filter->starts, s, 1),
-        dmd_rows(fit->covariance, s, 1),     dmd_columns(fit->covariance, s, 1)};
-    for (size_t k = 0; k < sizeof imaginary_parts / sizeof *imaginary_parts && frequency < 0; k++) {
-      dmd_scale(imaginary_parts[k], -1);
-    }
-  }
-}
-
 static void adopt(dmd_scope* scope, const search* self, const bool* pinned, dmd_driven_fit* fit) {
   const dmd_trial_filter* best = &self->best;
   const dmd_predictor old = fit->predictor;
@@ -203,7 +183,7 @@ static void adopt(dmd_scope* scope, const search* self, const bool* pinned, dmd_
         sqrt(fmax((best->scatter[s] + best->scatter[last]) / (best->expected[s] + best->expected[last]), 1));
     dmd_scale_deviations(fit->covariance, best->exponents, i, excess);
   }
-  fold_pairs(fit);
+  dmd_fold_pairs(fit);
   dmd_refilter(scope, fit);
 }
 

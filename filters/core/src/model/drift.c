@@ -1,15 +1,30 @@
 #include "model/drift.h"
 
 #include "identify/drift.h"
+#include "model/expansion.h"
 
 #include <math.h>
 #include <string.h>
+
+// Of a mode's energy. One whose free run misses less counts as a line.
+static const double MOST_UNHELD = 0.02;
+
+static dmd_cmatrix misses_of_free_runs(dmd_scope* scope, const dmd_model* model) {
+  const dmd_cmatrix misses = dmd_czeros(scope, model->expansion.count, model->step_count);
+  for (size_t run = 0; run < model->run_count; run++) {
+    const size_t first = model->run_starts[run];
+    dmd_run_freely(model, run, first, dmd_ccolumns(misses, first, model->run_starts[run + 1] - first));
+  }
+  dmd_add(dmd_interleaved(misses), -1, dmd_interleaved(model->expansion.coefficients));
+  return misses;
+}
 
 size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* series) {
   const size_t count = model->expansion.count;
   dmd_structure structure = {dmd_clock_of(scope, &series->timeline), DMD_NEW(scope, dmd_found_mode, count),
                              .count = count};
   const double steps_in_one = series->timeline.time_step / model->time_step;
+  const dmd_cmatrix unheld = misses_of_free_runs(scope, model);
   for (size_t i = 0; i < count; i++) {
     const dmd_mode* mode = &model->dynamics.modes[i];
     const dmd_cmatrix row = dmd_ccopy(scope, dmd_crows(model->expansion.coefficients, i, 1));
@@ -19,10 +34,12 @@ size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* seri
     dmd_scale(dmd_interleaved(shape), norm / model->singular_values[0]);
     // What a mode leaves of a step is rounding error if it is below half the digits.
     const bool is_exact = mode->residual < 1e-8;
-    structure.modes[i] = (dmd_found_mode){{mode->logarithm * steps_in_one, mode->paired, is_exact},
-                                          .shape = shape.data,
-                                          .coefficients = row.data,
-                                          .energy = mode->energy};
+    structure.modes[i] =
+        (dmd_found_mode){{mode->logarithm * steps_in_one, mode->paired, is_exact},
+                         .shape = shape.data,
+                         .coefficients = row.data,
+                         .is_line = dmd_cnorm(dmd_crows(unheld, i, 1)) < sqrt(MOST_UNHELD) * norm,
+                         .energy = mode->energy};
   }
   dmd_measure_drift(scope, &structure, series->coordinates, (dmd_matrix){0});
   const dmd_named_columns* columns = &model->dynamics.columns;
