@@ -95,3 +95,13 @@ def test_the_interval_holds_a_strong_wave_whose_phase_wanders_a_little():
         row = np.argmin(abs(rates(table) - rate))
         held.append(table["FrequencyLow"][row] < rate.imag / (2 * np.pi) < table["FrequencyHigh"][row])
     assert np.mean(held) >= 0.85
+
+
+def test_a_standing_driven_mode_is_seldom_split_into_a_line_and_a_rest():
+    counts = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        swing = coefficients(rng, -0.05 + 0.6j, np.arange(200)).real / np.sqrt(2)
+        values = np.outer(swing, np.sin(np.arange(200) * np.pi / 100)) + 0.5 * rng.normal(size=(200, 200))
+        counts.append(np.sum(dynamicmodes.dmd(values).eigenvalues["Frequency"] > 0))
+    assert np.mean(np.array(counts) == 1) >= 0.97

@@ -281,15 +281,18 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
   alone.skipped = model.skipped = dmd_max(alone.lags, model.lags);
   const dmd_band_evidence among_lines = free_evidence(scope, self, alone, line);
   double free = fmax(among_lines.logarithm - saved, free_evidence(scope, self, model, line).logarithm);
+  const double complex rate = self->fit->exponents.at[self->index].rate;
   // The background under a line may wander as well as the line could.
+  bool rings = false;
   if (alone.lags > 0) {
     const double price = dmd_evidence_for(scope, &self->band, &alone).logarithm - among_lines.logarithm;
     dmd_band_model background = alone;
     background.lags = alone.skipped;
-    free = fmax(free, dmd_wander_in(scope, &self->band, background, 0).logarithm - price - saved);
+    const dmd_wanders under = dmd_wander_in(scope, &self->band, background, 0);
+    rings = under.logarithm - price - saved > free && cabs(under.likeliest.rate - rate) < cimag(rate) / 4;
+    free = fmax(free, under.logarithm - price - saved);
   }
   dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
-  const double complex rate = self->fit->exponents.at[self->index].rate;
   const double decay = fmax(-creal(rate), 0);
   model.lags = model.skipped;
   dmd_wanders driven = dmd_wander_in(scope, &self->band, model, decay);
@@ -301,7 +304,8 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
     driven.at[k].variance /= share;
   }
   const double lapse = (double)self->band.width * self->target->clock->usual_lapse;
-  const double odds = share * (driven.logarithm - free);
+  // Where a driven mode rings at its frequency anyway, it is the line that is one mode more.
+  const double odds = share * (driven.logarithm - free) + rings * log(STRONG_ODDS);
   // Kicks too weak to make it driven still move its phase, but count only on strong evidence. A filter's
   // memory is the move that they give, times the line's height over the noise.
   const double weakest = sqrt(LEAST_UNHELD / UNHELD_RANGE / UNHELD_BY_MOVE / among_lines.level) *
