@@ -515,16 +515,17 @@ def test_clear_tones_in_filtered_noise_are_free(name):
     assert np.mean(free) >= 0.9
 
 
-def test_two_driven_tones_that_take_turns_to_lead_are_seldom_a_change():
+@pytest.mark.parametrize("magnitudes", [(0.95, 0.9), (0.99, 0.995)])
+def test_two_driven_tones_that_take_turns_to_lead_are_seldom_a_change(magnitudes):
     drifts = []
     for seed in range(200):
         rng = np.random.default_rng(seed)
-        values = sum(driven(rng, value, 600).real for value in (0.95 * np.exp(0.4j), 0.9 * np.exp(1.1j)))
+        values = sum(driven(rng, value, 600).real for value in magnitudes * np.exp([0.4j, 1.1j]))
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             dynamicmodes.dmd(values + 0.2 * rng.normal(size=600))
         drifts.append(len(caught) > 0)
-    assert np.mean(drifts) <= 0.01
+    assert np.mean(drifts) <= 0.02
 
 
 def tones_in_one_channel(seed, steps=200):

@@ -236,7 +236,15 @@ static bool are_kin(const survey* self, size_t first, size_t a, size_t b) {
 }
 
 // Whether these lines only decay, from a start at which they do not cancel.
-static bool ring_down(const survey* self, const size_t* family, size_t size, const double complex* sum) {
+static bool ring_down(dmd_scope* scope, const survey* self, const size_t* family, size_t size,
+                      const double complex* sum) {
+  const dmd_matrix along = dmd_interleaved(along_shape(scope, self, family[0], self->data, 'T'));
+  const dmd_matrix steps = dmd_matrix_view(along.data, 2, along.rows / 2);
+  // Other families may cancel them. The data then starts with under an eighth of its usual energy.
+  if (dmd_fluctuation(dmd_columns(steps, 0, steps.columns / FEWEST_BLOCKS)) * FEWEST_BLOCKS <
+      dmd_fluctuation(steps)) {
+    return false;
+  }
   double parts = 0;
   for (size_t k = 0; k < size; k++) {
     const dmd_found_mode* mode = &self->structure->modes[family[k]];
@@ -249,34 +257,67 @@ static bool ring_down(const survey* self, const size_t* family, size_t size, con
   return parts < 10 * dmd_squared_magnitude(sum[0]) * creal(DMD_AT(self->overlaps, family[0], family[0]));
 }
 
+// How many of its lifetimes the record spans: negative if it grows, and 0 for a line.
+static double lifetimes_of(const survey* self, size_t index) {
+  const dmd_found_mode* mode = &self->structure->modes[index];
+  return mode->is_line ? 0 : -creal(mode->exponent.rate) * self->structure->clock.span;
+}
+
+// The member with most of the data. The largest may only cancel against others.
+static size_t carrier_of(dmd_scope* scope, const survey* self, const size_t* family, size_t size) {
+  const dmd_cmatrix along = along_shape(scope, self, family[0], self->data, 'T');
+  size_t carrier = family[0];
+  double most = 0;
+  for (size_t k = 0; k < size; k++) {
+    const dmd_cmatrix own = dmd_cmatrix_view(self->structure->modes[family[k]].coefficients, along.rows, 1);
+    const double held = cabs(dmd_cproduct(scope, own, 'H', along, 'N').data[0]) / dmd_cnorm(own);
+    if (held > most && has_cycles(self, family[k])) {
+      most = held;
+      carrier = family[k];
+    }
+  }
+  return carrier;
+}
+
+// Driven modes take turns to lead, each for half its lifetime, which ties a block to its neighbours.
+static double independent_blocks(double count, double lifetimes, double fewest) {
+  const double turns = 2 * lifetimes / count;
+  return fmin(fmax(count * (1 + expm1(-turns) / turns), fewest), count);
+}
+
 // Enough exponentials fit any change, and each of them then seems to hold. Their sum, along the first one's
 // shape, shows it. Two lines are a simpler account than a change, and so is a ring-down.
 static void try_together(dmd_scope* scope, survey* self, const size_t* family, size_t size) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* modes = self->structure->modes;
+  const size_t first = family[0];
   double complex* sum = DMD_NEW(scope, double complex, clock->steps);
-  double slowest = INFINITY;
+  bool all_forget = true;
+  double lifetimes = INFINITY; // of the slowest mode that does not outlive the record
   for (size_t k = 0; k < size; k++) {
-    const dmd_found_mode* mode = &modes[family[k]];
     const double complex share =
-        DMD_AT(self->overlaps, family[0], family[k]) / DMD_AT(self->overlaps, family[0], family[0]);
+        DMD_AT(self->overlaps, first, family[k]) / DMD_AT(self->overlaps, first, first);
     for (size_t j = 0; j < clock->steps; j++) {
-      sum[j] += share * unsmoothed(mode)[j];
+      sum[j] += share * unsmoothed(&modes[family[k]])[j];
     }
-    const bool counts = !mode->is_line && mode->energy > LEAST_SHARE * modes[family[0]].energy;
-    slowest = !counts ? slowest : fmin(slowest, fabs(creal(mode->exponent.rate)));
+    if (modes[family[k]].energy > LEAST_SHARE * modes[first].energy) {
+      const double own = lifetimes_of(self, family[k]);
+      all_forget = all_forget && own > 1;
+      lifetimes = fabs(own) > 1 ? fmin(lifetimes, fabs(own)) : lifetimes;
+    }
   }
-  if (isinf(slowest) && (size < 3 || ring_down(self, family, size, sum))) {
+  if (isinf(lifetimes) && (size < 3 || ring_down(scope, self, family, size, sum))) {
     return;
   }
-  // Lines may cancel against those of other families, which spoils their own sum.
-  sum = isinf(slowest) && has_cycles(self, family[0]) ? demodulated(scope, self, family[0]) : sum;
-  const blocks own = score_blocks(scope, clock, steady_as(&modes[family[0]]), sum);
-  const trend found = trend_of(&own, clock->steps);
-  // Driven modes take turns to lead, each for half its lifetime, which ties a block to its neighbours.
-  const double turns = 2 * slowest * clock->span / (double)own.count;
+  // Modes that hold or grow may cancel against those of other families, which spoils their own sum.
+  const size_t carrier = all_forget ? first : carrier_of(scope, self, family, size);
+  sum = !all_forget && has_cycles(self, carrier) ? demodulated(scope, self, carrier) : sum;
+  const blocks own = score_blocks(scope, clock, steady_as(&modes[carrier]), sum);
+  trend found = trend_of(&own, clock->steps);
+  // A rate that one mode holds is stirred in all directions, so what leans is the change's own curve.
+  found.lean *= all_forget;
   const double independent =
-      fmin(fmax((double)own.count * (1 + expm1(-turns) / turns), MOST_BLOCKS / 2.0), (double)own.count);
+      independent_blocks((double)own.count, lifetimes, (all_forget ? 1 : 2) * FEWEST_BLOCKS);
   for (size_t k = 0; k < size; k++) {
     note(self, family[k], &found, drift_of(&found, independent));
   }

@@ -19,6 +19,9 @@ static const double FREE_ODDS = 2; // before a line is heard
 // A free line that is taken for driven loses accuracy, so that needs strong evidence (Kass and Raftery 1995).
 static const double STRONG_ODDS = 20;
 
+// Times a band's usual level.
+static const double PEAK = 4;
+
 // Kicks that move a rate by d over a time T leave this times (d T)^2 of the energy unheld, and seldom more or
 // less by this factor.
 static const double UNHELD_BY_MOVE = 1.0 / 15;
@@ -289,7 +292,8 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
     dmd_band_model background = alone;
     background.lags = alone.skipped;
     const dmd_wanders under = dmd_wander_in(scope, &self->band, background, 0);
-    rings = under.logarithm - price - saved > free && cabs(under.likeliest.rate - rate) < cimag(rate) / 4;
+    rings = among_lines.level > PEAK * among_lines.variance &&
+            cabs(under.likeliest.rate - rate) < cimag(rate) / 4;
     free = fmax(free, under.logarithm - price - saved);
   }
   dmd_add(dmd_interleaved(model.blocks), 1, dmd_interleaved(line));
@@ -304,7 +308,7 @@ static verdict verdict_on(dmd_scope* scope, const hearing* self, dmd_cmatrix mis
     driven.at[k].variance /= share;
   }
   const double lapse = (double)self->band.width * self->target->clock->usual_lapse;
-  // Where a driven mode rings at its frequency anyway, it is the line that is one mode more.
+  // Where the background rings at its frequency anyway, it is the line that is one mode more.
   const double odds = share * (driven.logarithm - free) + rings * log(STRONG_ODDS);
   // Kicks too weak to make it driven still move its phase, but count only on strong evidence. A filter's
   // memory is the move that they give, times the line's height over the noise.
