@@ -541,6 +541,7 @@ def test_a_strong_tone_in_white_noise_has_about_the_least_interval_that_there_is
     assert cramer_rao < np.median(widths) / (2 * 1.96) < 1.5 * cramer_rao
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("method", ["Exact", "Total Least Squares", "Optimal Low Rank"])
 def test_the_methods_on_pairs_take_enough_delays_for_tones_in_noise(rng, method):
     table = dynamicmodes.dmd(tones_in_one_channel(rng), method=method).eigenvalues

@@ -1,112 +1,23 @@
-// The record is cut into blocks, and each gives a rate by one-step regression. If the rate holds, their
-// errors are independent, so their scatter is the measure for a step or a ramp through them.
 #include "identify/drift.h"
 
 #include "identify/jump.h"
 #include "identify/significance.h"
+#include "identify/trend.h"
 
 #include <float.h>
-
-enum { MOST_BLOCKS = 32, FEWEST_BLOCKS = 8, STEPS_PER_BLOCK = 3 };
-
-// Of the energy, in a mode or a part of the record whose drift is a change of the dynamics.
-static const double LEAST_SHARE = 0.01;
-
-typedef struct trend {
-  double complex shift;    // of the rate, from before the split to after it
-  double explained, total; // weighted sums of squares
-  double complex lean;     // the sum of the complex squares that are not explained
-  size_t step;
-} trend;
-
-typedef struct blocks {
-  size_t count;
-  double complex scores[MOST_BLOCKS];
-  double weights[MOST_BLOCKS];
-} blocks;
-
-// The instrument comes from the step before, so that the noise of a measurement biases nothing.
-static blocks score_blocks(dmd_scope* scope, const dmd_clock* clock, dmd_exponent exponent,
-                           const double complex* values) {
-  blocks found = {.count = dmd_min(MOST_BLOCKS, clock->steps / STEPS_PER_BLOCK)};
-  double complex* factors = DMD_NEW(scope, double complex, clock->steps);
-  dmd_fill_factors(clock, exponent, factors);
-  for (size_t k = 0; k < clock->stretch_count; k++) {
-    for (size_t j = clock->stretch_starts[k] + 2; j < clock->stretch_starts[k + 1]; j++) {
-      const double complex slope = clock->lapses[j] * factors[j] * factors[j - 1] * values[j - 2];
-      const size_t block = j * found.count / clock->steps;
-      found.scores[block] += conj(slope) * (values[j] - factors[j] * values[j - 1]);
-      found.weights[block] += dmd_squared_magnitude(slope);
-    }
-  }
-  return found;
-}
-
-static trend trend_of(const blocks* own, size_t steps) {
-  double weight = DBL_MIN;
-  double middle = 0;
-  double complex score = 0;
-  for (size_t b = 0; b < own->count; b++) {
-    weight += own->weights[b];
-    middle += own->weights[b] * (double)b;
-    score += own->scores[b];
-  }
-  trend best = {0};
-  double before = 0;
-  double spread = DBL_MIN;
-  double complex excess = 0;
-  double complex ramp = 0;
-  double complex squares = 0;
-  double complex explained = 0;
-  for (size_t b = 0; b < own->count; b++) {
-    const double share = before * (weight - before) / weight;
-    // A burst in the first or the last block is no change.
-    const bool is_inside = dmd_min(b, own->count - b) * FEWEST_BLOCKS >= own->count;
-    if (is_inside && share > LEAST_SHARE * weight &&
-        dmd_squared_magnitude(excess) / share > cabs(explained)) {
-      explained = excess * excess / share;
-      best.shift = -excess / share;
-      best.step = (b * steps + own->count - 1) / own->count;
-    }
-    const double complex offset = own->scores[b] - score / weight * own->weights[b];
-    const double place = (double)b - middle / weight;
-    const double complex square = offset * offset / fmax(own->weights[b], DBL_EPSILON * weight);
-    best.total += cabs(square);
-    squares += square;
-    ramp += place * offset;
-    spread += place * place * own->weights[b];
-    excess += offset;
-    before += own->weights[b];
-  }
-  if (best.step > 0 && dmd_squared_magnitude(ramp) / spread > cabs(explained)) {
-    explained = ramp * ramp / spread;
-  }
-  best.explained = cabs(explained);
-  best.lean = squares - explained;
-  return best;
-}
-
-// The distance, in deviations, that has the same surprise in a plane. Rates that scatter along a line, as
-// those of a real mode or of two that take turns do, have half the freedom (Satterthwaite 1946).
-static double drift_of(const trend* found, double independent) {
-  const double scatter = fmax(found->total - found->explained, DBL_EPSILON * found->total);
-  const double parts = 2 / (1 + pow(fmin(cabs(found->lean) / scatter, 1), 2));
-  const dmd_squares rest = {scatter, parts * (independent - 2)};
-  return found->explained > 0 ? sqrt(2 * dmd_surprise((dmd_squares){found->explained, parts}, rest)) : 0;
-}
 
 typedef struct survey {
   dmd_structure* structure;
   dmd_matrix data, rest;
   dmd_cmatrix overlaps; // of the shapes
-  trend* trends;        // behind each mode's drift
+  dmd_trend* trends;    // behind each mode's drift
 } survey;
 
 static double complex* unsmoothed(const dmd_found_mode* mode) {
   return mode->filtered != NULL ? mode->filtered : mode->coefficients;
 }
 
-static void note(survey* self, size_t index, const trend* found, double drift) {
+static void note(survey* self, size_t index, const dmd_trend* found, double drift) {
   if (drift > self->structure->modes[index].drift) {
     self->structure->modes[index].drift = drift;
     self->trends[index] = *found;
@@ -153,7 +64,7 @@ static double complex* demodulated(dmd_scope* scope, const survey* self, size_t 
 
 static bool has_cycles(const survey* self, size_t index) {
   const dmd_exponent exponent = self->structure->modes[index].exponent;
-  return exponent.paired && cimag(exponent.rate) * self->structure->clock.span > 2 * M_PI * FEWEST_BLOCKS;
+  return exponent.paired && cimag(exponent.rate) * self->structure->clock.span > 2 * M_PI * DMD_FEWEST_BLOCKS;
 }
 
 static dmd_exponent steady_as(const dmd_found_mode* mode) {
@@ -166,18 +77,18 @@ static size_t step_of_change(dmd_scope* scope, const survey* self, size_t index)
   if (!has_cycles(self, index)) {
     return self->trends[index].step;
   }
-  const blocks own =
-      score_blocks(scope, clock, steady_as(&self->structure->modes[index]), demodulated(scope, self, index));
-  const size_t step = trend_of(&own, clock->steps).step;
+  const dmd_block_rates own = dmd_score_blocks(scope, clock, steady_as(&self->structure->modes[index]),
+                                               demodulated(scope, self, index));
+  const size_t step = dmd_trend_of(&own, clock->steps).step;
   return step > 0 ? step : self->trends[index].step;
 }
 
 static void try_driven(dmd_scope* scope, survey* self, size_t index) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* mode = &self->structure->modes[index];
-  const blocks own = score_blocks(scope, clock, mode->exponent, unsmoothed(mode));
-  const trend found = trend_of(&own, clock->steps);
-  note(self, index, &found, drift_of(&found, (double)own.count));
+  const dmd_block_rates own = dmd_score_blocks(scope, clock, mode->exponent, unsmoothed(mode));
+  const dmd_trend found = dmd_trend_of(&own, clock->steps);
+  note(self, index, &found, dmd_drift_of(&found, (double)own.count));
 }
 
 // How the misfit would move a line's rate in the steps [first, end), and the spread of its energy there in
@@ -206,7 +117,7 @@ static void try_line(dmd_scope* scope, survey* self, size_t index) {
   const dmd_clock* clock = &self->structure->clock;
   const dmd_found_mode* mode = &self->structure->modes[index];
   const dmd_cmatrix misfit = along_shape(scope, self, index, self->rest, 'N');
-  trend found = {0};
+  dmd_trend found = {0};
   double left = pow(dmd_cnorm(dmd_cmatrix_view(mode->coefficients, clock->steps, 1)), 2) / 2;
   while (left > 0 && found.step + 1 < clock->steps) {
     left -= dmd_squared_magnitude(mode->coefficients[found.step++]);
@@ -241,7 +152,7 @@ static bool ring_down(dmd_scope* scope, const survey* self, const size_t* family
   const dmd_matrix along = dmd_interleaved(along_shape(scope, self, family[0], self->data, 'T'));
   const dmd_matrix steps = dmd_matrix_view(along.data, 2, along.rows / 2);
   // Other families may cancel them. The data then starts with under an eighth of its usual energy.
-  if (dmd_fluctuation(dmd_columns(steps, 0, steps.columns / FEWEST_BLOCKS)) * FEWEST_BLOCKS <
+  if (dmd_fluctuation(dmd_columns(steps, 0, steps.columns / DMD_FEWEST_BLOCKS)) * DMD_FEWEST_BLOCKS <
       dmd_fluctuation(steps)) {
     return false;
   }
@@ -300,7 +211,7 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
     for (size_t j = 0; j < clock->steps; j++) {
       sum[j] += share * unsmoothed(&modes[family[k]])[j];
     }
-    if (modes[family[k]].energy > LEAST_SHARE * modes[first].energy) {
+    if (modes[family[k]].energy > DMD_TELLING_SHARE * modes[first].energy) {
       const double own = lifetimes_of(self, family[k]);
       all_forget = all_forget && own > 1;
       lifetimes = fabs(own) > 1 ? fmin(lifetimes, fabs(own)) : lifetimes;
@@ -312,14 +223,14 @@ static void try_together(dmd_scope* scope, survey* self, const size_t* family, s
   // Modes that hold or grow may cancel against those of other families, which spoils their own sum.
   const size_t carrier = all_forget ? first : carrier_of(scope, self, family, size);
   sum = !all_forget && has_cycles(self, carrier) ? demodulated(scope, self, carrier) : sum;
-  const blocks own = score_blocks(scope, clock, steady_as(&modes[carrier]), sum);
-  trend found = trend_of(&own, clock->steps);
+  const dmd_block_rates own = dmd_score_blocks(scope, clock, steady_as(&modes[carrier]), sum);
+  dmd_trend found = dmd_trend_of(&own, clock->steps);
   // A rate that one mode holds is stirred in all directions, so what leans is the change's own curve.
   found.lean *= all_forget;
   const double independent =
-      independent_blocks((double)own.count, lifetimes, (all_forget ? 1 : 2) * FEWEST_BLOCKS);
+      independent_blocks((double)own.count, lifetimes, (all_forget ? 1 : 2) * DMD_FEWEST_BLOCKS);
   for (size_t k = 0; k < size; k++) {
-    note(self, family[k], &found, drift_of(&found, independent));
+    note(self, family[k], &found, dmd_drift_of(&found, independent));
   }
 }
 
@@ -358,14 +269,14 @@ static void try_jumps(dmd_scope* scope, survey* self) {
       const bool is_imaginary = dmd_norm(dmd_rows(parts, 1, 1)) > dmd_norm(dmd_rows(parts, 0, 1));
       const dmd_jump jump = dmd_find_jump(scope, &structure->clock, self->data, means,
                                           dmd_transpose(scope, dmd_rows(parts, is_imaginary, 1)));
-      note(self, i, &(trend){.step = jump.step}, jump.deviations);
+      note(self, i, &(dmd_trend){.step = jump.step}, jump.deviations);
       dmd_scratch_rewind(scope, mark);
     }
   }
 }
 
 void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix data, dmd_matrix rest) {
-  if (structure->clock.steps < STEPS_PER_BLOCK * FEWEST_BLOCKS || structure->count == 0) {
+  if (structure->clock.steps < DMD_STEPS_PER_BLOCK * DMD_FEWEST_BLOCKS || structure->count == 0) {
     return;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
@@ -376,7 +287,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
     energy += structure->modes[i].exponent.constant ? 0 : structure->modes[i].energy;
   }
   survey self = {structure, data, rest, dmd_cproduct(scope, shapes, 'H', shapes, 'N'),
-                 DMD_NEW(scope, trend, structure->count)};
+                 DMD_NEW(scope, dmd_trend, structure->count)};
   const dmd_mark prepared = dmd_scratch_mark(scope);
   for (size_t i = 0; i < structure->count; i++) {
     if (!structure->modes[i].exponent.constant) {
@@ -388,7 +299,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   if (structure->clock.run_count == 1) {
     try_jumps(scope, &self);
   }
-  const double least = sqrt(2 * dmd_least_surprise(MOST_BLOCKS * (double)structure->count));
+  const double least = sqrt(2 * dmd_least_surprise(DMD_MOST_BLOCKS * (double)structure->count));
   size_t strongest = structure->count;
   for (size_t i = structure->count; i-- > 0;) {
     dmd_found_mode* mode = &structure->modes[i];
@@ -401,7 +312,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
       DMD_AT(structure->covariance, mode->state + part, mode->state + part) +=
           pow(part ? cimag(shift) : creal(shift), 2) / 2;
     }
-    strongest = mode->energy > LEAST_SHARE * energy ? i : strongest;
+    strongest = mode->energy > DMD_TELLING_SHARE * energy ? i : strongest;
   }
   if (strongest < structure->count) {
     structure->change = step_of_change(scope, &self, strongest);

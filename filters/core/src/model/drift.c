@@ -19,10 +19,19 @@ static dmd_cmatrix misses_of_free_runs(dmd_scope* scope, const dmd_model* model)
   return misses;
 }
 
+// The steps of the last window only follow on by the eigenvalues, which would pass for a change.
+static dmd_clock clock_of_windows(dmd_scope* scope, dmd_timeline timeline, size_t delays) {
+  const size_t runs = timeline.run_count;
+  size_t* starts = dmd_arena_copy(scope, &scope->scratch, timeline.run_starts, runs + 1, sizeof *starts);
+  starts[runs] -= dmd_min(delays - 1, (starts[runs] - starts[runs - 1]) / 2);
+  timeline.run_starts = starts;
+  return dmd_clock_of(scope, &timeline);
+}
+
 size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* series) {
   const size_t count = model->expansion.count;
-  dmd_structure structure = {dmd_clock_of(scope, &series->timeline), DMD_NEW(scope, dmd_found_mode, count),
-                             .count = count};
+  dmd_structure structure = {clock_of_windows(scope, series->timeline, dmd_model_delays(model)),
+                             DMD_NEW(scope, dmd_found_mode, count), .count = count};
   const double steps_in_one = series->timeline.time_step / model->time_step;
   const dmd_cmatrix unheld = misses_of_free_runs(scope, model);
   for (size_t i = 0; i < count; i++) {
@@ -41,7 +50,8 @@ size_t dmd_fill_drift(dmd_scope* scope, dmd_model* model, const dmd_series* seri
                          .is_line = dmd_cnorm(dmd_crows(unheld, i, 1)) < sqrt(MOST_UNHELD) * norm,
                          .energy = mode->energy};
   }
-  dmd_measure_drift(scope, &structure, series->coordinates, (dmd_matrix){0});
+  dmd_measure_drift(scope, &structure, dmd_columns(series->coordinates, 0, structure.clock.steps),
+                    (dmd_matrix){0});
   const dmd_named_columns* columns = &model->dynamics.columns;
   for (size_t k = 0; k < columns->values.columns; k++) {
     for (size_t i = 0; i < count && strcmp(columns->names[k], "Drift") == 0; i++) {
