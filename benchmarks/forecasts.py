@@ -131,8 +131,8 @@ def cuts(record: Record, ahead: int, starts: int, seed: int) -> Iterator[tuple[s
     complete = ~np.isnan(record.values).any(axis=1)
     dates = [end for end in range(steps // 2, steps - ahead + 1) if complete[end - 1]]
     random = np.random.default_rng(seed)
-    # One channel gives few values a date, and a short record costs little.
-    starts *= 5 if record.values.shape[1] == 1 and steps < LONGEST_FIT else 1
+    # A table gives few values a date, and 20 dates would leave 3% of its band to chance.
+    starts *= 5 if record.channels else 1
     for share in np.array_split(dates, min(starts, len(dates))):
         end = int(random.choice(share))
         yield slice(max(end - LONGEST_FIT, 0), end), slice(end, end + ahead)
@@ -169,7 +169,7 @@ def measure(name: str, record: Record, filters: list[str], starts: int, seed: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=3, help="of the dates; the method was built on 1 and 2")
+    parser.add_argument("--seed", type=int, default=7, help="of the dates; the method was built on 1 to 6")
     parser.add_argument("--starts", type=int, default=20, help="starting dates in a record")
     parser.add_argument("--filters", nargs="+", default=["dmd"], help="such as bayesian_dmd")
     parser.add_argument("--only", nargs="+", help="names of records")
