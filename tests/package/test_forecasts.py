@@ -166,7 +166,8 @@ def test_a_record_that_has_settled_is_forecast_from_its_last_part(places, subtra
 def test_a_finely_sampled_cycle_under_quick_anomalies_is_forecast_as_well_as_by_its_climatology():
     period, known = 400, 2000
     phases = 2 * np.pi * np.arange(known + period) / period
-    cycle = 100 * np.cos(phases[:, None] - [0, 2]) + sum(np.cos(k * phases)[:, None] / 3 for k in range(2, 30))
+    harmonics = sum(np.cos(k * phases) for k in range(2, 30))
+    cycle = 100 * np.cos(phases[:, None] - [0, 2]) + harmonics[:, None] / 3
     misses = []
     for seed in range(8):
         data = cycle + anomalies(np.random.default_rng(seed), len(phases), 0.95)[:, ::30]
