@@ -109,7 +109,7 @@ static void predict(const dmd_backtest* test, size_t step, const double complex*
 // A steady Kalman filter adds gain times innovation to its prediction at each step. So the gain can be read
 // off the coefficients that it gave, by regression, whatever method made them. The filter's own shapes differ
 // a little from the modes', which the large gains of smooth data would make unstable. So where the steps
-// allow, the prediction gets a gain too. 2 count x (the frame's size + 2 count)
+// allow, the prediction gets a gain too, in the columns after the innovation's.
 static dmd_matrix read_gain(dmd_scope* scope, const dmd_backtest* test, dmd_matrix modes,
                             dmd_matrix snapshots) {
   const dmd_model* model = test->model;
