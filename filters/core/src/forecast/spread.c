@@ -71,11 +71,12 @@ double dmd_lasting_share(dmd_scope* scope, dmd_matrix values) {
 }
 
 // The mean of n independent errors has 1/n of their mean square. The fit has taken one quarter's freedom.
-// Squares forget twice as fast as the errors themselves (Bayley and Hammersley 1946).
+// Squares of Gaussian errors forget twice as fast as the errors (Bayley and Hammersley 1946), but those of
+// events do not. Real errors are taken to lie halfway.
 double dmd_independent_squares(dmd_scope* scope, dmd_matrix values) {
   const double count = (double)values.columns;
   const double share = fmin((QUARTERS - 1) / dmd_lasting_share(scope, values) / count, 1);
-  return count * 2 * share / (1 + share * share);
+  return count * share * (0.5 + 1 / (1 + share * share));
 }
 
 // The principal axes of the samples within the frame, scaled to a mean square of 1 in all.
