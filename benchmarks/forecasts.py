@@ -161,7 +161,7 @@ def measure(name: str, record: Record, filters: list[str], starts: int, seed: in
         best = min(rms[rule] for rule in RULES)
         cells = [f"{leads[0]}" + f"–{leads[-1]}" * (len(leads) > 1)]
         for side in filters:
-            cells += [f"{rms[side] / best:.2f}", f"{100 * np.nanmean(np.array(held[side])[:, rows]):.0f}"]
+            cells += [f"{rms[side] / best:.2f}", f"{100 * np.nanmean(np.array(held[side])[:, rows]):.1f}"]
         by_lead.append([*cells, f"{rms.get('PyDMD', np.nan) / best:.2f}"])
     print("|", " | ".join([name, *map(", ".join, zip(*by_lead))]), "|", flush=True)
 
