@@ -38,6 +38,13 @@ void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatri
   apply_amplitudes(model, run, first, coefficients);
 }
 
+void dmd_run_all_freely(const dmd_model* model, dmd_cmatrix coefficients) {
+  for (size_t run = 0; run < model->run_count; run++) {
+    const size_t first = model->run_starts[run];
+    dmd_run_freely(model, run, first, dmd_ccolumns(coefficients, first, model->run_starts[run + 1] - first));
+  }
+}
+
 // Passes over a run. Returns the right side of the normal equations for what the amplitudes still leave, and
 // adds the powers' inner products to `products` if it has data.
 static dmd_matrix descent(dmd_scope* scope, const dmd_model* model, const dmd_span* span, size_t run,

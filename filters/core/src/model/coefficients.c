@@ -96,11 +96,7 @@ static void keep_outliers(dmd_scope* scope, dmd_matrix rest) {
 void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
                           bool cautious) {
   const dmd_mark mark = dmd_scratch_mark(scope);
-  for (size_t run = 0; run < model->run_count; run++) {
-    const size_t first = model->run_starts[run];
-    dmd_run_freely(model, run, first,
-                   dmd_ccolumns(model->expansion.coefficients, first, model->run_starts[run + 1] - first));
-  }
+  dmd_run_all_freely(model, model->expansion.coefficients);
   const dmd_matrix rest = dmd_zeros(scope, span->snapshots.rows, model->step_count);
   measure_rest(model, span, rest);
 

@@ -11,10 +11,7 @@ static const double MOST_UNHELD = 0.02;
 
 static dmd_cmatrix misses_of_free_runs(dmd_scope* scope, const dmd_model* model) {
   const dmd_cmatrix misses = dmd_czeros(scope, model->expansion.count, model->step_count);
-  for (size_t run = 0; run < model->run_count; run++) {
-    const size_t first = model->run_starts[run];
-    dmd_run_freely(model, run, first, dmd_ccolumns(misses, first, model->run_starts[run + 1] - first));
-  }
+  dmd_run_all_freely(model, misses);
   dmd_add(dmd_interleaved(misses), -1, dmd_interleaved(model->expansion.coefficients));
   return misses;
 }

@@ -52,6 +52,9 @@ dmd_matrix dmd_inverse_root(dmd_scope* scope, dmd_matrix products);
 // The coefficients of the free run at the steps from `first`, which lie in one run.
 void dmd_run_freely(const dmd_model* model, size_t run, size_t first, dmd_cmatrix coefficients);
 
+// The same at every step.
+void dmd_run_all_freely(const dmd_model* model, dmd_cmatrix coefficients);
+
 // Least squares at each step, on `delays` snapshots. What those leave open follows the free run. `cautious`
 // is for modes that may be parallel in space.
 void dmd_fit_coefficients(dmd_scope* scope, dmd_model* model, const dmd_span* span, const bool* follows,
