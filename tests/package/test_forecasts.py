@@ -188,3 +188,17 @@ def test_the_band_of_a_smooth_record_is_as_narrow_as_its_next_step_is_sure():
         misses.append(result.reconstruct([len(smooth) - 1]) - smooth[-1])
         deviations.append(result.reconstruct([len(smooth) - 1], part="stddev"))
     assert rms(misses) / 2 < rms(deviations) < 2 * rms(misses)
+
+
+def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():
+    """Most of these tones stand out in the whole record, but not in its last third."""
+    times, errors, deviations = np.arange(4508.0), [], []
+    for seed in range(8):
+        random = np.random.default_rng(seed)
+        rates = np.linspace(0.2, 3, 40) + random.uniform(0, 0.02, 40)
+        tones = 0.17 * np.cos(np.outer(times, rates) + random.uniform(0, 7, 40)).sum(axis=1)
+        clean = 3 * np.cos(0.05 * times) + tones
+        result = dynamicmodes.dmd((clean + random.standard_normal(len(times)))[:4500, None])
+        errors.append(np.hypot(1, result.reconstruct(times[4500:])[:, 0] - clean[4500:]))
+        deviations.append(result.reconstruct(times[4500:], part="stddev"))
+    assert rms(deviations) == approx(rms(errors), rel=0.1)

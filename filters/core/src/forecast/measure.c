@@ -122,6 +122,15 @@ static double student_factor(double freedom) {
   return pow(1 + 1.21 * few + 1.44 * few * few, 2);
 }
 
+// A fit's errors on new steps exceed those on its own by what it has learnt of the noise, which falls as one
+// over its steps. The second fit of a long record skips the first steps, and so overstates that excess.
+static double optimism_of_whole(const hearing* self, double measured) {
+  const double all = (double)self->model->step_count;
+  const double seen = (double)self->held_out.model->step_count;
+  const double before = seen + (double)self->held_out.first_step;
+  return 1 + fmax(measured - 1, 0) * (1 + all / before) / (1 + all / seen);
+}
+
 // Returns false if no forecast reaches so far.
 static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   dmd_forecast_part* part = &self->model->forecast;
@@ -163,7 +172,7 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
       scope, &self->held_out.frame, dmd_blend_misses(scope, &unseen_misses, lead->shares), self->floor);
   const double inner_square = dmd_mean_square(&seen, lead->shares);
   const double outer_square = outer.inside + outer.outside;
-  self->optimism = tested ? fmax(outer_square / inner_square, 1) : self->optimism;
+  self->optimism = tested ? optimism_of_whole(self, outer_square / inner_square) : self->optimism;
   // The fitted steps count as far as they were right, and not for the modes, which may know them by heart.
   const double trust = (1 - dmd_share_of_modes(lead)) / pow(self->optimism, 2);
   const double held_out = (double)self->held_out_steps / (double)self->model->step_count;
