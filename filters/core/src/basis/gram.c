@@ -20,7 +20,7 @@ static dmd_gram_pass plan(dmd_scope* scope, dmd_arena* arena, const dmd_sketch* 
   pass.part_count = columns > 0 ? dmd_sketch_parts_for(sketch, pass.columns * columns * pass.tile_stride) : 0;
   pass.parts = dmd_arena_allocate(scope, arena, pass.part_count, sizeof *pass.parts);
   // In one piece, which gets huge pages.
-  double* sums = dmd_arena_allocate(scope, arena, pass.part_count * rows * columns, sizeof(double));
+  double* sums = dmd_arena_reserve(scope, arena, pass.part_count * rows * columns, sizeof(double));
   for (size_t part = 0; part < pass.part_count; part++) {
     pass.parts[part] = dmd_matrix_view(sums + part * rows * columns, rows, columns);
   }
@@ -139,6 +139,8 @@ static void sum_in_double(dmd_scope* scope, size_t part, const dmd_gram_pass* se
 
 void dmd_gram_sum_part(dmd_scope* scope, size_t part, void* pass) {
   const dmd_gram_pass* self = pass;
+  // Fresh pages that are read before they are written fault twice, and stop the other cores.
+  memset(self->parts[part].data, 0, self->parts[part].rows * self->parts[part].columns * sizeof(double));
   (self->single ? sum_in_single : sum_in_double)(scope, part, self);
 }
 

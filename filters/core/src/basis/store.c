@@ -4,6 +4,7 @@
 #include "support/vectorize.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <string.h>
 
 static size_t slot_bytes(const dmd_store* store) {
@@ -94,8 +95,10 @@ DMD_VECTORIZED static void zero_nans(double* values, size_t count) {
 void dmd_store_prefetch(const dmd_store* store, size_t tile, size_t slot) {
   const char* values = tile < store->tile_count ? dmd_store_slot(store, tile, slot) : NULL;
   for (size_t offset = 0; values != NULL && offset < slot_bytes(store); offset += 64) {
-    __builtin_prefetch(values + offset, 0, 2);
+    __builtin_prefetch(values + offset);
   }
+  // GCC drops the calls of a function that only prefetches, since it has no effect.
+  atomic_signal_fence(memory_order_seq_cst);
 }
 
 // Columns a power of two apart would compete for the same lines of the cache.
@@ -117,7 +120,7 @@ dmd_float_matrix dmd_store_float_buffer(dmd_scope* scope, const dmd_store* store
 
 // For a reader that takes the slots before `end` in turn, tile after tile.
 static const void* read_slots(const dmd_store* store, size_t tile, size_t slot, size_t count, size_t end) {
-  enum { AHEAD = 8 };
+  enum { AHEAD = 4 };
   for (size_t next = slot + AHEAD; next < slot + AHEAD + count; next++) {
     dmd_store_prefetch(store, tile + next / end, next % end);
   }
