@@ -554,3 +554,16 @@ def test_steady_tones_do_not_drift_under_many_delays():
     for seed in range(20):
         table = dynamicmodes.dmd(tones_in_one_channel(seed, 1000), method="Exact", delays=128).eigenvalues
         assert np.all(table["Drift"] < 4)
+
+
+@pytest.mark.parametrize("places, steps", [(100, 100), (200, 400)])
+def test_a_wave_that_the_quiet_places_show_is_found_beside_a_few_noisy_ones(places, steps):
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        deviations = np.where(np.arange(places) % 7 == 0, 6, 0.3)
+        wave = 4 / np.sqrt(steps) * np.cos(0.3 * np.arange(steps)[:, None] + random.uniform(0, 7, places))
+        table = dynamicmodes.dmd(wave + deviations * random.standard_normal(wave.shape)).eigenvalues
+        free = table["Driven"] < 0.5
+        found = table["Real"][free] + 1j * table["Imag"][free]
+        # A tenth of what a periodogram resolves.
+        assert found == approx([np.exp(0.3j)], abs=0.1 * 2 * np.pi / steps)

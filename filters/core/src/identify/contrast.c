@@ -226,12 +226,19 @@ dmd_exponents dmd_contrasting_lines(dmd_scope* scope, const dmd_record* record, 
     kept.at[kept.count] = lines.at[i];
     kept.count += is_kept[i];
   }
+  // A few loud directions drown a line that lies in the quiet ones, and levelling weakens one that is loud
+  // itself. So both views count.
+  dmd_target level = data;
+  level.values = fit.misfit;
+  dmd_assign(level.values, data.values);
+  dmd_level_directions(scope, record, dmd_squared_column_norms(scope, data.values), 1, level.values);
   const dmd_mark mark = dmd_scratch_mark(scope);
   // Each line that is taken out clears the view of the others.
   for (size_t i = 0, untried = lines.count; untried > 0; untried--, i = (i + 1) % lines.count) {
     if (!is_kept[i]) {
       kept.at[kept.count] = lines.at[i];
-      is_kept[i] = stands_out(scope, &data, (dmd_exponents){kept.at, kept.count + 1});
+      const dmd_exponents tried = {kept.at, kept.count + 1};
+      is_kept[i] = stands_out(scope, &data, tried) || stands_out(scope, &level, tried);
       kept.count += is_kept[i];
       untried = is_kept[i] ? lines.count : untried;
       dmd_scratch_rewind(scope, mark);

@@ -74,16 +74,21 @@ size_t dmd_signal_directions(const dmd_series* series, double tolerance) {
              : count_standing(series, series->singular_values, rows, norm_after, 0);
 }
 
+void dmd_level_directions(dmd_scope* scope, const dmd_record* record, const double* squares, int power,
+                          dmd_matrix values) {
+  const double ceiling = record->spread * sqrt(dmd_quantile(scope, squares, values.columns, 0.5));
+  for (size_t c = 0; c < values.columns; c++) {
+    dmd_scale(dmd_columns(values, c, 1), fmin(1, pow(ceiling / sqrt(squares[c]), power)));
+  }
+}
+
 // Fitted with each direction that stands out under `colour` weakened, by this power of how far it does.
 static dmd_autoregression colour_of_most(dmd_scope* scope, const dmd_record* record, dmd_matrix values,
                                          dmd_autoregression colour, int power, size_t lags) {
   const dmd_matrix work = dmd_white_copy(scope, &record->clock, colour, values);
   const double* squares = dmd_squared_column_norms(scope, work);
-  const double ceiling = record->spread * sqrt(dmd_quantile(scope, squares, values.columns, 0.5));
   dmd_assign(work, values);
-  for (size_t c = 0; c < values.columns; c++) {
-    dmd_scale(dmd_columns(work, c, 1), fmin(1, pow(ceiling / sqrt(squares[c]), power)));
-  }
+  dmd_level_directions(scope, record, squares, power, work);
   const dmd_autoregression fitted = dmd_fit_autoregression(scope, &record->clock, work, lags, 0);
   dmd_arena_free(&scope->scratch, work.data);
   return fitted;

@@ -45,6 +45,10 @@ typedef struct dmd_record {
 // noise, or that some snapshots are blank or made of others. `has_copies` assumes the latter.
 dmd_record dmd_record_of(dmd_scope* scope, const dmd_series* series, size_t least, bool has_copies);
 
+// Weakens each column whose sum of squares stands out from the usual one, by this power of how far it does.
+void dmd_level_directions(dmd_scope* scope, const dmd_record* record, const double* squares, int power,
+                          dmd_matrix values);
+
 // The colour that most directions share. Those that are stronger than most count as no stronger, so that
 // modes do not set it.
 dmd_autoregression dmd_common_colour(dmd_scope* scope, const dmd_record* record, dmd_matrix values);
