@@ -308,6 +308,31 @@ def test_a_trend_without_noise_costs_no_digits_on_uneven_steps(rng):
     assert_finds(values, [0.4j - 0.005], 1e-8, times)
 
 
+def standing_wave_on_a_trend(rng, degree):
+    steps = np.arange(200)
+    wave = np.outer(np.exp(-0.005 * steps) * np.cos(0.025 * steps + 1), rng.normal(size=30))
+    return wave + np.vander(steps / 200, degree + 1) @ rng.normal(size=(degree + 1, 30))
+
+
+@pytest.mark.parametrize("degree", [1, 2])
+def test_a_slow_standing_wave_beside_a_trend_without_noise_is_exact(degree):
+    for seed in range(8):
+        values = standing_wave_on_a_trend(np.random.default_rng(seed), degree)
+        result = dynamicmodes.dmd(values)
+        assert abs(rates(result.eigenvalues) - (0.025j - 0.005)).min() < 1e-9
+        assert len(result.eigenvalues["Mode"]) == 1 + degree
+        assert result.reconstruct(np.arange(200), coefficients="Free Run") == approx(values, abs=1e-3)
+
+
+@pytest.mark.parametrize("noise", [0, 1e-6, 1e-4])
+def test_the_modes_that_draw_a_trend_add_up_in_single_precision(noise):
+    for seed in range(24):
+        rng = np.random.default_rng(seed)
+        values = standing_wave_on_a_trend(rng, 1)
+        result = dynamicmodes.dmd((values + noise * rng.normal(size=values.shape)).astype(np.float32))
+        assert result.reconstruct(np.arange(200)) == approx(values, abs=0.01)
+
+
 @pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
 def test_powers_of_time_on_widening_steps_are_drawn_well_and_not_by_rounding(rng):
     times = 1.2 ** np.arange(31) / 1.2**30

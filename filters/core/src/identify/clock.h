@@ -87,6 +87,12 @@ enum { DMD_SLOW_CYCLES = 8 };
 
 bool dmd_is_slow_wave(const dmd_clock* clock, dmd_exponent exponent);
 
+// The slower a line, the better it draws a trend of this degree, but the larger it is. At this rate it is ten
+// thousand times the trend, and fields in single precision still add up.
+static inline double dmd_slowest_rate(const dmd_clock* clock, size_t degree) {
+  return pow(1e-4, 1 / (double)degree) / clock->span;
+}
+
 // exp(rate lapse), real unless paired.
 double complex dmd_power(dmd_exponent exponent, double lapse);
 

@@ -199,6 +199,14 @@ static void project_run(dmd_scope* scope, const dmd_target* target, dmd_matrix b
   dmd_add(dmd_rows(amplitudes, 0, 1), -1, dmd_product(scope, shares, 'N', amplitudes, 'N'));
 }
 
+void dmd_remove_trend(dmd_scope* scope, const dmd_target* target, dmd_matrix columns) {
+  for (size_t run = 0; run < target->clock->run_count && target->trend.columns > 0; run++) {
+    const dmd_matrix trend = dmd_run_rows(target->clock, target->trend, run);
+    const dmd_matrix own = dmd_run_rows(target->clock, columns, run);
+    dmd_gemm(-1, trend, 'N', dmd_product(scope, trend, 'T', own, 'N'), 'N', 1, own);
+  }
+}
+
 static dmd_projection project(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                               bool with_slopes) {
   const dmd_clock* clock = target->clock;
@@ -215,6 +223,7 @@ static dmd_projection project(dmd_scope* scope, const dmd_target* target, dmd_ex
   fill_exponentials(scope, clock, exponents, dmd_columns(both, 0, states),
                     with_slopes ? dmd_columns(both, states, states) : (dmd_matrix){0});
   dmd_whiten_in_time(scope, clock, target->colour, both);
+  dmd_remove_trend(scope, target, both);
   const dmd_mark filled = dmd_scratch_mark(scope);
   for (size_t run = 0; run < clock->run_count && states > 0; run++) {
     project_run(scope, target, dmd_run_rows(clock, both, run), run, &projection);
@@ -238,6 +247,18 @@ static dmd_exponents folded(const dmd_clock* clock, dmd_exponents exponents) {
   for (size_t i = 0; i < exponents.count; i++) {
     const double complex rate = exponents.at[i].rate;
     exponents.at[i].rate = CMPLX(creal(rate), fabs(dmd_slowest_alias(clock, cimag(rate))));
+  }
+  return exponents;
+}
+
+// Beside the mean a line can draw a trend, and would then grow without bound as its rate nears 0.
+static dmd_exponents apart_from_mean(const dmd_clock* clock, dmd_exponents exponents) {
+  for (size_t i = 1; i < exponents.count && exponents.at[0].constant; i++) {
+    dmd_exponent* line = &exponents.at[i];
+    const double least = dmd_slowest_rate(clock, 1 + line->paired);
+    if (cabs(line->rate) < least) {
+      line->rate = line->paired ? CMPLX(creal(line->rate), least) : copysign(least, creal(line->rate));
+    }
   }
   return exponents;
 }
@@ -282,13 +303,15 @@ static double damping_after(dmd_scope* scope, dmd_matrix curvature, dmd_matrix d
 // Levenberg and Marquardt's method.
 dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_exponents exponents,
                           int most_steps) {
-  dmd_projection best = project(scope, target, dmd_copy_exponents(scope, exponents, 0), most_steps > 0);
+  const dmd_clock* clock = target->clock;
+  exponents = apart_from_mean(clock, dmd_copy_exponents(scope, exponents, 0));
+  dmd_projection best = project(scope, target, exponents, most_steps > 0);
   const dmd_mark mark = dmd_scratch_mark(scope);
   const double values = (double)(target->values.rows * target->values.columns);
   double damping = 1e-6;
   for (int step = 0; step < most_steps; step++) {
     dmd_progress(scope, DMD_SEARCHING);
-    const dmd_matrix curvature = restrained(scope, target->clock, &best, best.cost / values);
+    const dmd_matrix curvature = restrained(scope, clock, &best, best.cost / values);
     const dmd_matrix shifts = dmd_solve_damped(scope, curvature, damping, best.descent);
     const double promise = dmd_product(scope, shifts, 'T', best.descent, 'N').data[0];
     // The step is within a third of a deviation.
@@ -296,7 +319,7 @@ dmd_projection dmd_refine(dmd_scope* scope, const dmd_target* target, dmd_expone
       break;
     }
     const dmd_exponents moved =
-        folded(target->clock, dmd_shift_exponents(scope, best.exponents, shifts.data));
+        apart_from_mean(clock, folded(clock, dmd_shift_exponents(scope, best.exponents, shifts.data)));
     const dmd_projection trial = dmd_project(scope, target, moved);
     if (trial.cost < best.cost) {
       damping *= best.cost - trial.cost > promise / 4 ? 0.1 : 2;

@@ -13,7 +13,11 @@ typedef struct dmd_target {
   double ridge;
   double floor;       // the norm at which a misfit is rounding error
   double mixing_loss; // the share of the freedom that weighting the channels has left
+  dmd_matrix trend;   // functions of time that the values are rid of, orthonormal in each run; or no columns
 } dmd_target;
+
+// Takes the target's trend out of any columns.
+void dmd_remove_trend(dmd_scope* scope, const dmd_target* target, dmd_matrix columns);
 
 typedef struct dmd_projection {
   dmd_exponents exponents;

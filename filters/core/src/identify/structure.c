@@ -302,7 +302,8 @@ static dmd_delays build(dmd_scope* scope, const dmd_series* series, const dmd_se
   const size_t rows = series->coordinates.rows;
   builder self = builder_of(scope, series, record, &lines);
   const bool is_complete =
-      lines.exact && dmd_norm(self.rest.values) < fmax(10 * record->floor, record->negligible);
+      lines.exact &&
+      (lines.is_curve || dmd_norm(self.rest.values) < fmax(10 * record->floor, record->negligible));
   const dmd_driven driven =
       is_complete || lines.is_curve ? (dmd_driven){0} : find_driven(scope, series, settings, &self, lags);
   dmd_found_mode* modes = DMD_NEW(scope, dmd_found_mode, self.found.count + driven.exponents.count + 1);
