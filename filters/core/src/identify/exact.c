@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { STEPS = 5 };              // of refinement, in which an exact fit gains several digits
+enum { CANCELLING = 100 }; // times the data: lines that large draw a curve by what is left of them
 enum { STRAIGHT = 2, BENT = 3 }; // the terms of a trend's polynomial, with the mean
 
 static bool reaches_floor(dmd_scope* scope, const dmd_target* target, dmd_projection* fit) {
@@ -111,7 +112,8 @@ static bool fit_beside(dmd_scope* scope, const dmd_record* record, size_t terms,
   while (fit.exponents.count > (terms == 0) &&
          adopt_if_exact(scope, &target, without_weakest(scope, &fit), &fit)) {
   }
-  if (!is_map && fit.exponents.count > 0 && !could_have_failed(record, terms, &fit)) {
+  if ((!is_map && fit.exponents.count > 0 && !could_have_failed(record, terms, &fit)) ||
+      (terms > 0 && dmd_norm(fit.amplitudes) > CANCELLING * dmd_largest_fluctuation(record->values))) {
     dmd_scratch_rewind(scope, mark);
     return false;
   }
@@ -186,7 +188,7 @@ static bool have_drawn_a_trend(dmd_scope* scope, const dmd_record* record, dmd_e
   bool have = false;
   for (size_t i = 0; i < lines.count; i++) {
     have = have || (may_draw_a_trend(record, lines.at[i]) &&
-                    dmd_cnorm(dmd_amplitudes_of(scope, &fit, i, record->clock.run_count)) > 100 * size);
+                    dmd_cnorm(dmd_amplitudes_of(scope, &fit, i, record->clock.run_count)) > CANCELLING * size);
   }
   return have;
 }
