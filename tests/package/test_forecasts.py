@@ -190,6 +190,19 @@ def test_the_band_of_a_smooth_record_is_as_narrow_as_its_next_step_is_sure():
     assert rms(misses) / 2 < rms(deviations) < 2 * rms(misses)
 
 
+@pytest.mark.parametrize("memory", [0.8, -0.8])
+def test_a_moving_average_is_reconstructed_and_forecast(memory):
+    """Its mode dies within a step. The next value is `memory` times the last kick, but for a new one."""
+    for seed in range(4):
+        kicks = np.random.default_rng(seed).standard_normal(2001)
+        kicks[-1] = 2
+        data = (kicks[1:] + memory * kicks[:-1])[:, None]
+        result = pickle.loads(pickle.dumps(dynamicmodes.dmd(data)))
+        assert rms(result.reconstruct(np.arange(2000)) - data) < 0.1 * rms(data)
+        assert result.reconstruct([2000]).item() == approx(2 * memory, abs=0.4)
+        assert abs(result.reconstruct(1999 + np.linspace(0, 1, 20))).max() < 2 * abs(data).max()
+
+
 def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():
     """Most of these tones stand out in the whole record, but not in its last third."""
     times, errors, deviations = np.arange(4508.0), [], []

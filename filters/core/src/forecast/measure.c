@@ -44,6 +44,19 @@ static void keep_snapshots(dmd_scope* scope, dmd_model* model, const dmd_backtes
   }
 }
 
+// The tests start from a filter's states, so the forecasts must too.
+static void keep_states(dmd_scope* scope, dmd_model* model) {
+  const size_t runs = dmd_has_filter(model) ? model->run_count : 0;
+  model->forecast.passed_on = dmd_model_ckeep(scope, model, (dmd_cmatrix){0}, model->expansion.count, runs);
+  for (size_t run = 0; run < runs; run++) {
+    const size_t last = model->run_starts[run + 1] - 1;
+    for (size_t i = 0; i < model->expansion.count; i++) {
+      DMD_AT(model->forecast.passed_on, i, run) =
+          DMD_AT(model->filtered, i, last) - DMD_AT(model->expansion.coefficients, i, last);
+    }
+  }
+}
+
 // The two tests, and what they have shown at the leads so far.
 typedef struct hearing {
   dmd_model* model;
@@ -216,6 +229,7 @@ static void start_forecast_part(dmd_scope* scope, hearing* self, const dmd_serie
   dmd_forecast_part* part = &model->forecast;
   dmd_model_add_part(model, DMD_PART_FORECAST);
   keep_snapshots(scope, model, &self->fitted);
+  keep_states(scope, model);
   part->leads = dmd_arena_allocate(scope, &model->arena, DMD_MAX_LEADS, sizeof *part->leads);
   part->leads[part->lead_count++] = (dmd_lead){.shares[DMD_WAY_MODES] = 1, .unblended = 1};
   const dmd_mark mark = dmd_scratch_mark(scope);

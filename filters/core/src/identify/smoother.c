@@ -2,6 +2,7 @@
 
 #include "identify/exponentials.h"
 #include "support/decompose.h"
+#include "support/triangular.h"
 
 #include <cblas.h>
 #include <float.h>
@@ -49,6 +50,36 @@ static dmd_matrix adjoints_of(dmd_scope* scope, const dmd_clock* clock, const dm
   return adjoints;
 }
 
+// Under white measurement noise a filter moves its fit at most as far as the step's innovation. One that
+// stands for a moving average goes far past it, with a mode that dies within a step and must be huge to reach
+// the next. Along those directions there is no noise to take out, so the states go back along the gains until
+// they meet the data.
+static void undo_overshoot(dmd_scope* scope, const dmd_predictor* filter, const dmd_filtered* filtered,
+                           dmd_matrix innovations, dmd_matrix states) {
+  const dmd_matrix root = dmd_root(scope, innovations);
+  const dmd_matrix shapes = dmd_copy(scope, filter->shapes);
+  dmd_solve_upper(root, 'T', shapes);
+  const dmd_matrix gains = dmd_product(scope, filter->gains, 'N', root, 'T');
+  const dmd_svd moves = dmd_singular_decomposition(scope, dmd_product(scope, shapes, 'N', gains, 'N'));
+  const dmd_matrix directions = dmd_columns(moves.u, 0, dmd_count_above(moves.values, moves.count, 1));
+  for (size_t k = 0; k < directions.columns; k++) {
+    dmd_scale(dmd_columns(directions, k, 1), 1 / moves.values[k]);
+  }
+  dmd_solve_upper(root, 'N', directions);
+
+  const dmd_matrix misfit = dmd_copy(scope, filtered->innovations);
+  dmd_gemm(1, filtered->predicted, 'N', filter->shapes, 'T', 1, misfit);
+  dmd_gemm(-1, states, 'N', filter->shapes, 'T', 1, misfit);
+  const double before = dmd_norm(misfit);
+  const dmd_matrix shifts =
+      dmd_product(scope, dmd_product(scope, misfit, 'N', directions, 'N'), 'N',
+                  dmd_product(scope, dmd_rows(moves.vt, 0, directions.columns), 'N', gains, 'T'), 'N');
+  dmd_gemm(-1, shifts, 'N', filter->shapes, 'T', 1, misfit);
+  if (dmd_norm(misfit) < before) {
+    dmd_add(states, 1, shifts);
+  }
+}
+
 dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
                         const dmd_filtered* filtered, dmd_matrix innovations) {
   const size_t order = predictor->gains.rows;
@@ -78,6 +109,8 @@ dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   if (is_sound) {
     dmd_add(smoothed.states, 1, shifts);
   }
+  dmd_scratch_rewind(scope, mark);
+  undo_overshoot(scope, predictor, filtered, innovations, smoothed.states);
   dmd_scratch_rewind(scope, mark);
   return smoothed;
 }

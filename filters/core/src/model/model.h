@@ -112,6 +112,8 @@ typedef struct dmd_forecast_part {
   dmd_lead* leads; // rising, from the fit itself at 0
   double variance; // of the series, in the unit of mean_square
   dmd_matrix last; // the last snapshot's coordinates, less the mean if centered; no columns = no blend
+  // count x runs, or no columns: what a run's last step passes on to the next beyond its own coefficients
+  dmd_cmatrix passed_on;
   dmd_cycle cycle; // in the real and imaginary fields of the leading modes
   dmd_late_map late;
   dmd_matrix late_directions; // the coordinates of its fields

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { FORMAT_VERSION = 2 };
+enum { FORMAT_VERSION = 3 };
 
 static void transfer_series(dmd_archive* archive, dmd_model* model) {
   dmd_arena* arena = &model->arena;
@@ -173,6 +173,9 @@ static void transfer_forecast(dmd_archive* archive, dmd_arena* arena, dmd_foreca
   part->late.terms = dmd_transfer_cmatrix(archive, arena, part->late.terms);
   part->late.weights = dmd_transfer_matrix(archive, arena, part->late.weights);
   part->late_directions = dmd_transfer_matrix(archive, arena, part->late_directions);
+  if (archive->version > 2) {
+    part->passed_on = dmd_transfer_cmatrix(archive, arena, part->passed_on);
+  }
 }
 
 static void transfer_control(dmd_archive* archive, dmd_model* model) {

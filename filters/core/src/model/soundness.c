@@ -114,10 +114,12 @@ static bool late_is_sound(const dmd_model* model) {
 
 static bool forecast_is_sound(const dmd_model* model) {
   const dmd_forecast_part* part = &model->forecast;
-  bool sound = dmd_model_has(model, DMD_PART_DYNAMICS) && part->lead_count > 0 && part->leads->steps == 0 &&
-               isfinite(part->variance + part->cycle.frequency) && all_finite(part->cycle.weights) &&
-               part->cycle.weights.rows <= 2 * model->expansion.count && late_is_sound(model) &&
-               (part->last.columns == 0 || is_sound(part->last, model->singular_count, 1));
+  bool sound =
+      dmd_model_has(model, DMD_PART_DYNAMICS) && part->lead_count > 0 && part->leads->steps == 0 &&
+      isfinite(part->variance + part->cycle.frequency) && all_finite(part->cycle.weights) &&
+      part->cycle.weights.rows <= 2 * model->expansion.count && late_is_sound(model) &&
+      (part->last.columns == 0 || is_sound(part->last, model->singular_count, 1)) &&
+      (part->passed_on.columns == 0 || is_csound(part->passed_on, model->expansion.count, model->run_count));
   for (dmd_lead* lead = part->leads; sound && lead < part->leads + part->lead_count; lead++) {
     sound = (lead == part->leads || lead->steps > lead[-1].steps) && lead->mean_square > 0 &&
             isfinite(lead->steps + lead->mean_square + lead->unblended + lead->misfit_factor) &&

@@ -30,6 +30,7 @@ void dmd_model_apply_unit(dmd_model* model, double unit) {
   dmd_scale(model->posterior.field_deviations, 1 / unit);
   scale_kernel(&model->kernel, unit);
   dmd_scale(model->forecast.last, unit);
+  dmd_scale(dmd_interleaved(model->forecast.passed_on), unit);
   dmd_scale(model->forecast.late.weights, unit);
   dmd_scale(model->forecast.cycle.weights, unit);
   for (size_t k = 0; k < model->forecast.lead_count; k++) {

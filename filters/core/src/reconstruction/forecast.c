@@ -27,9 +27,20 @@ static const dmd_lead* lead_before(const dmd_forecast_part* part, double steps) 
   return lead;
 }
 
+double complex dmd_passed_on(const dmd_reconstruction* self, size_t mode) {
+  const dmd_cmatrix passed_on = self->model->forecast.passed_on;
+  return passed_on.columns > 0 && self->all_chosen && self->start == NULL ? DMD_AT(passed_on, mode, self->run)
+                                                                          : 0;
+}
+
+// From the state that the forecast starts in.
 static void add_last_fit(dmd_scope* scope, const dmd_reconstruction* self, double share, double* weights) {
   const size_t count = self->model->fields.count;
   double* fitted = dmd_weigh_fields(scope, self, last_time(self), (dmd_matrix){0}, false).values;
+  for (size_t i = 0; i < self->model->expansion.count; i++) {
+    fitted[i * self->model->fields.per_mode] += creal(dmd_passed_on(self, i));
+    fitted[i * self->model->fields.per_mode + 1] -= cimag(dmd_passed_on(self, i));
+  }
   dmd_add(dmd_matrix_view(weights, count, 1), share, dmd_matrix_view(fitted, count, 1));
 }
 

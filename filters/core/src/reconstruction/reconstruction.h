@@ -73,6 +73,9 @@ bool dmd_feeds_back(const dmd_reconstruction* self, double time);
 // directions x count: those snapshots, and zeros at the other times. Fastest if the times rise.
 dmd_matrix dmd_feed_back(dmd_scope* scope, const dmd_reconstruction* self, const double* times, size_t count);
 
+// What the last step passes on to a forecast by all the modes, beyond this one's coefficient.
+double complex dmd_passed_on(const dmd_reconstruction* self, size_t mode);
+
 // Turns the weights of the modes' own forecast into those of the blend.
 void dmd_blend_forecast(dmd_scope* scope, const dmd_reconstruction* self, double time, double* weights);
 

@@ -83,13 +83,16 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return interpolate(self, index, at);
   }
   const double complex origin = self->start != NULL ? self->start[index] : fitted(self, index, at.step);
-  if (at.since == 0 || origin == 0) {
+  if (at.since == 0) {
     return origin;
   }
   const double growth = creal(mode->logarithm);
   const dmd_mode held =
       with_growth(*mode, growth > 0 ? growth * fmin(dmd_growth_horizon(self) / at.since, 1) : growth);
-  return origin * dmd_mode_power(&held, at.since);
+  // It may be huge in a mode that dies within a step, so it is phased in over the first.
+  const double complex passed_on = dmd_passed_on(self, index) * fmin(at.since, 1);
+  return (origin != 0 ? origin * dmd_mode_power(&held, at.since) : 0) +
+         (passed_on != 0 ? passed_on * dmd_mode_power(&held, fmax(at.since, 1)) : 0);
 }
 
 // All the modes decide it, as they were fitted.
