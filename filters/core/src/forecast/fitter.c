@@ -4,6 +4,7 @@
 #include "model/build.h"
 #include "model/drift.h"
 #include "model/power.h"
+#include "support/platform.h"
 
 #include <math.h>
 
@@ -74,5 +75,10 @@ dmd_status dmd_model_fit(dmd_context* context, dmd_basis* basis, const dmd_fitte
                                .distributed = fitter->distributed, .help = help_with_fit};
   const dmd_status status = dmd_model_build(context, basis, &builder, model);
   dmd_holdout_clear(&holdout);
+  // The two fits have freed many times their coordinates, and the fields come next.
+  if (status == DMD_OK &&
+      (*model)->singular_count * (*model)->step_count * sizeof(double) >= DMD_LEAST_MAPPED) {
+    dmd_trim_heap();
+  }
   return status;
 }

@@ -218,7 +218,7 @@ static bool is_a_curve(const dmd_record* record) {
   return true;
 }
 
-dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds) {
+static dmd_lines search_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds) {
   const dmd_clock* clock = &record->clock;
   dmd_line_search self = {.record = record};
   // A run's own amplitudes must leave some of its steps to test them on.
@@ -281,4 +281,16 @@ dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponen
     allow_for_more(scope, &self, with_mean);
   }
   return self.lines;
+}
+
+// The search leaves several copies of the record behind.
+dmd_lines dmd_find_lines(dmd_scope* scope, const dmd_record* record, dmd_exponents seeds) {
+  const dmd_mark start = dmd_scratch_mark(scope);
+  dmd_lines lines = search_lines(scope, record, seeds);
+  const dmd_mark end = dmd_scratch_mark(scope);
+  lines.exponents = dmd_copy_exponents(scope, lines.exponents, 0);
+  lines.covariance = dmd_copy(scope, lines.covariance);
+  lines.colour = dmd_copy(scope, lines.colour);
+  dmd_scratch_release(scope, start, end);
+  return lines;
 }

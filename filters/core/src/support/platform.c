@@ -139,6 +139,16 @@ static double installed_memory(void) {
 
 #endif
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+void dmd_trim_heap(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
 #ifdef __linux__
 
 #include <sched.h>

@@ -22,6 +22,9 @@ void dmd_unmap_memory(void* memory, size_t bytes);
 void dmd_prefer_huge_pages(void* memory, size_t bytes);
 void dmd_prefault(void* memory, size_t bytes);
 
+// Hands the heap's free pages back to the system, where the C library would keep them.
+void dmd_trim_heap(void);
+
 // Paths are UTF-8. After a failure errno holds the cause.
 FILE* dmd_open_file(const char* path, const char* mode);
 bool dmd_file_exists(const char* path);
