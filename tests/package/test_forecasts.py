@@ -105,6 +105,7 @@ def test_a_mode_that_overflows_in_a_few_steps_does_not_reach_the_forecast():
     last = data[:100] + np.exp(8 * (times[:100, None] - 99)) * np.cos(9 * PLACES)
     result = dynamicmodes.dmd(last, method="Optimized", rank=12, outliers="Keep")
     assert result.eigenvalues["GrowthRate"].max() > 2
+    assert rms(result.reconstruct(times[:90] + 0.5) - seasons(times[:90] + 0.5)) < 2e-3
     assert rms(result.reconstruct(np.append(times[100:], 1e4 * 12 + 3))[:-1] - data[100:]) < 0.5
 
 
@@ -201,6 +202,13 @@ def test_a_moving_average_is_reconstructed_and_forecast(memory):
         assert rms(result.reconstruct(np.arange(2000)) - data) < 0.1 * rms(data)
         assert result.reconstruct([2000]).item() == approx(2 * memory, abs=0.4)
         assert abs(result.reconstruct(1999 + np.linspace(0, 1, 20))).max() < 2 * abs(data).max()
+
+
+def test_the_posterior_deviation_of_a_moving_average_is_of_the_size_of_the_data():
+    kicks = np.random.default_rng(0).standard_normal(2001)
+    data = (kicks[1:] + 0.8 * kicks[:-1])[:, None]
+    deviations = dynamicmodes.bayesian_dmd(data).reconstruct(np.arange(2000, 2005), part="model_stddev")
+    assert 0.5 * rms(data) < deviations.min() and deviations.max() < 2 * rms(data)
 
 
 def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():

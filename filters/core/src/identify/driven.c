@@ -116,7 +116,6 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   }
   driven.covariance = self.covariance;
   const dmd_matrix innovations = dmd_usable_innovations(scope, &self);
-  const dmd_matrix kicks = dmd_product(scope, innovations, 'N', self.predictor.gains, 'T');
   const dmd_matrix spread = dmd_gram(scope, innovations, 'T');
   dmd_scale(spread, 1 / self.freedom);
   driven.exponents = self.predictor.exponents;
@@ -124,9 +123,5 @@ dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_drive
   driven.filtered = self.filtered.states;
   driven.smoothed = dmd_smooth(scope, clock, &self.predictor, &self.filtered, spread);
   driven.channels = self.values;
-  driven.kick_variances = DMD_NEW(scope, double, kicks.columns);
-  for (size_t s = 0; s < kicks.columns; s++) {
-    driven.kick_variances[s] = pow(dmd_norm(dmd_columns(kicks, s, 1)), 2) / self.freedom;
-  }
   return driven;
 }

@@ -12,7 +12,6 @@ typedef struct dmd_driven {
   dmd_matrix channels, shapes; // the former are about states shapes^T
   dmd_matrix covariance;       // of the rates, in the order of dmd_shift_exponents
   bool has_mean;
-  double* kick_variances; // of each state: what a step's innovation adds to it
 } dmd_driven;
 
 dmd_driven dmd_find_driven(dmd_scope* scope, const dmd_record* record, dmd_driven_search search);

@@ -93,24 +93,37 @@ dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   const dmd_matrix shifts =
       dmd_product(scope, adjoints_of(scope, clock, predictor, filtered, innovations), 'T', errors, 'T');
   // A smoother takes off no more than the filter's error. Where it would, the noise is not white.
+  double* filter_variances = DMD_NEW(scope, double, order);
   double squares = DBL_MIN;
   double allowed = 0;
   for (size_t s = 0; s < order; s++) {
     const double size = pow(dmd_norm(dmd_columns(predictor->shapes, s, 1)), 2);
-    smoothed.filter_variances[s] = fmax(DMD_AT(errors, s, s), 0);
-    allowed += size * smoothed.filter_variances[s] * (double)clock->steps;
+    filter_variances[s] = fmax(DMD_AT(errors, s, s), 0);
+    allowed += size * filter_variances[s] * (double)clock->steps;
     squares += size * pow(dmd_norm(dmd_columns(shifts, s, 1)), 2);
   }
   const bool is_sound = squares < 2 * allowed;
   for (size_t s = 0; s < order; s++) {
     const double gain = is_sound ? pow(dmd_norm(dmd_columns(shifts, s, 1)), 2) / (double)clock->steps : 0;
-    smoothed.variances[s] = fmax(smoothed.filter_variances[s] - gain, smoothed.filter_variances[s] / 4);
+    smoothed.variances[s] = fmax(filter_variances[s] - gain, filter_variances[s] / 4);
   }
   if (is_sound) {
     dmd_add(smoothed.states, 1, shifts);
   }
-  dmd_scratch_rewind(scope, mark);
+  const double* before = dmd_squared_column_norms(scope, smoothed.states);
   undo_overshoot(scope, predictor, filtered, innovations, smoothed.states);
+  const double* after = dmd_squared_column_norms(scope, smoothed.states);
+  const dmd_matrix kicks = dmd_product(scope, dmd_product(scope, predictor->gains, 'N', innovations, 'N'),
+                                       'N', predictor->gains, 'T');
+  for (size_t i = 0, s = 0; i < predictor->exponents.count; i++) {
+    const dmd_exponent mode = predictor->exponents.at[i];
+    for (size_t part = 0; part <= mode.paired; part++, s++) {
+      const double left = fmin(after[s] / before[s], 1);
+      smoothed.variances[s] *= left;
+      smoothed.process_variances[s] =
+          left * (DMD_AT(kicks, s, s) - filter_variances[s] * expm1(2 * fmin(creal(mode.rate), 0)));
+    }
+  }
   dmd_scratch_rewind(scope, mark);
   return smoothed;
 }

@@ -6,7 +6,8 @@
 
 typedef struct dmd_smoothed {
   dmd_matrix states;
-  double *filter_variances, *variances; // of each state's error, before smoothing and after
+  double* variances;         // of each state's error
+  double* process_variances; // what noise adds to each state in a step
 } dmd_smoothed;
 
 // `innovations` is their covariance.

@@ -192,9 +192,7 @@ static void add_driven(dmd_scope* scope, builder* self, const dmd_driven* driven
     }
     for (size_t part = 0; part <= paired && !is_mean; part++, s++) {
       mode->error_variance += driven->smoothed.variances[s];
-      mode->process_variance +=
-          driven->kick_variances[s] -
-          driven->smoothed.filter_variances[s] * expm1(2 * fmin(creal(mode->exponent.rate), 0));
+      mode->process_variance += driven->smoothed.process_variances[s];
     }
     if (creal(mode->exponent.rate) > 0) {
       mode->exponent.rate = CMPLX(fmin(creal(mode->exponent.rate), steepest_growth(&self->rest.clock, mode)),

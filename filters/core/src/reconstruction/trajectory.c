@@ -57,15 +57,18 @@ static double complex response(const dmd_reconstruction* self, size_t index, mom
   return dmd_response_at(self->model, &self->forcing->response, index, 0, before + at.since);
 }
 
-// Follows the eigenvalue from the step before, and phases in what the next step adds to that. Running
-// backwards from the next step instead would blow up the noise in a fast decay.
+// Follows the eigenvalue from one of the two steps, and phases in what the other has beyond that. It starts
+// from the side from which the mode decays, since the other way would blow up that step's noise.
 static double complex interpolate(const dmd_reconstruction* self, size_t index, moment at) {
   const dmd_mode* mode = &self->model->dynamics.modes[index];
-  const double complex before = fitted(self, index, at.step);
-  const double complex surprise = fitted(self, index, at.step + 1) - before * dmd_mode_power(mode, at.gap);
-  const dmd_mode tamed = with_growth(*mode, fmax(creal(mode->logarithm), 0));
-  return before * dmd_mode_power(mode, at.since) +
-         surprise * (at.since / at.gap) * dmd_mode_power(&tamed, at.since - at.gap);
+  const bool grows = creal(mode->logarithm) > 0;
+  const double gap = grows ? -at.gap : at.gap;
+  const double since = grows ? at.since - at.gap : at.since;
+  const double complex start = fitted(self, index, at.step + grows);
+  const double complex surprise = fitted(self, index, at.step + !grows) - start * dmd_mode_power(mode, gap);
+  const dmd_mode steady = with_growth(*mode, 0);
+  return start * dmd_mode_power(mode, since) +
+         surprise * (since / gap) * dmd_mode_power(&steady, since - gap);
 }
 
 static double complex coefficient(const dmd_reconstruction* self, size_t index, moment at) {
