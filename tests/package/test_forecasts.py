@@ -211,6 +211,15 @@ def test_the_posterior_deviation_of_a_moving_average_is_of_the_size_of_the_data(
     assert 0.5 * rms(data) < deviations.min() and deviations.max() < 2 * rms(data)
 
 
+def test_a_kernel_reconstructs_a_noisy_record_clearly_better_than_its_mean_does():
+    times = np.arange(300.0)
+    for seed in range(4):
+        noise = np.where(times > 220, 2, 0.1)[:, None] * np.random.default_rng(seed).standard_normal((300, 3))
+        data = 0.5 * np.cos(0.4 * times[:, None] + np.arange(3)) + noise
+        fitted = dynamicmodes.kernel_dmd(data).reconstruct(times)
+        assert rms(fitted - data) < 0.8 * rms(data - data.mean(axis=0))
+
+
 def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():
     """Most of these tones stand out in the whole record, but not in its last third."""
     times, errors, deviations = np.arange(4508.0), [], []

@@ -42,8 +42,9 @@ static dmd_matrix misfits(dmd_scope* scope, dmd_matrix readout, dmd_matrix reduc
 
 // Stepping back magnifies the model's error by 1 / lambda, and an optimal map has no room for a state that no
 // pair leads to. Where that spoils a snapshot, the step takes the forecast from the step before, or at the
-// start of a run the least change that restores the snapshot, or a plain fit if it is wholly off. Returns
-// whether a snapshot stays spoilt.
+// start of a run the least change that restores the snapshot, or a plain fit if it is wholly off. On noisy
+// data, where a usual error is that large, any step that is wholly off gets the least change. Returns whether
+// a snapshot stays spoilt.
 static bool restore_snapshots(dmd_scope* scope, const dmd_states* states, dmd_matrix forecasts,
                               dmd_matrix readout, dmd_matrix inverse, dmd_matrix snapshots,
                               dmd_matrix reduced) {
@@ -57,12 +58,13 @@ static bool restore_snapshots(dmd_scope* scope, const dmd_states* states, dmd_ma
     pair += follows;
     const double error = dmd_norm(dmd_columns(misfit, state, 1));
     const dmd_matrix column = dmd_columns(reduced, state, 1);
-    if (error < fmax(3 * one_step_error, NEGLIGIBLE_MISFIT)) {
+    const bool is_unusual = error >= fmax(3 * one_step_error, NEGLIGIBLE_MISFIT);
+    if (!is_unusual && error < 1) {
       continue;
     }
-    if (follows) {
+    if (is_unusual && follows) {
       dmd_assign(column, dmd_columns(forecasts, state - 1, 1));
-    } else if (error < 1) {
+    } else if (error < 1 || !is_unusual) {
       dmd_gemm(-1, inverse, 'N', dmd_columns(misfit, state, 1), 'N', 1, column);
     } else {
       dmd_gemm(1, inverse, 'N', dmd_columns(snapshots, state, 1), 'N', 0, column);
