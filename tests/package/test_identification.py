@@ -308,6 +308,14 @@ def test_a_trend_without_noise_costs_no_digits_on_uneven_steps(rng):
     assert_finds(values, [0.4j - 0.005], 1e-8, times)
 
 
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+def test_a_front_in_faint_noise_is_reconstructed_about_its_own_mean(rng):
+    steps = np.arange(150)
+    front = np.tanh((np.linspace(0, 1, 200) - 0.1 - steps[:, None] / 200) / 0.03)
+    fitted = dynamicmodes.dmd(front + 1e-4 * rng.normal(size=front.shape)).reconstruct(steps)
+    assert fitted.mean(axis=0) == approx(front.mean(axis=0), abs=1e-3)
+
+
 def standing_wave_on_a_trend(rng, degree):
     steps = np.arange(200)
     wave = np.outer(np.exp(-0.005 * steps) * np.cos(0.025 * steps + 1), rng.normal(size=30))

@@ -168,6 +168,10 @@ static dmd_matrix driven_shapes(dmd_scope* scope, const builder* self, const dmd
              dmd_rows(shapes, 0, driven->shapes.columns));
   }
   dmd_gemm(-1, states, 'N', shapes, 'N', 1, self->all);
+  // Slow states nearly cancel the mean, which must follow their shapes.
+  if (driven->has_mean) {
+    dmd_add(dmd_rows(shapes, shapes.rows - 1, 1), 1, dmd_take_means(scope, self->all));
+  }
   return shapes;
 }
 
