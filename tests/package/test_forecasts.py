@@ -220,6 +220,14 @@ def test_a_kernel_reconstructs_a_noisy_record_clearly_better_than_its_mean_does(
         assert rms(fitted - data) < 0.8 * rms(data - data.mean(axis=0))
 
 
+def test_the_growing_modes_that_draw_a_chirp_do_not_reach_its_forecast():
+    steps = np.arange(150)[:, None]
+    chirp = np.cos(np.linspace(0, 6, 200) + 0.002 * steps**2)
+    for seed in range(5):
+        result = dynamicmodes.dmd(chirp + 0.02 * np.random.default_rng(seed).standard_normal(chirp.shape))
+        assert abs(result.reconstruct(150 + np.arange(200))).max() < 3
+
+
 def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():
     """Most of these tones stand out in the whole record, but not in its last third."""
     times, errors, deviations = np.arange(4508.0), [], []

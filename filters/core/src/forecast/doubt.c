@@ -31,8 +31,10 @@ void dmd_add_disagreement(dmd_scope* scope, const dmd_misses* whole, const dmd_m
     confirmed = a == DMD_WAY_MODES ? fmax(dmd_mean_product(differences[a], other), 0) : confirmed;
     dmd_add(differences[a], -1, other);
   }
-  // Where both fits leave the baseline, as an instability does, its error grows by that much.
+  // Where both fits leave the baseline, as an instability does, its error grows by that much. Two fits that
+  // blow up can agree by chance, so the modes must also have beaten it on the held-out steps.
   const double level = dmd_mean_square(held_out, baseline);
+  confirmed *= held_out->products[DMD_WAY_MODES][DMD_WAY_MODES] < level;
   for (size_t a = 0; a < WAYS_OF_MODES; a++) {
     for (size_t b = 0; b < WAYS_OF_MODES; b++) {
       held_out->products[a][b] +=
