@@ -7,7 +7,7 @@
 #include <math.h>
 
 enum { STEPS = 5 };              // of refinement, in which an exact fit gains several digits
-enum { CANCELLING = 100 }; // times the data: lines that large draw a curve by what is left of them
+enum { CANCELLING = 100 };       // times the data: lines that large draw a curve by what is left of them
 enum { STRAIGHT = 2, BENT = 3 }; // the terms of a trend's polynomial, with the mean
 
 static bool reaches_floor(dmd_scope* scope, const dmd_target* target, dmd_projection* fit) {
@@ -187,8 +187,9 @@ static bool have_drawn_a_trend(dmd_scope* scope, const dmd_record* record, dmd_e
   const double size = dmd_norm(record->values) / sqrt((double)record->clock.usual_length);
   bool have = false;
   for (size_t i = 0; i < lines.count; i++) {
-    have = have || (may_draw_a_trend(record, lines.at[i]) &&
-                    dmd_cnorm(dmd_amplitudes_of(scope, &fit, i, record->clock.run_count)) > CANCELLING * size);
+    have =
+        have || (may_draw_a_trend(record, lines.at[i]) &&
+                 dmd_cnorm(dmd_amplitudes_of(scope, &fit, i, record->clock.run_count)) > CANCELLING * size);
   }
   return have;
 }

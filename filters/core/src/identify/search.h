@@ -10,7 +10,7 @@ typedef struct dmd_lines {
   dmd_matrix covariance; // of the rates, in the order of dmd_shift_exponents
   dmd_autoregression colour;
   double ridge;
-  bool exact;    // they leave only rounding errors
+  bool exact;    // they leave only rounding errors, but for how they draw a trend
   bool is_curve; // they only draw one, and what they leave is no noise
 } dmd_lines;
 

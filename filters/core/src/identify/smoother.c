@@ -80,6 +80,37 @@ static void undo_overshoot(dmd_scope* scope, const dmd_predictor* filter, const 
   }
 }
 
+// Moves the filtered states by what the later steps tell, and sets their variances.
+static void look_ahead(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
+                       const dmd_filtered* filtered, dmd_matrix innovations, const dmd_smoothed* smoothed) {
+  const dmd_matrix errors = error_covariance(scope, predictor, innovations);
+  const dmd_matrix shifts =
+      dmd_product(scope, adjoints_of(scope, clock, predictor, filtered, innovations), 'T', errors, 'T');
+  const double* moves = dmd_squared_column_norms(scope, shifts);
+  const double* sizes = dmd_squared_column_norms(scope, predictor->shapes);
+  // A smoother takes off no more than the filter's error. Where it would, the noise is not white.
+  double squares = DBL_MIN;
+  double allowed = 0;
+  for (size_t s = 0; s < errors.rows; s++) {
+    allowed += sizes[s] * fmax(DMD_AT(errors, s, s), 0) * (double)clock->steps;
+    squares += sizes[s] * moves[s];
+  }
+  const bool is_sound = squares < 2 * allowed;
+  if (is_sound) {
+    dmd_add(smoothed->states, 1, shifts);
+  }
+  const dmd_matrix kicks = dmd_product(scope, dmd_product(scope, predictor->gains, 'N', innovations, 'N'),
+                                       'N', predictor->gains, 'T');
+  for (size_t i = 0, s = 0; i < predictor->exponents.count; i++) {
+    const dmd_exponent mode = predictor->exponents.at[i];
+    for (size_t part = 0; part <= mode.paired; part++, s++) {
+      const double error = fmax(DMD_AT(errors, s, s), 0);
+      smoothed->variances[s] = is_sound ? fmax(error - moves[s] / (double)clock->steps, error / 4) : error;
+      smoothed->process_variances[s] = DMD_AT(kicks, s, s) - error * expm1(2 * fmin(creal(mode.rate), 0));
+    }
+  }
+}
+
 dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
                         const dmd_filtered* filtered, dmd_matrix innovations) {
   const size_t order = predictor->gains.rows;
@@ -89,40 +120,15 @@ dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
     return smoothed;
   }
   const dmd_mark mark = dmd_scratch_mark(scope);
-  const dmd_matrix errors = error_covariance(scope, predictor, innovations);
-  const dmd_matrix shifts =
-      dmd_product(scope, adjoints_of(scope, clock, predictor, filtered, innovations), 'T', errors, 'T');
-  // A smoother takes off no more than the filter's error. Where it would, the noise is not white.
-  double* filter_variances = DMD_NEW(scope, double, order);
-  double squares = DBL_MIN;
-  double allowed = 0;
-  for (size_t s = 0; s < order; s++) {
-    const double size = pow(dmd_norm(dmd_columns(predictor->shapes, s, 1)), 2);
-    filter_variances[s] = fmax(DMD_AT(errors, s, s), 0);
-    allowed += size * filter_variances[s] * (double)clock->steps;
-    squares += size * pow(dmd_norm(dmd_columns(shifts, s, 1)), 2);
-  }
-  const bool is_sound = squares < 2 * allowed;
-  for (size_t s = 0; s < order; s++) {
-    const double gain = is_sound ? pow(dmd_norm(dmd_columns(shifts, s, 1)), 2) / (double)clock->steps : 0;
-    smoothed.variances[s] = fmax(filter_variances[s] - gain, filter_variances[s] / 4);
-  }
-  if (is_sound) {
-    dmd_add(smoothed.states, 1, shifts);
-  }
+  look_ahead(scope, clock, predictor, filtered, innovations, &smoothed);
+  dmd_scratch_rewind(scope, mark);
   const double* before = dmd_squared_column_norms(scope, smoothed.states);
   undo_overshoot(scope, predictor, filtered, innovations, smoothed.states);
   const double* after = dmd_squared_column_norms(scope, smoothed.states);
-  const dmd_matrix kicks = dmd_product(scope, dmd_product(scope, predictor->gains, 'N', innovations, 'N'),
-                                       'N', predictor->gains, 'T');
-  for (size_t i = 0, s = 0; i < predictor->exponents.count; i++) {
-    const dmd_exponent mode = predictor->exponents.at[i];
-    for (size_t part = 0; part <= mode.paired; part++, s++) {
-      const double left = fmin(after[s] / before[s], 1);
-      smoothed.variances[s] *= left;
-      smoothed.process_variances[s] =
-          left * (DMD_AT(kicks, s, s) - filter_variances[s] * expm1(2 * fmin(creal(mode.rate), 0)));
-    }
+  // A state that has shrunk takes its variances with it.
+  for (size_t s = 0; s < order; s++) {
+    smoothed.variances[s] *= fmin(after[s] / before[s], 1);
+    smoothed.process_variances[s] *= fmin(after[s] / before[s], 1);
   }
   dmd_scratch_rewind(scope, mark);
   return smoothed;
