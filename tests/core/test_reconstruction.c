@@ -208,12 +208,14 @@ static void the_deviation_grows_as_the_draws_fan_out(void** state) {
   const fitted from =
       fit_spectrum(basis_of_field(steady_wave, 30),
                    (known_spectrum){.count = 1, {eigenvalue_of(1.3, 0)}, .amend = add_posterior});
-  dmd_reconstruction* reconstruction = create(from, (dmd_reconstruction_settings){0});
+  // Under Fitted, the clean record's tiny errors would overrule these made-up draws.
+  dmd_reconstruction* reconstruction =
+      create(from, (dmd_reconstruction_settings){.coefficients = DMD_COEFFICIENTS_FREE_RUN});
   dmd_context context = {0};
   double values[3 * POINTS];
   double deviations[3 * POINTS];
-  assert_ok(&context, dmd_reconstruct(&context, reconstruction, (double[]){2.9, 3.9, 4.9}, 3,
-                                      (double*[]){values}, (double*[]){deviations}));
+  assert_ok(&context, dmd_reconstruct(&context, reconstruction, (double[]){0, 1, 2}, 3, (double*[]){values},
+                                      (double*[]){deviations}));
   for (size_t k = 0; k < 3; k++) {
     const double expected = 10 * (double)k * hypot(0.002, 0.001) * sqrt(0.5);
     assert_near(deviations[k * POINTS + 5], expected, 0.1 * expected + 1e-9);

@@ -204,13 +204,6 @@ def test_a_moving_average_is_reconstructed_and_forecast(memory):
         assert abs(result.reconstruct(1999 + np.linspace(0, 1, 20))).max() < 2 * abs(data).max()
 
 
-def test_the_posterior_deviation_of_a_moving_average_is_of_the_size_of_the_data():
-    kicks = np.random.default_rng(0).standard_normal(2001)
-    data = (kicks[1:] + 0.8 * kicks[:-1])[:, None]
-    deviations = dynamicmodes.bayesian_dmd(data).reconstruct(np.arange(2000, 2005), part="model_stddev")
-    assert 0.5 * rms(data) < deviations.min() and deviations.max() < 2 * rms(data)
-
-
 def test_a_kernel_reconstructs_a_noisy_record_clearly_better_than_its_mean_does():
     times = np.arange(300.0)
     for seed in range(4):

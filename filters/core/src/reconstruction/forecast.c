@@ -122,9 +122,9 @@ static double mean_square_at(const dmd_forecast_part* part, double steps) {
   return lead < last ? value : fmax(lead->mean_square, fmin(value, 2 * part->variance));
 }
 
-dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time) {
+dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time, double least_lead) {
   const dmd_forecast_part* part = &self->model->forecast;
-  const double steps = lead_at(self, time);
+  const double steps = fmax(lead_at(self, time), least_lead);
   const dmd_lead* lead = lead_before(part, steps);
   // The pattern is that of the nearer lead.
   lead +=

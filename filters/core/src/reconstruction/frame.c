@@ -82,9 +82,10 @@ typedef struct recipe {
   size_t frame;
   terms sum;
   terms variance;
-  dmd_matrix noise; // no rows = none
+  dmd_mode_covariance joint[2];
   dmd_spread spread;
-  terms offset; // from this snapshot to the best estimate
+  dmd_spread ceiling; // of the posterior deviation; no lead = none
+  terms offset;       // from this snapshot to the best estimate
 } recipe;
 
 // The real and imaginary fields of some modes; NULL = the leading ones.
@@ -105,14 +106,6 @@ DMD_VECTORIZED static void add_row_products(double* restrict sums, dmd_matrix a,
       sums[i] += DMD_AT(a, i, k) * DMD_AT(b, i, k);
     }
   }
-}
-
-static void fill_model_variances(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
-                                 const double* const* fields, size_t first, size_t count, double* variances) {
-  add_terms(variances, count, &with->variance, fields, first, true);
-  const dmd_matrix block =
-      gather_fields(scope, self->model, self->noise.modes, fields, first, count, with->noise.rows);
-  add_row_products(variances, block, dmd_product(scope, block, 'N', with->noise, 'N'));
 }
 
 // In multiples of the largest singular value, lest the squares of tiny data underflow.
@@ -137,6 +130,25 @@ static void fill_variances(dmd_scope* scope, const dmd_reconstruction* self, con
     add_terms(offsets.data, count, &with->offset, fields, first, false);
     dmd_scale(offsets, 1 / unit);
     add_row_products(variances, offsets, offsets);
+  }
+}
+
+static void fill_model_variances(dmd_scope* scope, const dmd_reconstruction* self, const recipe* with,
+                                 const double* const* fields, size_t first, size_t count, double* variances) {
+  add_terms(variances, count, &with->variance, fields, first, true);
+  for (const dmd_mode_covariance* part = with->joint; part < with->joint + 2; part++) {
+    const dmd_matrix block =
+        gather_fields(scope, self->model, part->modes, fields, first, count, 2 * part->count);
+    add_row_products(variances, block, dmd_product(scope, block, 'N', part->covariance, 'N'));
+  }
+  if (with->ceiling.lead == NULL) {
+    return;
+  }
+  const double unit = self->model->singular_values[0];
+  double* most = DMD_NEW(scope, double, count);
+  fill_variances(scope, self, &(recipe){.spread = with->ceiling}, fields, first, count, most);
+  for (size_t i = 0; i < count; i++) {
+    variances[i] = fmin(variances[i], unit * unit * most[i]);
   }
 }
 
@@ -181,17 +193,21 @@ static recipe write_recipe(dmd_scope* scope, const frame_call* call, size_t fram
   const dmd_field_weights weights =
       dmd_weigh_fields(scope, self, time, dmd_columns(call->fed_back, frame, 1), posterior);
   dmd_blend_forecast(scope, self, time, weights.values);
-  recipe with = {.frame = frame, .sum = list_terms(scope, weights.values, count, call->anchor)};
+  recipe with = {.frame = frame,
+                 .sum = list_terms(scope, weights.values, count, call->anchor),
+                 .joint = {weights.lines, weights.noise}};
   if (posterior) {
     with.variance = list_terms(scope, weights.variances, count, call->anchor);
   }
-  if (posterior && weights.noisy_steps > 0) {
-    with.noise = dmd_gather_process_noise(scope, self, weights.noisy_steps);
+  // Errors that are added mode by mode may really cancel. The sum errs no more than a forecast of the data
+  // does.
+  if (posterior && self->best == self && self->model->forecast.lead_count > 1) {
+    with.ceiling = dmd_spread_at(self, time, 1);
   }
   if (!measured) {
     return with;
   }
-  with.spread = dmd_spread_at(self->best, time);
+  with.spread = dmd_spread_at(self->best, time, 0);
   if (self->best != self) {
     double* offset = dmd_weigh_fields(scope, self->best, time, (dmd_matrix){0}, false).values;
     dmd_blend_forecast(scope, self->best, time, offset);

@@ -7,7 +7,7 @@
 
 // The inner products of what each step adds to the coefficients of the driven modes.
 static dmd_matrix surprise_products(dmd_scope* scope, const dmd_model* model,
-                                    const dmd_process_noise* noise) {
+                                    const dmd_mode_covariance* noise) {
   const dmd_matrix products = dmd_zeros(scope, 2 * noise->count, 2 * noise->count);
   const dmd_mark mark = dmd_scratch_mark(scope);
   for (size_t run = 0; run < model->run_count; run++) {
@@ -33,9 +33,9 @@ static dmd_matrix surprise_products(dmd_scope* scope, const dmd_model* model,
 
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction) {
   const dmd_model* model = reconstruction->model;
-  dmd_process_noise* noise = &reconstruction->noise;
+  dmd_mode_covariance* noise = &reconstruction->noise;
   noise->modes = dmd_arena_allocate(scope, &reconstruction->arena, model->expansion.count, sizeof(size_t));
-  for (size_t i = 0; i < model->expansion.count && dmd_model_is_bayesian(model); i++) {
+  for (size_t i = 0; i < model->expansion.count; i++) {
     if (reconstruction->chosen[i] && model->posterior.process_deviations.data[i] > 0) {
       noise->modes[noise->count++] = i;
     }
@@ -70,9 +70,9 @@ static double complex geometric_sum(double complex z, double terms) {
   return (cexp(CMPLX(fmin(creal(z) * terms, most_exponent), cimag(z) * terms)) - 1) / (cexp(z) - 1);
 }
 
-dmd_matrix dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction,
-                                    double steps) {
-  const dmd_process_noise* noise = &reconstruction->noise;
+dmd_mode_covariance dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction,
+                                             double steps) {
+  const dmd_mode_covariance* noise = &reconstruction->noise;
   const dmd_mode* modes = reconstruction->model->dynamics.modes;
   const dmd_matrix result = dmd_zeros(scope, 2 * noise->count, 2 * noise->count);
   for (size_t j = 0; j < noise->count; j++) {
@@ -95,5 +95,5 @@ dmd_matrix dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* 
       DMD_AT(block, 1, 0) = -cimag(proper + pseudo) / 2;
     }
   }
-  return result;
+  return (dmd_mode_covariance){noise->count, noise->modes, result};
 }

@@ -5,9 +5,6 @@
 
 #include <math.h>
 
-// Enough for a forecast's deviation to a few percent.
-enum { SAMPLED_DRAWS = 256 };
-
 typedef struct create_call {
   const dmd_model* model;
   const dmd_reconstruction_settings* settings;
@@ -102,21 +99,6 @@ static void choose_cycle(dmd_scope* scope, dmd_reconstruction* self, bool listed
     self->chosen[i] = i == mode;
   }
   self->with_mean = self->all_chosen = false;
-}
-
-static void sample_draws(dmd_scope* scope, dmd_reconstruction* self) {
-  const dmd_model* model = self->model;
-  const size_t count = dmd_min(model->posterior.draws.rows, SAMPLED_DRAWS);
-  self->draw_logarithms = dmd_cmatrix_view(
-      dmd_arena_allocate(scope, &self->arena, count * model->expansion.count, sizeof(double complex)), count,
-      model->expansion.count);
-  for (size_t i = 0; i < model->posterior.draws.columns; i++) {
-    for (size_t k = 0; k < count; k++) {
-      DMD_AT(self->draw_logarithms, k, i) =
-          dmd_logarithm_near(DMD_AT(model->posterior.draws, k * model->posterior.draws.rows / count, i),
-                             model->dynamics.modes[i].logarithm);
-    }
-  }
 }
 
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field) {
@@ -235,8 +217,10 @@ static void create(dmd_scope* scope, void* arguments) {
   copy_pieces(scope, self, call->pieces, call->piece_count);
   dmd_prepare_forcing(scope, self);
   prepare_forecast(scope, self);
-  sample_draws(scope, self);
-  dmd_learn_process_noise(scope, self);
+  if (dmd_model_is_bayesian(self->model)) {
+    dmd_learn_rate_doubt(scope, self);
+    dmd_learn_process_noise(scope, self);
+  }
 }
 
 dmd_status dmd_reconstruction_create(dmd_context* context, const dmd_model* model,

@@ -6,11 +6,22 @@
 #include "dmd/reconstruction.h"
 #include "model/model.h"
 
-typedef struct dmd_process_noise {
+// Of some modes, with two rows for each.
+typedef struct dmd_mode_covariance {
   size_t count;
-  size_t* modes;         // the chosen ones that noise drives
-  dmd_matrix covariance; // of the real and imaginary parts that one step adds to their coefficients
-} dmd_process_noise;
+  size_t* modes;
+  dmd_matrix covariance;
+} dmd_mode_covariance;
+
+typedef struct dmd_rate_doubt {
+  // Per mode: its coefficient's RMS, its logarithm's deviation, and whether it is among the `lines`.
+  double *sizes, *deviations;
+  bool* is_line;
+  dmd_mode_covariance lines; // of the growth and frequency of the chosen ones
+  // Over their sizes, the lines' coefficients at all steps are Q R. These are R's inverse, and Q^T times the
+  // coefficients' derivatives by the rates.
+  dmd_matrix inverse_factor, derivatives;
+} dmd_rate_doubt;
 
 typedef struct dmd_running_forcing {
   dmd_response response; // of one run
@@ -38,11 +49,11 @@ struct dmd_reconstruction {
   // The best estimate of the input, about which the deviation was measured: this reconstruction, or a copy
   // with all the modes as they were fitted. NULL = there is no deviation.
   struct dmd_reconstruction* best;
-  bool saturates;              // a mode that overflows is held at a huge size, and is no error
-  double period;               // of one cycle
-  dmd_cmatrix draw_logarithms; // a sample of the draws x count
+  bool saturates; // a mode that overflows is held at a huge size, and is no error
+  double period;  // of one cycle
 
-  dmd_process_noise noise;
+  dmd_rate_doubt rates;
+  dmd_mode_covariance noise; // of the real and imaginary parts that one step adds to the chosen coefficients
   dmd_running_forcing* forcing; // NULL = none
 
   double start_time;
@@ -89,19 +100,31 @@ typedef struct dmd_spread {
   double scale;
 } dmd_spread;
 
-dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time);
+// A time counts as at least `least_lead` steps after the last snapshot.
+dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time, double least_lead);
 
 void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
 
 // The covariance that so many steps of noise give the weights of the driven modes' fields.
-dmd_matrix dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction, double steps);
+dmd_mode_covariance dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction,
+                                             double steps);
+
+void dmd_learn_rate_doubt(dmd_scope* scope, dmd_reconstruction* self);
+
+// The deviation that its rate gives a coefficient, so many steps after it was known.
+double dmd_rate_error(const dmd_reconstruction* self, size_t index, double steps, double complex value);
+
+// The covariance that their rates give the weights of the lines' fields, so many steps into the run. It also
+// scales their deviation fields' `variances`.
+dmd_mode_covariance dmd_doubt_of_lines(dmd_scope* scope, const dmd_reconstruction* self, double steps,
+                                       double* variances);
 
 typedef struct dmd_field_weights {
   double* values;
-  // For a Bayesian model: the weights of the squared fields in the snapshot's variance, and the steps of
-  // process noise to add to that.
+  // For a Bayesian model: the weights of the squared fields in the snapshot's variance, and the
+  // covariances of weights that add to that.
   double* variances;
-  double noisy_steps;
+  dmd_mode_covariance lines, noise;
 } dmd_field_weights;
 
 // `fed_back` is that time's column of dmd_feed_back.

@@ -113,25 +113,18 @@ static double divisor_at(dmd_scope* scope, const dmd_reconstruction* self, momen
   return dmd_model_divisor(model, values);
 }
 
-// E|draw^steps / eigenvalue^steps - 1|^2 |value|^2, which keeps the phase error bounded as the draws fan out.
-static double drift_variance(const dmd_reconstruction* self, size_t index, double steps,
-                             double complex value) {
-  const dmd_cmatrix draws = self->draw_logarithms;
-  const double log_size = log(cabs(value));
-  const double size = cabs(value);
-  double sum = 0;
-  for (size_t k = 0; k < draws.rows; k++) {
-    const double complex drift =
-        (DMD_AT(draws, k, index) - self->model->dynamics.modes[index].logarithm) * steps;
-    sum += dmd_squared_magnitude(cexp(drift + log_size) - size);
-  }
-  return sum / (double)draws.rows;
+// From an initial condition, or without their growth, the lines are not the sum that was fitted.
+static bool follows_lines(const dmd_reconstruction* self) {
+  return self->rates.lines.count > 0 && self->start == NULL &&
+         self->coefficients != DMD_COEFFICIENTS_ONE_CYCLE;
 }
 
 static double variance(const dmd_reconstruction* self, size_t index, moment at, double complex value) {
   const dmd_model* model = self->model;
   const dmd_mode* mode = &model->dynamics.modes[index];
-
+  if (follows_lines(self) && self->rates.is_line[index]) {
+    return 0;
+  }
   const double known =
       self->start != NULL ? 0 : pow(DMD_AT(model->posterior.coefficient_deviations, index, at.step), 2);
   if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
@@ -145,8 +138,21 @@ static double variance(const dmd_reconstruction* self, size_t index, moment at, 
   // The state's own error is carried along, and the eigenvalue's builds up.
   const double most = 1e200;
   return fmin(known * exp(2 * creal(mode->logarithm) * at.since) +
-                  (value != 0 ? drift_variance(self, index, at.since, value) : 0),
+                  pow(dmd_rate_error(self, index, at.since, value), 2),
               most);
+}
+
+static void add_joint_doubts(dmd_scope* scope, const dmd_reconstruction* self, moment at,
+                             dmd_field_weights* weights) {
+  if (follows_lines(self)) {
+    const double before = dmd_model_steps_between(self->model, self->model->run_starts[self->run], at.step);
+    weights->lines = dmd_doubt_of_lines(scope, self, before + at.since, weights->variances);
+  }
+  // Between two fitted steps the noise is pinned at both ends.
+  const double noisy_steps = at.gap > 0 ? at.since * (1 - at.since / at.gap) : at.since;
+  if (noisy_steps > 0 && self->coefficients != DMD_COEFFICIENTS_ONE_CYCLE) {
+    weights->noise = dmd_gather_process_noise(scope, self, noisy_steps);
+  }
 }
 
 // At the steps of its initial condition, a kernel model gives that back.
@@ -179,10 +185,7 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
   const moment at = locate(reconstruction, time);
   double* weights = DMD_NEW(scope, double, model->fields.count);
   double* variances = with_variances ? DMD_NEW(scope, double, model->fields.count) : NULL;
-  // Between two fitted steps the noise is pinned at both ends.
-  const double noisy_steps = at.gap > 0 ? at.since * (1 - at.since / at.gap) : at.since;
-  const dmd_field_weights result = {
-      weights, variances, reconstruction->coefficients == DMD_COEFFICIENTS_ONE_CYCLE ? 0 : noisy_steps};
+  dmd_field_weights result = {weights, .variances = variances};
   if (reconstruction->with_mean) {
     weights[model->fields.mean] = 1;
   }
@@ -221,6 +224,9 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
       variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value - forced);
       variances[field + 2] = share * dmd_squared_magnitude(value);
     }
+  }
+  if (with_variances) {
+    add_joint_doubts(scope, reconstruction, at, &result);
   }
   return result;
 }
