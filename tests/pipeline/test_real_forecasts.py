@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from paraview import simple
 
-from support import FILTERS, ROOT, arrays, decompose, output, public_data
+from support import FILTERS, ROOT, Series, arrays, decompose, output, point_arrays, public_data
 
 WINDS = Path("/usr/share/ferret-vis/data/monthly_navy_winds.cdf")
 
@@ -49,3 +49,12 @@ def test_a_wake_that_has_saturated_is_forecast_from_its_last_part(last_time, mos
         for source in (reader, flow)
     )
     assert np.sqrt(np.nansum((forecast - truth) ** 2) / np.nansum((truth - truth.mean(0)) ** 2)) < most_error
+
+
+def test_modes_whose_misses_overflow_get_no_share_of_the_forecast():
+    winds = np.genfromtxt(public_data("records", "air-profile.csv"), delimiter=",", skip_header=1)[:1200, 1:]
+    winds /= winds.std(axis=0)
+    modes = decompose(Series(winds, np.arange(1200.0)), Method="Optimized", Weighting="Uniform")
+    flow = simple.DMDReconstruction(Input=modes, ForecastSteps=1200)
+    for time in 1500, 1800, 2399:
+        assert abs(point_arrays(flow, time)["u"] - winds.mean(axis=0)).max() < 3

@@ -4,6 +4,7 @@
 #include "forecast/blend.h"
 
 #include <cblas.h>
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -163,8 +164,9 @@ void dmd_choose_shares(const dmd_evidence* fitted, const dmd_evidence* held_out,
   minimise(&self, shares);
   if (!(cost(&self, pure) - cost(&self, shares) > CHANCE_GAIN)) {
     memcpy(shares, pure, sizeof *ALONE);
-  } else if (!(cost(&self, baseline) - cost(&self, shares) > CHANCE_GAIN / 10)) {
-    // Even a trace of modes can grow into all of the forecast.
+  } else if (!(cost(&self, baseline) - cost(&self, shares) > CHANCE_GAIN / 10) ||
+             shares[DMD_WAY_MODES] + shares[DMD_WAY_MODES_AND_ANOMALY] < DBL_EPSILON) {
+    // Even a trace of modes can grow into all of the forecast, and their misses were cut off at a huge size.
     memcpy(shares, baseline, sizeof *ALONE);
   }
 }
