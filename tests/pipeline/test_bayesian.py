@@ -98,6 +98,13 @@ def test_a_bad_setting_is_named_and_can_be_mended(name, value, messages):
     assert len(table(result)["Mode"]) == 1
 
 
+def test_paired_takes_calendar_months():
+    days = np.arange("2000-01", "2020-01", dtype="M8[M]").astype("M8[D]").astype(float)
+    steps = wave(frequency=1 / 365.25, growth=0, times=days)
+    noisy = steps + 0.05 * np.random.default_rng(0).standard_normal(steps.shape)
+    assert table(bayesian(Series(noisy, days), Model="Paired"))["Period"] == pytest.approx([365.25], abs=1)
+
+
 def test_paired_refuses_uneven_steps(messages):
     times = np.cumsum(np.random.default_rng(0).uniform(0.05, 0.15, 60))
     assert is_empty(bayesian(Series(wave(times=times), times), Model="Paired"))

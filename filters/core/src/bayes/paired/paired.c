@@ -4,6 +4,7 @@
 #include "bayes/diagnostics.h"
 #include "bayes/paired/points.h"
 #include "bayes/paired/report.h"
+#include "pairs/even_pairs.h"
 #include "support/ranks.h"
 #include "support/threads.h"
 
@@ -188,6 +189,7 @@ dmd_fit dmd_paired_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* ser
                        const dmd_bayesian_settings* settings) {
   const bool per_point = settings->prior != DMD_PRIOR_PER_MODE;
   const size_t chain_count = settings->chains > 0 ? (size_t)settings->chains : DEFAULT_CHAINS;
+  series = dmd_with_even_pairs(scope, series);
   dmd_order order = dmd_choose_pair_order(scope, series, &settings->common);
   if (per_point) {
     dmd_ranks_broadcast(scope, &order, sizeof order);
@@ -245,5 +247,6 @@ dmd_fit dmd_paired_fit(dmd_scope* scope, dmd_basis* basis, const dmd_series* ser
   }
   dmd_fit fit = dmd_paired_report(scope, dmd_basis_layout(basis), series, &setup, &listing);
   fit.directions_used = order.directions;
+  fit.time_step = series->timeline.time_step;
   return fit;
 }
