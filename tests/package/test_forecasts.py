@@ -233,3 +233,19 @@ def test_the_band_of_a_long_record_is_not_that_of_its_shorter_second_fit():
         errors.append(np.hypot(1, result.reconstruct(times[4500:])[:, 0] - clean[4500:]))
         deviations.append(result.reconstruct(times[4500:], part="stddev"))
     assert rms(deviations) == approx(rms(errors), rel=0.1)
+
+
+def test_modes_that_cancel_only_at_the_steps_do_not_swell_between_them():
+    for seed in range(6):
+        data = np.random.default_rng(seed).standard_normal((400, 2))
+        for step in range(2, len(data)):
+            data[step] += 1.6 * data[step - 1] - 0.7 * data[step - 2]
+        between = dynamicmodes.dmd(data, method="Exact", rank=16, delays=8).reconstruct(np.arange(399) + 0.5)
+        assert rms(between - (data[1:] + data[:-1]) / 2) < 1.5 * rms(np.diff(data, axis=0))
+
+
+@pytest.mark.parametrize("frequency", [0.1, 0.4, 0.49])
+def test_a_clean_standing_wave_is_exact_between_its_steps(frequency):
+    times = np.arange(0, 49.5, 0.5)
+    data = np.sin(2 * np.pi * frequency * times)[:, None] * np.cos(PLACES)
+    assert dynamicmodes.dmd(data[::2]).reconstruct(times) == approx(data, abs=1e-8)

@@ -172,6 +172,7 @@ static void prepare_forecast(dmd_scope* scope, dmd_reconstruction* self) {
     best->all_chosen = best->saturates = true;
     best->with_mean = model->centered;
     best->blends = blendable;
+    dmd_limit_bend(scope, best);
   }
 }
 
@@ -216,6 +217,9 @@ static void create(dmd_scope* scope, void* arguments) {
   }
   copy_pieces(scope, self, call->pieces, call->piece_count);
   dmd_prepare_forcing(scope, self);
+  if (dmd_model_has(self->model, DMD_PART_DYNAMICS)) {
+    dmd_limit_bend(scope, self);
+  }
   prepare_forecast(scope, self);
   if (dmd_model_is_bayesian(self->model)) {
     dmd_learn_rate_doubt(scope, self);

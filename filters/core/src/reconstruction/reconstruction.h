@@ -50,6 +50,7 @@ struct dmd_reconstruction {
   // with all the modes as they were fitted. NULL = there is no deviation.
   struct dmd_reconstruction* best;
   bool saturates; // a mode that overflows is held at a huge size, and is no error
+  double bend;    // the share of its departure from a straight line that it keeps between two steps
   double period;  // of one cycle
 
   dmd_rate_doubt rates;
@@ -71,6 +72,9 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
 // Keeps a sum of some of the modes within the signal, by changing `steps`. `band` is NULL for a list of
 // modes. Returns the sum's share of the variance of all.
 double dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
+
+// Sets `bend`, once `steps` is final.
+void dmd_limit_bend(dmd_scope* scope, dmd_reconstruction* self);
 
 // Runs a model that has a forcing under the recorded one.
 void dmd_prepare_forcing(dmd_scope* scope, dmd_reconstruction* self);

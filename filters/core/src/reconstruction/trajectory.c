@@ -1,4 +1,5 @@
 // The modes' coefficients at any time, and how uncertain they are.
+#include "model/expansion.h"
 #include "model/response.h"
 #include "reconstruction/reconstruction.h"
 
@@ -71,6 +72,40 @@ static double complex interpolate(const dmd_reconstruction* self, size_t index, 
          surprise * (since / gap) * dmd_mode_power(&steady, since - gap);
 }
 
+static double complex straight_between(const dmd_reconstruction* self, size_t index, moment at) {
+  const double share = at.since / at.gap;
+  return (1 - share) * fitted(self, index, at.step) + share * fitted(self, index, at.step + 1);
+}
+
+static bool is_single(moment at) {
+  return at.gap > 0 && at.gap < 1.5;
+}
+
+// Half way between two steps, a wave that they resolve lies off the straight line by at most half of their
+// difference. Where modes go further than all of it, they cancel only at the steps, and the line is the
+// better guess.
+void dmd_limit_bend(dmd_scope* scope, dmd_reconstruction* self) {
+  const dmd_model* model = self->model;
+  const size_t count = dmd_min(self->steps.columns - 1, DMD_STEP_BLOCK);
+  const dmd_cmatrix bends = dmd_czeros(scope, model->expansion.count, count);
+  const dmd_cmatrix differences = dmd_czeros(scope, model->expansion.count, count);
+  for (size_t k = 0; k < count; k++) {
+    const size_t step = model->run_starts[self->run] + k * (self->steps.columns - 1) / count;
+    const double gap = dmd_model_steps_between(model, step, step + 1);
+    const moment at = {step, gap / 2, gap};
+    for (size_t i = 0; i < bends.rows && is_single(at); i++) {
+      if (self->chosen[i] || self->band_passed) {
+        DMD_AT(bends, i, k) = interpolate(self, i, at) - straight_between(self, i, at);
+        DMD_AT(differences, i, k) = fitted(self, i, step + 1) - fitted(self, i, step);
+      }
+    }
+  }
+  const dmd_matrix modes = dmd_mode_columns(scope, model);
+  const double most = dmd_norm(dmd_product(scope, modes, 'N', dmd_interleaved(differences), 'N'));
+  const double found = dmd_norm(dmd_product(scope, modes, 'N', dmd_interleaved(bends), 'N'));
+  self->bend = found > most ? pow(most / found, 2) : 1;
+}
+
 static double complex coefficient(const dmd_reconstruction* self, size_t index, moment at) {
   const dmd_model* model = self->model;
   const dmd_mode* mode = &model->dynamics.modes[index];
@@ -83,7 +118,8 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return dmd_model_free_run(model, index, self->run, at.since);
   }
   if (at.since > 0 && at.gap > 0) {
-    return interpolate(self, index, at);
+    const double bend = is_single(at) ? self->bend : 1;
+    return bend * interpolate(self, index, at) + (1 - bend) * straight_between(self, index, at);
   }
   const double complex origin = self->start != NULL ? self->start[index] : fitted(self, index, at.step);
   if (at.since == 0) {
