@@ -59,3 +59,33 @@ def test_that_of_a_moving_average_is_of_the_size_of_the_data():
     data = (kicks[1:] + 0.8 * kicks[:-1])[:, None]
     deviations = dynamicmodes.bayesian_dmd(data).reconstruct(np.arange(2000, 2005), part="model_stddev")
     assert 0.5 * rms(data) < deviations.min() and deviations.max() < 2 * rms(data)
+
+
+def driven(random, eigenvalue, count=1):
+    """Complex coefficients of unit size that noise has driven for a long time."""
+    states = random.standard_normal((2 * FITTED, count)) + 1j * random.standard_normal((2 * FITTED, count))
+    for step in range(1, len(states)):
+        states[step] += eigenvalue * states[step - 1]
+    return states[FITTED:] / rms(abs(states[FITTED:]))
+
+
+BACKGROUNDS = {
+    "white noise": lambda random: 0,
+    "red noise": lambda random: 0.3 * driven(random, 0.85, 5).real @ np.cos(np.arange(2, 7)[:, None] * PLACES),
+    "another driven wave": lambda random: (driven(random, 0.9 * np.exp(0.9j)) * np.exp(2.3j * PLACES)).real,
+}
+
+
+@pytest.mark.parametrize("background", BACKGROUNDS)
+@pytest.mark.parametrize("is_driven", [False, True])
+def test_that_of_a_shape_is_of_the_size_of_its_error(is_driven, background):
+    shape, errors, deviations = np.exp(1j * PLACES), [], []
+    for seed in range(20):
+        random = np.random.default_rng(seed)
+        coefficients = driven(random, 0.97 * np.exp(0.5j)) if is_driven else np.exp(0.5j * STEPS[:FITTED])
+        data = (coefficients * shape).real + BACKGROUNDS[background](random)
+        result = dynamicmodes.bayesian_dmd(data + 0.05 * random.standard_normal(data.shape))
+        row = np.argmin(abs(result.eigenvalues["Real"] + 1j * result.eigenvalues["Imag"] - np.exp(0.5j)))
+        errors.append(rms(abs(result.modes[row] - shape * np.mean(result.modes[row] / shape))))
+        deviations.append(rms(result.fields[f"X_mode{row + 1:02}_stddev"]))
+    assert 0.5 < rms(deviations) / rms(errors) < 2

@@ -138,8 +138,23 @@ static void scatter(const dmd_lifting* self, size_t field, size_t index, size_t 
   }
 }
 
+// The squares that each of the tile's residual fields takes in.
+static dmd_matrix leak_into_tile(dmd_scope* scope, dmd_matrix leakage, dmd_matrix sums) {
+  const dmd_matrix squares = dmd_zeros(scope, sums.rows, leakage.rows);
+  for (size_t j = 0; j < squares.columns; j++) {
+    dmd_add_squares(&DMD_AT(squares, 0, j), 1, dmd_columns(sums, j, 1));
+  }
+  return dmd_product(scope, squares, 'N', leakage, 'N');
+}
+
+DMD_VECTORIZED static void add_in_squares(double* restrict values, dmd_matrix squares) {
+  for (size_t i = 0; i < squares.rows; i++) {
+    values[i] = sqrt(values[i] * values[i] + squares.data[i]);
+  }
+}
+
 static void scatter_tile(const dmd_lifting* self, size_t tile, size_t index, dmd_matrix products,
-                         dmd_matrix sums, const double* energies) {
+                         dmd_matrix sums, const double* energies, dmd_matrix leaked) {
   const dmd_store* store = &self->sketch->store;
   const size_t first = tile * store->tile_rows;
   double residual[DMD_TILE_ROWS] = {0};
@@ -147,13 +162,16 @@ static void scatter_tile(const dmd_lifting* self, size_t tile, size_t index, dmd
     residuals(self, first, products, energies, residual);
   }
   double own[DMD_TILE_ROWS] = {0};
-  for (size_t field = 0, sum = 0; field < self->lift->field_count; field++) {
+  for (size_t field = 0, sum = 0, leak = 0; field < self->lift->field_count; field++) {
     const dmd_field_kind kind = self->lift->kinds[field];
     const double factor = dmd_field_factor(self->lift, field);
 
     double* values = dmd_is_sum(kind) ? &DMD_AT(sums, 0, sum++) : own;
     for (size_t i = 0; i < products.rows && kind == DMD_FIELD_RESIDUAL; i++) {
       values[i] = factor * residual[i];
+    }
+    if (kind == DMD_FIELD_RESIDUAL && leak < leaked.columns) {
+      add_in_squares(values, dmd_columns(leaked, leak++, 1));
     }
     if (kind == DMD_FIELD_WEIGHT || kind == DMD_FIELD_VALID_FRACTION) {
       for (size_t i = 0; i < products.rows; i++) {
@@ -192,7 +210,11 @@ static void lift_part(dmd_scope* scope, size_t part, void* arguments) {
     while (piece_end(self, index) <= tile * store->tile_rows) {
       index++;
     }
-    scatter_tile(self, tile, index, products, self->mixing.rows > 0 ? mixed : products, energies);
+    const dmd_matrix sums = self->mixing.rows > 0 ? dmd_rows(mixed, 0, products.rows) : products;
+    const dmd_mark mark = dmd_scratch_mark(scope);
+    scatter_tile(self, tile, index, products, sums, energies,
+                 leak_into_tile(scope, self->lift->leakage, sums));
+    dmd_scratch_rewind(scope, mark);
   }
 }
 

@@ -84,6 +84,9 @@ typedef struct dmd_lift {
   dmd_matrix combinations; // r x the number of DMD_FIELD_COMBINATION, in their order
   size_t centered;         // how many leading fields are combinations of the snapshots less their mean
   dmd_matrix regressors;   // any x m, for DMD_FIELD_RESIDUAL
+  // The weights with which the squares of the leading fields add to those of the first DMD_FIELD_RESIDUAL
+  // ones.
+  dmd_matrix leakage;
   // [piece * field_count + field], tuples x components each. A NULL entry is skipped.
   double* const* fields;
   float* const* float_fields; // the same in single precision; either list may be NULL

@@ -71,8 +71,21 @@ static void describe_coefficients(const dmd_structure* structure, size_t index, 
     DMD_AT(posterior->coefficient_variances, index, j) =
         mode->error_variance + rate_variance * time * time * dmd_squared_magnitude(mode->coefficients[j]);
   }
-  posterior->mode_deviations[index] = (1 + mode->exponent.paired) / sqrt(energy);
   posterior->process_variances[index] = mode->process_variance;
+}
+
+// The shapes are a regression on all the coefficients together. None errs by more than its own size.
+static void describe_shapes(dmd_scope* scope, const dmd_structure* structure, const dmd_fit* fit) {
+  const dmd_matrix products = dmd_gram(scope, dmd_interleaved(fit->coefficients), 'N');
+  for (size_t i = 0; i < fit->count; i++) {
+    DMD_AT(products, 2 * i + 1, 2 * i + 1) += fit->paired[i] ? 0 : DMD_AT(products, 2 * i, 2 * i);
+  }
+  const dmd_matrix inverse = dmd_identity(scope, products.rows);
+  dmd_solve_upper(dmd_root(scope, products), 'T', inverse);
+  for (size_t i = 0; i < fit->count; i++) {
+    fit->posterior.mode_deviations[i] = fmin(dmd_norm(dmd_columns(inverse, 2 * i, 1 + fit->paired[i])),
+                                             dmd_cnorm(dmd_ccolumns(fit->modes, i, 1)) / structure->misfit);
+  }
 }
 
 // A variance that N squares give has the inverse gamma distribution of shape N / 2.
@@ -134,6 +147,7 @@ dmd_fit dmd_state_space_fit(dmd_scope* scope, const dmd_series* series,
   dmd_random random = dmd_random_stream(settings->seed, 0, 0);
   draw_eigenvalues(scope, series, &structure, &random, &fit);
   draw_noise(scope, series, &structure, &random, &fit);
+  describe_shapes(scope, &structure, &fit);
   for (size_t i = 0; i < fit.count; i++) {
     describe_coefficients(&structure, i, &fit.posterior);
   }

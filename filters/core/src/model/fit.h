@@ -29,7 +29,7 @@ typedef struct dmd_posterior {
   dmd_matrix noise;        // draws x the number of noise_names
   const char* const* noise_names;
   // count: a mode field's deviation at a point, over the RMS of what the coefficients leave unexplained
-  // there.
+  // there. The lift adds what leaks in from driven modes: see model/kicks.h.
   double* mode_deviations;
   // For the deviation of a reconstruction. Variances are E|error|^2 of the coefficients.
   dmd_matrix coefficient_variances; // count x m

@@ -1,5 +1,5 @@
 // The fields that a caller asks for, on the mesh.
-#include "model/model.h"
+#include "model/kicks.h"
 
 #include <math.h>
 
@@ -61,13 +61,18 @@ static void ask(request* wanted, const dmd_model* model, size_t field) {
   }
 }
 
-// The combinations come first.
-static request list_wanted(dmd_scope* scope, const lift_call* call) {
+static bool is_deviation(const dmd_model* model, size_t field) {
+  return model->fields.sources[field].field.part == DMD_STDDEV;
+}
+
+// The combinations come first, and the modes' lead them. A deviation needs every shape that leaks into it.
+static request list_wanted(dmd_scope* scope, const lift_call* call, size_t leaking) {
   const dmd_field_list* fields = &call->model->fields;
   bool* is_asked = DMD_NEW(scope, bool, fields->count);
   size_t count = 0;
   for (size_t field = 0; field < fields->count; field++) {
-    is_asked[field] = is_wanted(call, field);
+    is_asked[field] =
+        is_wanted(call, field) || (field < leaking * fields->per_mode && !is_deviation(call->model, field));
     count += is_asked[field];
   }
   request wanted = {.kinds = DMD_NEW(scope, dmd_field_kind, count),
@@ -82,6 +87,31 @@ static request list_wanted(dmd_scope* scope, const lift_call* call) {
     }
   }
   return wanted;
+}
+
+// Empty unless a deviation is asked for.
+static dmd_matrix leakage_of_modes(dmd_scope* scope, const lift_call* call) {
+  for (size_t field = 0; field < call->model->fields.count; field++) {
+    if (is_deviation(call->model, field) && is_wanted(call, field)) {
+      return dmd_shape_leakage(scope, call->model);
+    }
+  }
+  return (dmd_matrix){0};
+}
+
+// From the modes' real and imaginary fields to the deviations that are wanted, which lead the residuals.
+static dmd_matrix leakage_of_fields(dmd_scope* scope, const dmd_model* model, const request* wanted,
+                                    dmd_matrix of_modes) {
+  dmd_matrix leakage = dmd_columns(dmd_zeros(scope, 2 * of_modes.rows, of_modes.columns), 0, 0);
+  for (const size_t* field = wanted->fields; field < wanted->fields + wanted->count; field++) {
+    if (of_modes.rows > 0 && is_deviation(model, *field)) {
+      for (size_t row = 0; row < leakage.rows; row++) {
+        DMD_AT(leakage, row, leakage.columns) = DMD_AT(of_modes, row / 2, *field / model->fields.per_mode);
+      }
+      leakage.columns++;
+    }
+  }
+  return leakage;
 }
 
 // One row for each real eigenvalue's coefficient, and two for a pair's.
@@ -124,7 +154,8 @@ static void lift_fields(dmd_scope* scope, void* arguments) {
   DMD_REQUIRE(scope, model->series != NULL, DMD_BAD_INPUT,
               "A loaded model has no basis to lift its fields from. Use the fields that were saved with it.");
   const dmd_layout* layout = dmd_basis_layout(call->basis);
-  const request wanted = list_wanted(scope, call);
+  const dmd_matrix leakage = leakage_of_modes(scope, call);
+  const request wanted = list_wanted(scope, call, leakage.rows);
   double** targets = DMD_NEW(scope, double*, layout->piece_count* wanted.count);
   float** float_targets = DMD_NEW(scope, float*, layout->piece_count* wanted.count);
   for (size_t piece = 0; piece < layout->piece_count; piece++) {
@@ -140,6 +171,7 @@ static void lift_fields(dmd_scope* scope, void* arguments) {
                   .combinations = wanted.combinations,
                   .centered = model->centered ? wanted.combinations.columns : 0,
                   .regressors = wanted.with_residual ? real_coefficients(scope, model) : (dmd_matrix){0},
+                  .leakage = leakage_of_fields(scope, model, &wanted, leakage),
                   .fields = targets,
                   .float_fields = float_targets,
                   .factors = wanted.factors,

@@ -24,11 +24,11 @@ static void fill_shifts(const dmd_model* model, size_t index, dmd_cmatrix shifts
   }
 }
 
-// Under a forcing, the rate shapes the response too.
-static bool is_line(const dmd_model* model, size_t index) {
+// NULL for a method that does not tell lines from driven modes.
+static const double* driven_shares(const dmd_model* model) {
   const dmd_named_columns* columns = &model->dynamics.columns;
-  return !dmd_model_has(model, DMD_PART_CONTROL) && columns->values.columns > 0 &&
-         strcmp(columns->names[0], "Driven") == 0 && DMD_AT(columns->values, index, 0) == 0;
+  return columns->values.columns > 0 && strcmp(columns->names[0], "Driven") == 0 ? columns->values.data
+                                                                                 : NULL;
 }
 
 // The triangular factor of the lines' coefficients at all steps, beside that of their derivatives by the
@@ -65,6 +65,11 @@ void dmd_learn_rate_doubt(dmd_scope* scope, dmd_reconstruction* self) {
   doubt->deviations = dmd_arena_allocate(scope, &self->arena, count, sizeof(double));
   doubt->is_line = dmd_arena_allocate(scope, &self->arena, count, sizeof(bool));
   doubt->lines.modes = dmd_arena_allocate(scope, &self->arena, count, sizeof(size_t));
+  const double* driven = driven_shares(model);
+  doubt->by_misfit =
+      driven != NULL && model->fields.misfit != SIZE_MAX && dmd_has_field(self, model->fields.misfit);
+  // Under a forcing, the rate shapes the response too.
+  const bool has_lines = doubt->by_misfit && !dmd_model_has(model, DMD_PART_CONTROL);
   const dmd_cmatrix shifts = dmd_czeros(scope, count, dmd_min(model->posterior.draws.rows, SAMPLED_DRAWS));
   for (size_t i = 0; i < count; i++) {
     const dmd_cmatrix own = dmd_crows(shifts, doubt->lines.count, 1);
@@ -72,7 +77,7 @@ void dmd_learn_rate_doubt(dmd_scope* scope, dmd_reconstruction* self) {
     doubt->deviations[i] = dmd_cnorm(own);
     doubt->sizes[i] =
         dmd_cnorm(dmd_crows(model->expansion.coefficients, i, 1)) / sqrt((double)model->step_count);
-    doubt->is_line[i] = self->chosen[i] && isnormal(doubt->sizes[i]) && is_line(model, i);
+    doubt->is_line[i] = has_lines && driven[i] == 0 && self->chosen[i] && isnormal(doubt->sizes[i]);
     doubt->lines.modes[doubt->lines.count] = i;
     doubt->lines.count += doubt->is_line[i];
   }
@@ -111,26 +116,22 @@ static void carry_to_weights(dmd_matrix rows, double complex derivative) {
 }
 
 dmd_mode_covariance dmd_doubt_of_lines(dmd_scope* scope, const dmd_reconstruction* self, double steps,
-                                       double* variances) {
+                                       double* leverage) {
   const dmd_model* model = self->model;
   const dmd_rate_doubt* doubt = &self->rates;
   const size_t* modes = doubt->lines.modes;
   const dmd_cmatrix values = dmd_czeros(scope, doubt->lines.count, 1);
-  double apart = 0;
   for (size_t k = 0; k < values.rows; k++) {
     values.data[k] = dmd_model_free_run(model, modes[k], self->run, steps) / doubt->sizes[modes[k]];
-    apart += (1 + model->dynamics.modes[modes[k]].paired) * dmd_squared_magnitude(values.data[k]);
   }
   const dmd_matrix in_basis = dmd_product(scope, doubt->inverse_factor, 'T', dmd_interleaved(values), 'N');
-  const double together = pow(dmd_norm(in_basis), 2) * (double)model->step_count;
+  *leverage += pow(dmd_norm(in_basis), 2);
   const dmd_cmatrix derivatives = dmd_ccopy(scope, values);
   dmd_gemm(-1, doubt->derivatives, 'T', in_basis, 'N', steps, dmd_interleaved(derivatives));
   for (size_t k = 0; k < values.rows; k++) {
     const double size = doubt->sizes[modes[k]];
     derivatives.data[k] *=
         size * saturation(doubt, modes[k], size * derivatives.data[k], size * values.data[k]);
-    // The shapes' errors are joint too, and add up to the leverage of this time.
-    variances[modes[k] * model->fields.per_mode + 2] *= apart > 0 ? together / apart : 0;
   }
   dmd_matrix covariance = doubt->lines.covariance;
   for (size_t side = 0; side < 2; side++) {

@@ -133,7 +133,7 @@ static void copy_pieces(dmd_scope* scope, dmd_reconstruction* self, const dmd_fi
   }
 }
 
-static bool has_field(const dmd_reconstruction* self, size_t field) {
+bool dmd_has_field(const dmd_reconstruction* self, size_t field) {
   for (size_t k = 0; k < self->piece_count && field != SIZE_MAX; k++) {
     if (self->pieces[k].fields[field] == NULL && self->pieces[k].tuples > 0) {
       return false;
@@ -150,13 +150,14 @@ static void prepare_forecast(dmd_scope* scope, dmd_reconstruction* self) {
     return;
   }
   bool blendable =
-      fields->last != SIZE_MAX && has_field(self, fields->last) && has_field(self, fields->average);
+      fields->last != SIZE_MAX && dmd_has_field(self, fields->last) && dmd_has_field(self, fields->average);
   for (size_t k = 0; k < model->forecast.late_directions.columns; k++) {
-    blendable = blendable && has_field(self, fields->first_late + k);
+    blendable = blendable && dmd_has_field(self, fields->first_late + k);
   }
-  bool whole = has_field(self, fields->misfit) && has_field(self, fields->mean);
+  bool whole = dmd_has_field(self, fields->misfit) && dmd_has_field(self, fields->mean);
   for (size_t i = 0; i < model->expansion.count; i++) {
-    whole = whole && has_field(self, i * fields->per_mode) && has_field(self, i * fields->per_mode + 1);
+    whole =
+        whole && dmd_has_field(self, i * fields->per_mode) && dmd_has_field(self, i * fields->per_mode + 1);
   }
   if (self->all_chosen && self->coefficients == DMD_COEFFICIENTS_FITTED) {
     self->blends = blendable;

@@ -4,19 +4,15 @@
 #define DMD_RECONSTRUCTION_RECONSTRUCTION_H
 
 #include "dmd/reconstruction.h"
-#include "model/model.h"
-
-// Of some modes, with two rows for each.
-typedef struct dmd_mode_covariance {
-  size_t count;
-  size_t* modes;
-  dmd_matrix covariance;
-} dmd_mode_covariance;
+#include "model/kicks.h"
 
 typedef struct dmd_rate_doubt {
   // Per mode: its coefficient's RMS, its logarithm's deviation, and whether it is among the `lines`.
   double *sizes, *deviations;
   bool* is_line;
+  // The deviation fields hold what shapes take in of each other, which their coefficients make up for. So the
+  // misfit's field stands in for them.
+  bool by_misfit;
   dmd_mode_covariance lines; // of the growth and frequency of the chosen ones
   // Over their sizes, the lines' coefficients at all steps are Q R. These are R's inverse, and Q^T times the
   // coefficients' derivatives by the rates.
@@ -66,6 +62,8 @@ struct dmd_reconstruction {
   bool* warned_outside; // so that playing a forecast warns once
 };
 
+bool dmd_has_field(const dmd_reconstruction* self, size_t field);
+
 // Fails unless every piece has this field.
 void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstruction, size_t field);
 
@@ -107,7 +105,7 @@ typedef struct dmd_spread {
 // A time counts as at least `least_lead` steps after the last snapshot.
 dmd_spread dmd_spread_at(const dmd_reconstruction* self, double time, double least_lead);
 
-void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* reconstruction);
+void dmd_learn_process_noise(dmd_scope* scope, dmd_reconstruction* self);
 
 // The covariance that so many steps of noise give the weights of the driven modes' fields.
 dmd_mode_covariance dmd_gather_process_noise(dmd_scope* scope, const dmd_reconstruction* reconstruction,
@@ -118,10 +116,10 @@ void dmd_learn_rate_doubt(dmd_scope* scope, dmd_reconstruction* self);
 // The deviation that its rate gives a coefficient, so many steps after it was known.
 double dmd_rate_error(const dmd_reconstruction* self, size_t index, double steps, double complex value);
 
-// The covariance that their rates give the weights of the lines' fields, so many steps into the run. It also
-// scales their deviation fields' `variances`.
+// The covariance that their rates give the weights of the lines' fields, so many steps into the run. What
+// their shapes add is a multiple of the misfit's square, which is added to `leverage`.
 dmd_mode_covariance dmd_doubt_of_lines(dmd_scope* scope, const dmd_reconstruction* self, double steps,
-                                       double* variances);
+                                       double* leverage);
 
 typedef struct dmd_field_weights {
   double* values;

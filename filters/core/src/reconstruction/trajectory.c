@@ -158,9 +158,6 @@ static bool follows_lines(const dmd_reconstruction* self) {
 static double variance(const dmd_reconstruction* self, size_t index, moment at, double complex value) {
   const dmd_model* model = self->model;
   const dmd_mode* mode = &model->dynamics.modes[index];
-  if (follows_lines(self) && self->rates.is_line[index]) {
-    return 0;
-  }
   const double known =
       self->start != NULL ? 0 : pow(DMD_AT(model->posterior.coefficient_deviations, index, at.step), 2);
   if (at.since == 0 || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
@@ -178,11 +175,30 @@ static double variance(const dmd_reconstruction* self, size_t index, moment at, 
               most);
 }
 
+static void add_own_doubt(const dmd_reconstruction* self, size_t index, moment at, double complex value,
+                          double complex forced, double* variances) {
+  const dmd_model* model = self->model;
+  if (follows_lines(self) && self->rates.is_line[index]) {
+    return;
+  }
+  // Half of a complex error lies along the real axis.
+  const double share = model->dynamics.modes[index].paired ? 0.5 : 1;
+  double* own = variances + index * model->fields.per_mode;
+  own[0] = own[1] = share * variance(self, index, at, value - forced);
+  if (!self->rates.by_misfit) {
+    own[2] = share * dmd_squared_magnitude(value);
+  } else if (self->rates.sizes[index] > 0) {
+    variances[model->fields.misfit] +=
+        dmd_squared_magnitude(value / self->rates.sizes[index]) / share / (double)model->step_count;
+  }
+}
+
 static void add_joint_doubts(dmd_scope* scope, const dmd_reconstruction* self, moment at,
                              dmd_field_weights* weights) {
   if (follows_lines(self)) {
     const double before = dmd_model_steps_between(self->model, self->model->run_starts[self->run], at.step);
-    weights->lines = dmd_doubt_of_lines(scope, self, before + at.since, weights->variances);
+    weights->lines =
+        dmd_doubt_of_lines(scope, self, before + at.since, &weights->variances[self->model->fields.misfit]);
   }
   // Between two fitted steps the noise is pinned at both ends.
   const double noisy_steps = at.gap > 0 ? at.since * (1 - at.since / at.gap) : at.since;
@@ -255,10 +271,7 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
     weights[field] = creal(value);
     weights[field + 1] = -cimag(value);
     if (variances != NULL && reconstruction->chosen[i]) {
-      // Half of a complex error lies along the real axis.
-      const double share = mode->paired ? 0.5 : 1;
-      variances[field] = variances[field + 1] = share * variance(reconstruction, i, at, value - forced);
-      variances[field + 2] = share * dmd_squared_magnitude(value);
+      add_own_doubt(reconstruction, i, at, value, forced, variances);
     }
   }
   if (with_variances) {
