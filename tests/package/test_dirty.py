@@ -221,3 +221,18 @@ def test_a_large_mesh_of_floats_is_filled_as_one_of_doubles(gap_share, lost_step
             doubles.update(rank=rank).modes, abs=1e-4, nan_ok=True
         )
     assert np.nanmax(abs(floats.reconstruct([50])[0] - np.cos(2 * np.pi * (places - 2.5)))) < 0.1
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("noise", [0.002, 0.05])
+def test_sensors_that_start_late_do_not_bend_a_decay(noise):
+    errors = []
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        whole = two_waves(random, noise)[:, 7::19]
+        starts = np.linspace(-60, 140, whole.shape[1])
+        late = np.where(STEPS < random.permutation(starts), np.nan, whole)
+        errors.append([dynamicmodes.dmd(each).eigenvalues["GrowthRate"][1] + 0.01 for each in (late, whole)])
+    late_error, whole_error = np.sqrt(np.mean(np.square(errors), axis=0))
+    # Half of the decaying wave's energy is seen.
+    assert late_error < 2.5 * whole_error

@@ -59,8 +59,12 @@ typedef struct penalty {
 static penalty penalty_of(dmd_scope* scope, const gappy_rows* rows, dmd_symmetric_eigen eigen, double floor,
                           double noise) {
   const size_t size = eigen.vectors.rows;
-  for (size_t j = 0; j < size; j++) {
-    dmd_scale(dmd_columns(eigen.vectors, j, 1), eigen.values[j] > floor ? sqrt(noise / eigen.values[j]) : 1);
+  const size_t above = dmd_count_above(eigen.values, size, floor);
+  // What shrinks a long gap shrinks it again in every round. That guards against directions near the floor,
+  // and would only bias those that stand clear of it.
+  const double shrinkage = above > 0 ? noise * floor / eigen.values[above - 1] : 0;
+  for (size_t j = 0; j < above; j++) {
+    dmd_scale(dmd_columns(eigen.vectors, j, 1), sqrt(shrinkage / eigen.values[j]));
   }
   const penalty result = {dmd_gram(scope, eigen.vectors, 'N'),
                           dmd_zeros(scope, 2 * size - rows->channels, rows->channels)};
@@ -267,6 +271,31 @@ static double edge_of(const gappy_rows* rows, double noise) {
   return noise * pow(1 + sqrt(fmin(size / (double)rows->window_count, 1)), 2) / seen;
 }
 
+// A fill holds no noise, so a channel that is seldom seen adds few directions of it.
+static double noise_of(dmd_scope* scope, const gappy_rows* rows, const double* eigenvalues) {
+  double* missing = DMD_NEW(scope, double, rows->channels);
+  for (size_t g = 0; g < rows->gap_count; g++) {
+    missing[rows->gaps[g] % rows->channels]++;
+  }
+  const size_t most_seen = rows->steps - (size_t)missing[cblas_idamin((int)rows->channels, missing, 1)];
+  const size_t noisy =
+      rows->delays * (rows->channels * rows->steps - rows->gap_count) / dmd_max(most_seen, 1);
+  return fmax(2 * eigenvalues[3 * dmd_min(noisy, rows->window_count) / 4], 1e-14 * eigenvalues[0]);
+}
+
+// A channel that is mostly missing learns mostly from its own fill, and creeps. So the gaps are carried
+// further the way that they went from `last` (Nesterov 1983). Returns the squares of that way.
+static double carry_on(const gappy_rows* rows, double* last, double momentum) {
+  double squares = 0;
+  for (const size_t* gap = rows->gaps; gap < rows->gaps + rows->gap_count; gap++) {
+    const double change = rows->values[*gap] + rows->levels.data[*gap % rows->channels] - last[*gap];
+    last[*gap] += change;
+    rows->values[*gap] += momentum * change;
+    squares += change * change;
+  }
+  return squares;
+}
+
 static void learn(dmd_scope* scope, gappy_rows* self) {
   list_windows(scope, self);
   list_gaps(scope, self);
@@ -280,6 +309,8 @@ static void learn(dmd_scope* scope, gappy_rows* self) {
   double last_noise = INFINITY;
   double newest_misfit = searching ? INFINITY : 0;
   double* previous = DMD_NEW(scope, double, self->channels * self->delays);
+  double* last_fill = DMD_NEW(scope, double, searching ? 0 : self->channels * self->steps);
+  double settling = 0;
   // An offset would outrank the waves.
   self->levels = dmd_remove_mean(scope, packed);
   const dmd_mark mark = dmd_scratch_mark(scope);
@@ -290,7 +321,7 @@ static void learn(dmd_scope* scope, gappy_rows* self) {
       break;
     }
     const size_t count = dmd_min(eigen.vectors.rows, self->window_count);
-    const double noise = fmax(2 * eigen.values[3 * count / 4], 1e-14 * eigen.values[0]);
+    const double noise = noise_of(scope, self, eigen.values);
     const double edge = edge_of(self, noise);
     const double lower = fmax(fall * fmin(floor, eigen.values[0]), edge);
     const bool gains = noise < 0.98 * last_noise || eigen.values[0] > 1.002 * previous[0];
@@ -303,10 +334,12 @@ static void learn(dmd_scope* scope, gappy_rows* self) {
     floor = waits ? fmax(floor, edge) : lower;
     const penalty weights = penalty_of(scope, self, eigen, floor, noise);
     minimise(scope, self, &weights);
+    const double moved = searching ? 0 : carry_on(self, last_fill, settling / (settling + 3));
+    settling = floor == edge ? settling + 1 : 0;
     dmd_add(self->levels, 1, dmd_remove_mean(scope, packed));
     newest_misfit = searching ? update_suspects(scope, self, &weights) : 0;
-    // Once the fit gains no more, the gaps would only creep along what the data leave open.
-    if (floor == edge && !gains) {
+    // The gaps have settled once they all move by less than the noise of one value.
+    if (floor == edge && !gains && moved * (double)self->window_count < noise) {
       break;
     }
     last_noise = noise;
