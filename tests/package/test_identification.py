@@ -240,7 +240,7 @@ def test_dynamics_that_change_are_marked_with_the_time(name, noise):
         dynamicmodes.dmd(values, times, method="Exact")
 
 
-@pytest.mark.parametrize("steps", [350, 420, 450, 500])
+@pytest.mark.parametrize("steps", [350, 420, 450, 464, 500])
 def test_the_time_of_a_clean_start_up_does_not_depend_on_its_sampling(steps):
     with pytest.warns(dynamicmodes.DataWarning, match=r"dynamics change.* near time 3\d"):
         dynamicmodes.dmd(*start_up(steps))
@@ -559,6 +559,18 @@ def test_two_driven_tones_that_take_turns_to_lead_are_seldom_a_change(magnitudes
             dynamicmodes.dmd(values + 0.2 * rng.normal(size=600))
         drifts.append(len(caught) > 0)
     assert np.mean(drifts) <= 0.02
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("growth", [-0.002, 0.001])
+def test_a_wave_that_fades_or_grows_beside_another_in_smoothed_noise_is_no_change(growth):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        waves = np.exp(np.outer(np.arange(1500), [growth + 0.2j, 0.08j]))
+        values = (waves @ complex_normal(rng, 2, 3)).real
+        noise = np.transpose([np.convolve(each, np.ones(8), "valid") for each in rng.normal(size=(3, 1507))])
+        table = dynamicmodes.dmd(values + 0.3 * values.std() * noise / noise.std()).eigenvalues
+        assert table["Drift"][nearest(table, growth + 0.2j)] < 4
 
 
 def tones_in_one_channel(seed, steps=200):

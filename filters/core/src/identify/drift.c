@@ -134,6 +134,12 @@ static void try_line(dmd_scope* scope, survey* self, size_t index) {
        cabs(found.shift) / sqrt(level * (1 / spreads[1] + 1 / spreads[2]) / 2 + DBL_MIN));
 }
 
+// What forgets within a cycle of a line is its background.
+static bool is_background_of(const dmd_found_mode* mode, const dmd_found_mode* line) {
+  return line->is_line && !mode->is_line &&
+         -2 * M_PI * creal(mode->exponent.rate) > cimag(line->exponent.rate);
+}
+
 // Whether the oscillation b could be part of one that has changed: in the shape of the family's first, and,
 // if it or the member a is a line, about as near to that in frequency as they are wide.
 static bool are_kin(const survey* self, size_t first, size_t a, size_t b) {
@@ -142,7 +148,8 @@ static bool are_kin(const survey* self, size_t first, size_t a, size_t b) {
                           creal(DMD_AT(self->overlaps, first, first) * DMD_AT(self->overlaps, b, b));
   const bool are_driven = !modes[a].is_line && !modes[b].is_line;
   return modes[a].exponent.paired && modes[b].exponent.paired && !modes[a].exponent.constant &&
-         likeness > 0.5 &&
+         likeness > 0.5 && !is_background_of(&modes[a], &modes[b]) &&
+         !is_background_of(&modes[b], &modes[a]) &&
          (are_driven || dmd_overlap(&self->structure->clock, modes[a].exponent, modes[b].exponent, 2));
 }
 
@@ -174,14 +181,20 @@ static double lifetimes_of(const survey* self, size_t index) {
   return mode->is_line ? 0 : -creal(mode->exponent.rate) * self->structure->clock.span;
 }
 
-// The member with most of the data. The largest may only cancel against others.
+// How much of some values has the course of a mode's coefficient. The largest mode may only cancel against
+// others.
+static double held_by(dmd_scope* scope, const dmd_found_mode* mode, dmd_cmatrix values) {
+  const dmd_cmatrix own = dmd_cmatrix_view(mode->coefficients, values.rows, 1);
+  return cabs(dmd_cproduct(scope, own, 'H', values, 'N').data[0]) / dmd_cnorm(own);
+}
+
+// The member with most of the data.
 static size_t carrier_of(dmd_scope* scope, const survey* self, const size_t* family, size_t size) {
   const dmd_cmatrix along = along_shape(scope, self, family[0], self->data, 'T');
   size_t carrier = family[0];
   double most = 0;
   for (size_t k = 0; k < size; k++) {
-    const dmd_cmatrix own = dmd_cmatrix_view(self->structure->modes[family[k]].coefficients, along.rows, 1);
-    const double held = cabs(dmd_cproduct(scope, own, 'H', along, 'N').data[0]) / dmd_cnorm(own);
+    const double held = held_by(scope, &self->structure->modes[family[k]], along);
     if (held > most && has_cycles(self, family[k])) {
       most = held;
       carrier = family[k];
@@ -301,6 +314,7 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
   }
   const double least = sqrt(2 * dmd_least_surprise(DMD_MOST_BLOCKS * (double)structure->count));
   size_t strongest = structure->count;
+  double most = 0;
   for (size_t i = structure->count; i-- > 0;) {
     dmd_found_mode* mode = &structure->modes[i];
     mode->drifts = mode->drift > least;
@@ -312,7 +326,13 @@ void dmd_measure_drift(dmd_scope* scope, dmd_structure* structure, dmd_matrix da
       DMD_AT(structure->covariance, mode->state + part, mode->state + part) +=
           pow(part ? cimag(shift) : creal(shift), 2) / 2;
     }
-    strongest = mode->energy > DMD_TELLING_SHARE * energy ? i : strongest;
+    if (mode->energy > DMD_TELLING_SHARE * energy) {
+      const double held = sqrt(creal(DMD_AT(self.overlaps, i, i))) *
+                          held_by(scope, mode, along_shape(scope, &self, i, data, 'T'));
+      strongest = held >= most ? i : strongest;
+      most = fmax(most, held);
+      dmd_scratch_rewind(scope, prepared);
+    }
   }
   if (strongest < structure->count) {
     structure->change = step_of_change(scope, &self, strongest);

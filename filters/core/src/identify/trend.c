@@ -18,6 +18,11 @@ dmd_block_rates dmd_score_blocks(dmd_scope* scope, const dmd_clock* clock, dmd_e
       found.weights[block] += dmd_squared_magnitude(slope);
     }
   }
+  // A filter starts with a burst, which would outweigh a whole side of any split.
+  if (found.weights[0] > found.weights[1]) {
+    found.scores[0] *= found.weights[1] / found.weights[0];
+    found.weights[0] = found.weights[1];
+  }
   return found;
 }
 
