@@ -163,7 +163,8 @@ static double prefer_whole_period(dmd_scope* scope, const regression* self, doub
 
 // To the top of the parabola through three frequencies, which close in from a part of the peak's width.
 static double peak_near(dmd_scope* scope, const regression* self, double frequency) {
-  double reach = 0.25 / self->span;
+  // The first steps of an uneven record may span a sliver of a cycle, whose peak reaches past frequency 0.
+  double reach = fmin(0.25 / self->span, frequency / (SEARCH_ROUNDS + 1));
   for (size_t round = 0; round < SEARCH_ROUNDS; round++) {
     const double below = explained_at(scope, self, frequency - reach);
     const double above = explained_at(scope, self, frequency + reach);
