@@ -20,6 +20,10 @@ static double usual_lapse_of(dmd_scope* scope, const dmd_clock* clock) {
   return middle < LONG_GAP * quartiles[1] ? middle : quartiles[1];
 }
 
+bool dmd_follows_gap(const dmd_clock* clock, size_t step) {
+  return clock->lapses[step] > LONG_GAP * clock->usual_lapse;
+}
+
 dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
   const size_t steps = timeline->run_starts[timeline->run_count];
   double* times = DMD_NEW(scope, double, steps);
@@ -39,12 +43,11 @@ dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline) {
   }
   clock.usual_lapse = clock.on_grid ? 1 : usual_lapse_of(scope, &clock);
   clock.usual_length = (size_t)dmd_quantile(scope, lengths, steps, 0.5);
-  const double longest_lapse = LONG_GAP * clock.usual_lapse;
   double sum = 0;
   double scatter = 0;
   size_t* stretch_starts = DMD_NEW(scope, size_t, steps + 1);
   for (size_t j = 0; j < steps; j++) {
-    if (lapses[j] == 0 || lapses[j] > longest_lapse) {
+    if (lapses[j] == 0 || dmd_follows_gap(&clock, j)) {
       stretch_starts[clock.stretch_count++] = j;
     } else {
       sum += lapses[j];

@@ -32,6 +32,9 @@ typedef struct dmd_clock {
 
 dmd_clock dmd_clock_of(dmd_scope* scope, const dmd_timeline* timeline);
 
+// Whether a long gap within its run comes before the step.
+bool dmd_follows_gap(const dmd_clock* clock, size_t step);
+
 static inline size_t dmd_run_length(const dmd_clock* clock, size_t run) {
   return clock->run_starts[run + 1] - clock->run_starts[run];
 }

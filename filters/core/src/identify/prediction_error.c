@@ -209,6 +209,11 @@ static void pass_over_run(dmd_scope* scope, pass* self, size_t run, double ceili
       const dmd_matrix seen = dmd_block(self->batch, 0, self->slopes.rows, k * channels, channels);
       predict(self, step);
       observe(self, step, seen);
+      if (dmd_has_diverged(clock, step, dmd_rows(seen, 0, 1), self->given->largest_step)) {
+        dmd_scale(self->slopes, 0);
+        dmd_scale(dmd_matrix_view(self->predicted, order, 1), 0);
+        observe(self, step, seen);
+      }
       correct(self, step, seen);
       count_step(self, step, seen);
     }

@@ -10,6 +10,7 @@ typedef struct dmd_prediction {
   const bool* unbroken;  // steps that no long gap comes before
   dmd_exponents seeds;   // that the search starts from
   dmd_matrix values;     // channels x steps
+  double largest_step;   // of those
   dmd_matrix kicks;      // states x steps: what the gains make of the channels that no shape reaches
   const double* weights; // of each step's innovation; NULL on even steps
   // After the rates, the parameters are all the entries. Otherwise they are the boosts.

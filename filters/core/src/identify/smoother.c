@@ -80,6 +80,26 @@ static void undo_overshoot(dmd_scope* scope, const dmd_predictor* filter, const 
   }
 }
 
+// After a long gap the filter's gains are far too small. The states are then about as unknown as they are
+// large, so they follow what the misfit has beyond the usual, as they follow the values elsewhere.
+static void catch_up(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* filter,
+                     const dmd_filtered* filtered, dmd_matrix states) {
+  const bool* unbroken = dmd_unbroken_steps(scope, clock, 1, 0);
+  const dmd_matrix misfit = dmd_copy(scope, filtered->innovations);
+  dmd_gemm(1, filtered->predicted, 'N', filter->shapes, 'T', 1, misfit);
+  const dmd_matrix gains = dmd_regression(scope, dmd_usable_rows(scope, misfit, unbroken, 0),
+                                          dmd_usable_rows(scope, states, unbroken, 0));
+  dmd_gemm(-1, states, 'N', filter->shapes, 'T', 1, misfit);
+  const dmd_matrix others = dmd_usable_rows(scope, misfit, unbroken, 0);
+  const double usual = pow(dmd_norm(others), 2) / (double)others.rows;
+  for (size_t j = 0; j < clock->steps; j++) {
+    const double excess = 1 - usual / (pow(dmd_norm(dmd_rows(misfit, j, 1)), 2) + DBL_MIN);
+    if (dmd_follows_gap(clock, j) && excess > 0) {
+      dmd_gemm(excess, dmd_rows(misfit, j, 1), 'N', gains, 'N', 1, dmd_rows(states, j, 1));
+    }
+  }
+}
+
 // Moves the filtered states by what the later steps tell, and sets their variances.
 static void look_ahead(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* predictor,
                        const dmd_filtered* filtered, dmd_matrix innovations, const dmd_smoothed* smoothed) {
@@ -125,6 +145,9 @@ dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   const double* before = dmd_squared_column_norms(scope, smoothed.states);
   undo_overshoot(scope, predictor, filtered, innovations, smoothed.states);
   const double* after = dmd_squared_column_norms(scope, smoothed.states);
+  if (clock->stretch_count > clock->run_count) {
+    catch_up(scope, clock, predictor, filtered, smoothed.states);
+  }
   // A state that has shrunk takes its variances with it.
   for (size_t s = 0; s < order; s++) {
     smoothed.variances[s] *= fmin(after[s] / before[s], 1);
