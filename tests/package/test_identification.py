@@ -573,6 +573,27 @@ def test_a_wave_that_fades_or_grows_beside_another_in_smoothed_noise_is_no_chang
         assert table["Drift"][nearest(table, growth + 0.2j)] < 4
 
 
+@pytest.mark.filterwarnings("ignore:The dynamics change")
+@pytest.mark.parametrize("coarse", [slice(0, 100), slice(300, None)])
+def test_a_smooth_record_whose_sampling_changes_is_reconstructed(coarse):
+    lapses = np.ones(400)
+    lapses[coarse] = 20
+    times = np.cumsum(lapses)
+    for rng in map(np.random.default_rng, range(8)):
+        values = 0.1 * np.cos(np.outer(times, rng.normal(0, 0.05, 200)) + rng.uniform(0, TURN, 200)).sum(1)
+        result = dynamicmodes.dmd(values + 0.02 * rng.normal(size=400), times)
+        assert np.std(result.reconstruct() - values) < 2 * 0.02
+
+
+@pytest.mark.filterwarnings("error")
+def test_times_that_grow_by_a_factor_give_all_decays():
+    times, decays = np.geomspace(0.01, 100, 40), [-9, -1.1, -0.07]
+    for rng in map(np.random.default_rng, range(6)):
+        values = np.exp(np.outer(times, decays)) @ rng.normal(size=(3, 12))
+        table = dynamicmodes.dmd(values + 0.002 * rng.normal(size=values.shape), times).eigenvalues
+        assert [rates(table)[nearest(table, each)] for each in decays] == approx(decays, rel=0.05)
+
+
 def tones_in_one_channel(seed, steps=200):
     step = np.arange(steps)
     noise = 0.2 * np.random.default_rng(seed).normal(size=steps)

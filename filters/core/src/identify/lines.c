@@ -190,7 +190,8 @@ dmd_lines dmd_seed_lines(dmd_scope* scope, const dmd_record* record) {
   dmd_lines lines = {0};
   if (deep == 1 || !dmd_could_be_exact(record, leading.values.columns) ||
       !dmd_fit_exactly(scope, record, dmd_propose_by_shift(scope, &leading, 1), &lines)) {
-    lines.exponents = dmd_propose_by_shift(scope, &leading, deep);
+    lines.exponents = dmd_has_usual_step(&record->clock) ? dmd_propose_by_shift(scope, &leading, deep)
+                                                         : dmd_propose_decays(scope, &leading);
     dmd_fit_exactly(scope, record, lines.exponents, &lines);
   }
   if (!lines.exact && record->unseen > 0 && !record->clock.on_grid) {

@@ -1,6 +1,7 @@
 #include "identify/proposals.h"
 
 #include "identify/periodogram.h"
+#include "identify/search.h"
 #include "identify/significance.h"
 #include "support/decompose.h"
 #include "support/sorting.h"
@@ -113,6 +114,30 @@ dmd_exponents dmd_propose_by_slope(dmd_scope* scope, const dmd_record* record) {
     }
   }
   return exponents;
+}
+
+bool dmd_has_usual_step(const dmd_clock* clock) {
+  size_t usual = 0;
+  for (size_t j = 0; j < clock->steps; j++) {
+    usual += stretch_at(clock, j, 1) > 1;
+  }
+  return 3 * usual > clock->steps - clock->run_count;
+}
+
+dmd_exponents dmd_propose_decays(dmd_scope* scope, const dmd_record* record) {
+  enum { MOST_DECADES = 8 };
+  const dmd_clock* clock = &record->clock;
+  dmd_exponents decays = {DMD_NEW(scope, dmd_exponent, 1 + MOST_DECADES), 1};
+  decays.at[0].constant = true;
+  // Each needs a few steps of its life.
+  const double shortest = dmd_quantile(scope, clock->times, clock->steps, 4 / (double)clock->usual_length);
+  for (double life = clock->span / 3;
+       life > shortest && decays.count <= dmd_min(MOST_DECADES, clock->usual_length / 6); life /= 10) {
+    decays.at[decays.count++].rate = -1 / life;
+  }
+  const dmd_target plain = {clock, .values = record->values, .floor = record->floor, .ridge = DBL_EPSILON};
+  decays = dmd_refine(scope, &plain, decays, DMD_FULL_STEPS).exponents;
+  return (dmd_exponents){decays.at + 1, decays.count - 1};
 }
 
 typedef struct peak {

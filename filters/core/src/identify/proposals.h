@@ -20,4 +20,11 @@ size_t dmd_deepest_delays(const dmd_record* record);
 void dmd_propose_peaks(dmd_scope* scope, const dmd_clock* clock, dmd_matrix values, double freedom, bool bold,
                        size_t most, dmd_exponents* exponents);
 
+// Whether a third of the lapses are about the usual one, as the shift needs.
+bool dmd_has_usual_step(const dmd_clock* clock);
+
+// Times that grow by a factor are chosen to show decays, and mislead the matched filters. These start from
+// one in each decade.
+dmd_exponents dmd_propose_decays(dmd_scope* scope, const dmd_record* record);
+
 #endif
