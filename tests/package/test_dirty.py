@@ -236,3 +236,14 @@ def test_sensors_that_start_late_do_not_bend_a_decay(noise):
     late_error, whole_error = np.sqrt(np.mean(np.square(errors), axis=0))
     # Half of the decaying wave's energy is seen.
     assert late_error < 2.5 * whole_error
+
+
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+def test_gaps_in_a_few_steps_before_an_outage_are_filled():
+    times = np.r_[np.arange(7), 500 + np.arange(300)]
+    for seed in range(6):
+        random = np.random.default_rng(seed)
+        clean = np.cos(0.3 * times[:, None] + [0, 1, 2]) + np.tanh((times[:, None] - [600, 650, 700]) / 30)
+        values = clean + 0.02 * random.standard_normal(clean.shape)
+        values[[1, 3, 5], [0, 1, 2]] = np.nan
+        assert dynamicmodes.pod(values, times).reconstruct()[:7] == pytest.approx(clean[:7], abs=0.2)

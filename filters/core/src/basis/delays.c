@@ -61,8 +61,8 @@ static penalty penalty_of(dmd_scope* scope, const gappy_rows* rows, dmd_symmetri
   const size_t size = eigen.vectors.rows;
   const size_t above = dmd_count_above(eigen.values, size, floor);
   // What shrinks a long gap shrinks it again in every round. That guards against directions near the floor,
-  // and would only bias those that stand clear of it.
-  const double shrinkage = above > 0 ? noise * floor / eigen.values[above - 1] : 0;
+  // and mostly biases those that stand clear of it. A tenth of it still holds a gap that the data leave open.
+  const double shrinkage = above > 0 ? noise * fmax(floor / eigen.values[above - 1], 0.1) : 0;
   for (size_t j = 0; j < above; j++) {
     dmd_scale(dmd_columns(eigen.vectors, j, 1), sqrt(shrinkage / eigen.values[j]));
   }
@@ -164,25 +164,38 @@ static void list_gaps(dmd_scope* scope, gappy_rows* rows) {
   }
 }
 
-static void place_steps(dmd_scope* scope, gappy_rows* self, dmd_matrix rows, const dmd_timeline* timeline) {
-  self->places = DMD_NEW(scope, size_t, rows.columns);
-  bool* breaks = DMD_NEW(scope, bool, rows.columns);
-  for (size_t j = 1, run = 0; j < rows.columns; j++) {
-    breaks[j] = j == timeline->run_starts[run + 1];
-    run += breaks[j];
-    double advance = 1;
-    if (!breaks[j] && timeline->on_grid) {
-      advance = round((timeline->times[j] - timeline->times[j - 1]) / timeline->time_step);
-      breaks[j] = advance > MOST_RESTORED + 1;
-    }
-    self->places[j] = self->places[j - 1] + (breaks[j] ? 1 : (size_t)advance);
+// Sets the places and the steps. A stretch is filled up with gaps to the length of a window, or nothing would
+// hold its own gaps.
+static void lay_out(gappy_rows* self, const size_t* advances, size_t count) {
+  for (size_t j = 0, start = 0; j < count; j++) {
+    self->places[j] = advances[j] > 0 ? self->places[j - 1] + advances[j] : j > 0 ? self->steps : 0;
+    start = advances[j] > 0 ? start : self->places[j];
+    self->steps = dmd_max(self->places[j] + 1, start + self->delays);
   }
-  self->steps = self->places[rows.columns - 1] + 1;
+}
+
+static void place_steps(dmd_scope* scope, gappy_rows* self, dmd_matrix rows, const dmd_timeline* timeline) {
+  size_t* advances = DMD_NEW(scope, size_t, rows.columns); // 0 at the start of a stretch
+  size_t steps = 1;
+  size_t stretches = 1;
+  for (size_t j = 1, run = 0; j < rows.columns; j++) {
+    const bool starts_run = j == timeline->run_starts[run + 1];
+    run += starts_run;
+    const double advance =
+        timeline->on_grid ? round((timeline->times[j] - timeline->times[j - 1]) / timeline->time_step) : 1;
+    advances[j] = starts_run || advance > MOST_RESTORED + 1 ? 0 : (size_t)advance;
+    steps += dmd_max(advances[j], 1);
+    stretches += advances[j] == 0;
+  }
+  const size_t window_values = dmd_min(WINDOW_VALUES, steps / 2);
+  self->delays = dmd_max(1, dmd_min(steps / stretches / 3, window_values / dmd_max(self->channels, 1)));
+  self->places = DMD_NEW(scope, size_t, rows.columns);
+  lay_out(self, advances, rows.columns);
   self->values = DMD_NEW(scope, double, self->channels * self->steps);
   self->stretches = DMD_NEW(scope, size_t, self->steps);
   for (size_t step = 0, j = 0, stretch = 0; step < self->steps; step++) {
-    const bool given = step == self->places[j];
-    self->stretches[step] = stretch += given && breaks[j];
+    const bool given = j < rows.columns && step == self->places[j];
+    self->stretches[step] = stretch += given && advances[j] == 0;
     for (size_t i = 0; i < self->channels; i++) {
       self->values[step * self->channels + i] = given ? DMD_AT(rows, i, j) : NAN;
     }
@@ -191,9 +204,6 @@ static void place_steps(dmd_scope* scope, gappy_rows* self, dmd_matrix rows, con
 }
 
 static void list_windows(dmd_scope* scope, gappy_rows* rows) {
-  const size_t usual_stretch = rows->steps / (rows->stretches[rows->steps - 1] + 1);
-  const size_t window_values = dmd_min(WINDOW_VALUES, rows->steps / 2);
-  rows->delays = dmd_max(1, dmd_min(usual_stretch / 3, window_values / dmd_max(rows->channels, 1)));
   rows->windows = DMD_NEW(scope, size_t, rows->steps);
   for (size_t step = 0; step < rows->steps; step++) {
     rows->windows[rows->window_count] = step;
