@@ -585,6 +585,17 @@ def test_a_smooth_record_whose_sampling_changes_is_reconstructed(coarse):
         assert np.std(result.reconstruct() - values) < 2 * 0.02
 
 
+@pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
+@pytest.mark.parametrize("channels", [2, 8])
+def test_a_front_on_times_that_grow_by_a_factor_does_not_blow_up(channels):
+    for steps in range(100, 200, 14):
+        times = np.geomspace(0.1, 150, steps)
+        front = np.tanh(20 * (times[:, None] / 150 - np.linspace(0.3, 0.7, channels)))
+        frames = dynamicmodes.dmd(10 + front, times).reconstruct(np.linspace(0.1, 150, 600)) - 10
+        # The front's height, and the three times as much that modes may swing across a gap.
+        assert np.linalg.norm(frames - front[0], axis=1).max() < 4 * np.linalg.norm(front[-1] - front[0])
+
+
 @pytest.mark.filterwarnings("error")
 def test_times_that_grow_by_a_factor_give_all_decays():
     times, decays = np.geomspace(0.01, 100, 40), [-9, -1.1, -0.07]

@@ -85,7 +85,7 @@ static bool start_search(dmd_scope* scope, const dmd_driven_fit* fit, bool frees
   self->given = (dmd_prediction){clock, dmd_unbroken_steps(scope, clock, 1, 0), predictor->exponents,
                                  dmd_product(scope, self->to_span, 'T', fit->values, 'T'),
                                  .frees_entries = frees_entries};
-  self->given.largest_step = dmd_largest_step(scope, self->given.values);
+  self->given.largest_step = dmd_largest_column_norm(self->given.values);
   self->given.kicks = kicks_from_outside(scope, self, fit);
   self->given.weights = clock->is_even ? NULL : weights_of(scope, self, fit);
   const dmd_matrix entries = self->first_entries = dmd_zeros(scope, order, 3 * channels);

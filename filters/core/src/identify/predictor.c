@@ -208,11 +208,6 @@ dmd_predictor dmd_predictor_of(dmd_scope* scope, const dmd_clock* clock, dmd_mat
   return predictor;
 }
 
-double dmd_largest_step(dmd_scope* scope, dmd_matrix values) {
-  const double* squares = dmd_squared_column_norms(scope, values);
-  return sqrt(squares[cblas_idamax((int)values.columns, squares, 1)]);
-}
-
 bool dmd_has_diverged(const dmd_clock* clock, size_t step, dmd_matrix innovation, double largest_step) {
   return dmd_follows_gap(clock, step) && dmd_norm(innovation) > largest_step;
 }
@@ -228,7 +223,7 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix state = dmd_zeros(scope, 1, gains.rows);
   double complex* factors = DMD_NEW(scope, double complex, modes.count);
-  const double largest_step = dmd_largest_step(scope, dmd_transpose(scope, values));
+  const double largest_step = dmd_largest_column_norm(dmd_transpose(scope, values));
   for (size_t j = 0, run = 0; j < clock->steps && order > 0; j++) {
     if (j == clock->run_starts[run]) {
       cblas_dcopy(order, &DMD_AT(predictor->starts, 0, run++), 1, state.data, 1);

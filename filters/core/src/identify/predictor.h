@@ -22,9 +22,6 @@ static inline double dmd_lateness(const dmd_clock* clock, size_t step) {
   return ratio > 0 ? 1 - 2 / (1 + ratio * ratio) : 0;
 }
 
-// The norm of the largest column.
-double dmd_largest_step(dmd_scope* scope, dmd_matrix values);
-
 // Over long gaps a filter can diverge unseen, since those steps count for little. So it forgets its state
 // where it misses by more than the largest step.
 bool dmd_has_diverged(const dmd_clock* clock, size_t step, dmd_matrix innovation, double largest_step);

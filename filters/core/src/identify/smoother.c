@@ -1,5 +1,6 @@
 #include "identify/smoother.h"
 
+#include "identify/components.h"
 #include "identify/exponentials.h"
 #include "support/decompose.h"
 #include "support/triangular.h"
@@ -80,22 +81,56 @@ static void undo_overshoot(dmd_scope* scope, const dmd_predictor* filter, const 
   }
 }
 
+// Moves one step's state along the gains, as far as that lowers its misfit, and by at most `most` of the way.
+static void meet_step(dmd_scope* scope, dmd_matrix shapes, dmd_matrix gains, dmd_matrix value, double most,
+                      dmd_matrix state) {
+  const dmd_mark mark = dmd_scratch_mark(scope);
+  const dmd_matrix misfit = dmd_copy(scope, value);
+  dmd_gemm(-1, shapes, 'N', state, 'T', 1, misfit);
+  const dmd_matrix move = dmd_product(scope, misfit, 'T', gains, 'N');
+  const dmd_matrix shown = dmd_product(scope, shapes, 'N', move, 'T');
+  const double best =
+      dmd_product(scope, shown, 'T', misfit, 'N').data[0] / (pow(dmd_norm(shown), 2) + DBL_MIN);
+  dmd_add(state, fmax(fmin(best, most), 0), move);
+  dmd_scratch_rewind(scope, mark);
+}
+
 // After a long gap the filter's gains are far too small. The states are then about as unknown as they are
-// large, so they follow what the misfit has beyond the usual, as they follow the values elsewhere.
+// large, so they follow what the misfit has beyond the usual, as they follow the values elsewhere. So do
+// those that miss by more than the values ever swing, as a filter's first can, but from the mean state.
 static void catch_up(dmd_scope* scope, const dmd_clock* clock, const dmd_predictor* filter,
                      const dmd_filtered* filtered, dmd_matrix states) {
-  const bool* unbroken = dmd_unbroken_steps(scope, clock, 1, 0);
-  const dmd_matrix misfit = dmd_copy(scope, filtered->innovations);
-  dmd_gemm(1, filtered->predicted, 'N', filter->shapes, 'T', 1, misfit);
-  const dmd_matrix gains = dmd_regression(scope, dmd_usable_rows(scope, misfit, unbroken, 0),
-                                          dmd_usable_rows(scope, states, unbroken, 0));
-  dmd_gemm(-1, states, 'N', filter->shapes, 'T', 1, misfit);
-  const dmd_matrix others = dmd_usable_rows(scope, misfit, unbroken, 0);
-  const double usual = pow(dmd_norm(others), 2) / (double)others.rows;
+  const dmd_matrix values = dmd_transpose(scope, filtered->innovations);
+  dmd_gemm(1, filter->shapes, 'N', filtered->predicted, 'T', 1, values);
+  const dmd_matrix misfit = dmd_copy(scope, values);
+  dmd_gemm(-1, filter->shapes, 'N', states, 'T', 1, misfit);
+  const double* misses = dmd_squared_column_norms(scope, misfit);
+  const double swing = pow(dmd_largest_column_norm(dmd_centered(scope, values)), 2);
+  bool* is_sound = DMD_NEW(scope, bool, clock->steps);
+  double squares = 0;
   for (size_t j = 0; j < clock->steps; j++) {
-    const double excess = 1 - usual / (pow(dmd_norm(dmd_rows(misfit, j, 1)), 2) + DBL_MIN);
-    if (dmd_follows_gap(clock, j) && excess > 0) {
-      dmd_gemm(excess, dmd_rows(misfit, j, 1), 'N', gains, 'N', 1, dmd_rows(states, j, 1));
+    is_sound[j] = !dmd_follows_gap(clock, j) && misses[j] <= swing;
+    squares += is_sound[j] ? misses[j] : 0;
+  }
+  const size_t count = dmd_usable_count(is_sound, clock->steps);
+  if (count == clock->steps || count == 0) {
+    return;
+  }
+  const dmd_matrix causes = dmd_usable_rows(scope, dmd_transpose(scope, values), is_sound, 0);
+  const dmd_matrix effects = dmd_usable_rows(scope, states, is_sound, 0);
+  dmd_take_means(scope, causes);
+  const dmd_matrix mean_state = dmd_take_means(scope, effects);
+  // The other steps may not show every direction, so what is left takes the shortest way.
+  const dmd_matrix gains[] = {
+      dmd_regression(scope, causes, effects),
+      dmd_transpose(scope, dmd_least_squares(scope, filter->shapes, dmd_identity(scope, values.rows), 1e-3))};
+  for (size_t j = 0; j < clock->steps; j++) {
+    if (!(misses[j] <= swing)) {
+      dmd_assign(dmd_rows(states, j, 1), mean_state);
+    }
+    const double excess = 1 - squares / (double)count / misses[j];
+    for (size_t k = 0; k < 2 && !is_sound[j]; k++) {
+      meet_step(scope, filter->shapes, gains[k], dmd_columns(values, j, 1), excess, dmd_rows(states, j, 1));
     }
   }
 }
@@ -145,9 +180,7 @@ dmd_smoothed dmd_smooth(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   const double* before = dmd_squared_column_norms(scope, smoothed.states);
   undo_overshoot(scope, predictor, filtered, innovations, smoothed.states);
   const double* after = dmd_squared_column_norms(scope, smoothed.states);
-  if (clock->stretch_count > clock->run_count) {
-    catch_up(scope, clock, predictor, filtered, smoothed.states);
-  }
+  catch_up(scope, clock, predictor, filtered, smoothed.states);
   // A state that has shrunk takes its variances with it.
   for (size_t s = 0; s < order; s++) {
     smoothed.variances[s] *= fmin(after[s] / before[s], 1);

@@ -46,14 +46,6 @@ dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_starts indices, 
   return picked;
 }
 
-double dmd_largest_column_norm(dmd_matrix a) {
-  double largest = 0;
-  for (size_t j = 0; j < a.columns; j++) {
-    largest = fmax(largest, dmd_norm(dmd_columns(a, j, 1)));
-  }
-  return largest;
-}
-
 double dmd_median_distance(dmd_scope* scope, dmd_matrix states) {
   const dmd_mark mark = dmd_scratch_mark(scope);
   const size_t count = dmd_min(states.columns, MEDIAN_SAMPLE);

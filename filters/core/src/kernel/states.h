@@ -20,8 +20,6 @@ size_t dmd_count_pairs(dmd_scope* scope, const dmd_timeline* timeline, size_t de
 // Column indices.at[j] + shift of a, for each j.
 dmd_matrix dmd_pick_columns(dmd_scope* scope, dmd_matrix a, dmd_starts indices, size_t shift);
 
-double dmd_largest_column_norm(dmd_matrix a);
-
 // Between states that differ; from a sample if there are many.
 double dmd_median_distance(dmd_scope* scope, dmd_matrix states);
 

@@ -45,9 +45,11 @@ struct dmd_reconstruction {
   // The best estimate of the input, about which the deviation was measured: this reconstruction, or a copy
   // with all the modes as they were fitted. NULL = there is no deviation.
   struct dmd_reconstruction* best;
-  bool saturates; // a mode that overflows is held at a huge size, and is no error
-  double bend;    // the share of its departure from a straight line that it keeps between two steps
-  double period;  // of one cycle
+  bool saturates;          // a mode that overflows is held at a huge size, and is no error
+  double bend;             // the share of its departure from a straight line that it keeps between two steps
+  double swing;            // the largest departure that it keeps anywhere, in the basis
+  dmd_matrix mode_columns; // to measure that by
+  double period;           // of one cycle
 
   dmd_rate_doubt rates;
   dmd_mode_covariance noise; // of the real and imaginary parts that one step adds to the chosen coefficients
@@ -71,7 +73,7 @@ void dmd_require_field(dmd_scope* scope, const dmd_reconstruction* reconstructio
 // modes. Returns the sum's share of the variance of all.
 double dmd_filter_chosen_modes(dmd_scope* scope, dmd_reconstruction* self, const double* band);
 
-// Sets `bend`, once `steps` is final.
+// Sets `bend` and `swing`, once `steps` is final.
 void dmd_limit_bend(dmd_scope* scope, dmd_reconstruction* self);
 
 // Runs a model that has a forcing under the recorded one.

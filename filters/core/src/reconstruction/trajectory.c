@@ -9,7 +9,8 @@
 typedef struct moment {
   size_t step;
   double since;
-  double gap; // time steps from `step` to the next; 0 where the model runs freely from `step`
+  double gap;  // time steps from `step` to the next; 0 where the model runs freely from `step`
+  double bend; // the share of its departure from a straight line that the sum keeps there
 } moment;
 
 // A stamp that was rounded stands for its step exactly.
@@ -17,7 +18,7 @@ static moment locate(const dmd_reconstruction* self, double time) {
   const dmd_model* model = self->model;
   const size_t first = model->run_starts[self->run];
   if (self->start != NULL || self->coefficients == DMD_COEFFICIENTS_ONE_CYCLE) {
-    return (moment){first, fmax(time - self->start_time, 0) / model->time_step, 0};
+    return (moment){first, fmax(time - self->start_time, 0) / model->time_step, 0, 1};
   }
   const size_t end = model->run_starts[self->run + 1];
   moment at = {.step = first};
@@ -34,7 +35,7 @@ static moment locate(const dmd_reconstruction* self, double time) {
   at.since = fmax(time - stamp[0], 0) / (at.gap > 0 ? (stamp[1] - stamp[0]) / at.gap : model->time_step);
   return self->coefficients == DMD_COEFFICIENTS_FITTED
              ? at
-             : (moment){first, dmd_model_steps_between(model, first, at.step) + at.since, 0};
+             : (moment){first, dmd_model_steps_between(model, first, at.step) + at.since, 0, 1};
 }
 
 static dmd_mode with_growth(dmd_mode mode, double growth) {
@@ -81,29 +82,60 @@ static bool is_single(moment at) {
   return at.gap > 0 && at.gap < 1.5;
 }
 
+static bool is_summed(const dmd_reconstruction* self, size_t index) {
+  return self->chosen[index] || self->band_passed;
+}
+
+static void fill_bends(const dmd_reconstruction* self, moment at, dmd_cmatrix column) {
+  for (size_t i = 0; i < column.rows; i++) {
+    column.data[i] = is_summed(self, i) ? interpolate(self, i, at) - straight_between(self, i, at) : 0;
+  }
+}
+
+static dmd_matrix sum_of(dmd_scope* scope, const dmd_reconstruction* self, dmd_cmatrix coefficients) {
+  return dmd_product(scope, self->mode_columns, 'N', dmd_interleaved(coefficients), 'N');
+}
+
+static double kept_share(double found, double most) {
+  return found > most ? pow(most / found, 2) : 1;
+}
+
 // Half way between two steps, a wave that they resolve lies off the straight line by at most half of their
-// difference. Where modes go further than all of it, they cancel only at the steps, and the line is the
-// better guess.
+// difference, and across any gap by twice its amplitude. Where modes go clearly further, they cancel only at
+// the steps, and the line is the better guess.
 void dmd_limit_bend(dmd_scope* scope, dmd_reconstruction* self) {
   const dmd_model* model = self->model;
   const size_t count = dmd_min(self->steps.columns - 1, DMD_STEP_BLOCK);
   const dmd_cmatrix bends = dmd_czeros(scope, model->expansion.count, count);
   const dmd_cmatrix differences = dmd_czeros(scope, model->expansion.count, count);
+  const dmd_cmatrix values = dmd_czeros(scope, model->expansion.count, 2 * count);
   for (size_t k = 0; k < count; k++) {
     const size_t step = model->run_starts[self->run] + k * (self->steps.columns - 1) / count;
     const double gap = dmd_model_steps_between(model, step, step + 1);
-    const moment at = {step, gap / 2, gap};
-    for (size_t i = 0; i < bends.rows && is_single(at); i++) {
-      if (self->chosen[i] || self->band_passed) {
-        DMD_AT(bends, i, k) = interpolate(self, i, at) - straight_between(self, i, at);
-        DMD_AT(differences, i, k) = fitted(self, i, step + 1) - fitted(self, i, step);
+    const moment at = {step, gap / 2, gap, 1};
+    for (size_t i = 0; i < bends.rows; i++) {
+      if (is_summed(self, i)) {
+        DMD_AT(values, i, 2 * k) = fitted(self, i, step);
+        DMD_AT(values, i, 2 * k + 1) = fitted(self, i, step + 1);
+        DMD_AT(differences, i, k) = is_single(at) ? fitted(self, i, step + 1) - fitted(self, i, step) : 0;
       }
     }
+    if (is_single(at)) {
+      fill_bends(self, at, dmd_ccolumns(bends, k, 1));
+    }
   }
-  const dmd_matrix modes = dmd_mode_columns(scope, model);
-  const double most = dmd_norm(dmd_product(scope, modes, 'N', dmd_interleaved(differences), 'N'));
-  const double found = dmd_norm(dmd_product(scope, modes, 'N', dmd_interleaved(bends), 'N'));
-  self->bend = found > most ? pow(most / found, 2) : 1;
+  self->mode_columns = dmd_keep(scope, &self->arena, dmd_mode_columns(scope, model));
+  self->bend = kept_share(dmd_norm(sum_of(scope, self, bends)), dmd_norm(sum_of(scope, self, differences)));
+  self->swing = 3 * dmd_largest_column_norm(dmd_centered(scope, sum_of(scope, self, values)));
+}
+
+static double bend_at(dmd_scope* scope, const dmd_reconstruction* self, moment at) {
+  if (!(at.since > 0 && at.gap > 0)) {
+    return 1;
+  }
+  const dmd_cmatrix bends = dmd_czeros(scope, self->model->expansion.count, 1);
+  fill_bends(self, at, bends);
+  return fmin(is_single(at) ? self->bend : 1, kept_share(dmd_norm(sum_of(scope, self, bends)), self->swing));
 }
 
 static double complex coefficient(const dmd_reconstruction* self, size_t index, moment at) {
@@ -118,8 +150,7 @@ static double complex coefficient(const dmd_reconstruction* self, size_t index, 
     return dmd_model_free_run(model, index, self->run, at.since);
   }
   if (at.since > 0 && at.gap > 0) {
-    const double bend = is_single(at) ? self->bend : 1;
-    return bend * interpolate(self, index, at) + (1 - bend) * straight_between(self, index, at);
+    return at.bend * interpolate(self, index, at) + (1 - at.bend) * straight_between(self, index, at);
   }
   const double complex origin = self->start != NULL ? self->start[index] : fitted(self, index, at.step);
   if (at.since == 0) {
@@ -234,7 +265,7 @@ static void follow_steps(const dmd_reconstruction* self, moment at, double* weig
 dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* reconstruction, double time,
                                    dmd_matrix fed_back, bool with_variances) {
   const dmd_model* model = reconstruction->model;
-  const moment at = locate(reconstruction, time);
+  moment at = locate(reconstruction, time);
   double* weights = DMD_NEW(scope, double, model->fields.count);
   double* variances = with_variances ? DMD_NEW(scope, double, model->fields.count) : NULL;
   dmd_field_weights result = {weights, .variances = variances};
@@ -252,6 +283,7 @@ dmd_field_weights dmd_weigh_fields(dmd_scope* scope, const dmd_reconstruction* r
   if (repeat_start(reconstruction, at, weights)) {
     return result;
   }
+  at.bend = bend_at(scope, reconstruction, at);
   const double divisor = divisor_at(scope, reconstruction, at);
   for (size_t i = 0; i < model->expansion.count; i++) {
     if (!reconstruction->chosen[i] && !(reconstruction->band_passed && reconstruction->start == NULL)) {

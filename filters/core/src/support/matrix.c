@@ -106,6 +106,14 @@ double dmd_norm(dmd_matrix a) {
   return norm;
 }
 
+double dmd_largest_column_norm(dmd_matrix a) {
+  double largest = 0;
+  for (size_t j = 0; j < a.columns; j++) {
+    largest = fmax(largest, dmd_norm(dmd_columns(a, j, 1)));
+  }
+  return largest;
+}
+
 double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a) {
   double* norms = DMD_NEW(scope, double, a.columns);
   for (size_t j = 0; j < a.columns; j++) {

@@ -86,6 +86,7 @@ void dmd_scale(dmd_matrix a, double factor);
 // Frobenius.
 double dmd_norm(dmd_matrix a);
 double* dmd_squared_column_norms(dmd_scope* scope, dmd_matrix a);
+double dmd_largest_column_norm(dmd_matrix a);
 // c = alpha a b + beta c
 void dmd_gemm(double alpha, dmd_matrix a, dmd_form a_form, dmd_matrix b, dmd_form b_form, double beta,
               dmd_matrix c);
