@@ -169,7 +169,7 @@ def measure(name: str, record: Record, filters: list[str], starts: int, seed: in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--seed", type=int, default=9, help="of the dates; the method was built on 1 to 8")
+    parser.add_argument("--seed", type=int, default=10, help="of the dates; the method was built on 1 to 9")
     parser.add_argument("--starts", type=int, default=20, help="starting dates in a record")
     parser.add_argument("--filters", nargs="+", default=["dmd"], help="such as bayesian_dmd")
     parser.add_argument("--only", nargs="+", help="names of records")

@@ -71,7 +71,7 @@ def driven(random, eigenvalue, count=1):
 
 BACKGROUNDS = {
     "white noise": lambda random: 0,
-    "red noise": lambda random: 0.3 * driven(random, 0.85, 5).real @ np.cos(np.arange(2, 7)[:, None] * PLACES),
+    "red noise": lambda random: 0.3 * driven(random, 0.85, 5).real @ np.cos(np.outer(range(2, 7), PLACES)),
     "another driven wave": lambda random: (driven(random, 0.9 * np.exp(0.9j)) * np.exp(2.3j * PLACES)).real,
 }
 

@@ -151,10 +151,10 @@ static bool add_lead(dmd_scope* scope, hearing* self, size_t steps) {
   if (!(seen_misses.lead > part->leads[part->lead_count - 1].steps)) {
     return false;
   }
-  const dmd_misses unseen_misses = 3 * steps <= 2 * self->held_out_steps
-                                       ? dmd_backtest_misses(scope, &self->held_out, steps)
-                                       : (dmd_misses){0};
-  const bool tested = unseen_misses.lead > 0;
+  const bool reaches = self->held_out.model != NULL && 3 * steps <= 2 * self->held_out_steps;
+  const dmd_misses unseen_misses =
+      reaches ? dmd_backtest_misses(scope, &self->held_out, steps) : (dmd_misses){0};
+  const bool tested = reaches && unseen_misses.lead > 0;
   dmd_evidence seen = dmd_weigh_misses(&seen_misses, self->floor);
   dmd_add_optimism(&seen, self->mean_optimism, self->cycle_optimism);
   if (tested) {
