@@ -123,6 +123,9 @@ static void allow_for_more(dmd_scope* scope, const dmd_line_search* self, dmd_ex
   dmd_exponents more = dmd_copy_exponents(scope, with_mean, 1);
   dmd_propose_peaks(scope, self->target.clock, self->fit.misfit, dmd_freedom_after(self->record, lines), true,
                     1, &more);
+  // A peak on the mean itself would leave it by the way that rounding points.
+  dmd_exponent* peak = &more.at[more.count - 1];
+  peak->rate = peak->rate == 0 && !peak->constant ? -1 / self->target.clock->span : peak->rate;
   // Modes that are far from orthogonal can cancel, and be ten times the size that the ridge expects.
   dmd_target freer = self->target;
   freer.ridge /= 100;
