@@ -1,6 +1,7 @@
 // The choice of modes, run and times.
 #include "reconstruction/reconstruction.h"
 
+#include "model/expansion.h"
 #include "model/posterior.h"
 
 #include <math.h>
@@ -219,6 +220,7 @@ static void create(dmd_scope* scope, void* arguments) {
   copy_pieces(scope, self, call->pieces, call->piece_count);
   dmd_prepare_forcing(scope, self);
   if (dmd_model_has(self->model, DMD_PART_DYNAMICS)) {
+    self->mode_columns = dmd_keep(scope, &self->arena, dmd_mode_columns(scope, self->model));
     dmd_limit_bend(scope, self);
   }
   prepare_forecast(scope, self);

@@ -124,7 +124,6 @@ void dmd_limit_bend(dmd_scope* scope, dmd_reconstruction* self) {
       fill_bends(self, at, dmd_ccolumns(bends, k, 1));
     }
   }
-  self->mode_columns = dmd_keep(scope, &self->arena, dmd_mode_columns(scope, model));
   self->bend = kept_share(dmd_norm(sum_of(scope, self, bends)), dmd_norm(sum_of(scope, self, differences)));
   self->swing = 3 * dmd_largest_column_norm(dmd_centered(scope, sum_of(scope, self, values)));
 }
