@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import dynamicmodes
+from recursion import kicked
 
 pytestmark = pytest.mark.filterwarnings("ignore::dynamicmodes.DataWarning")
 FITTED = 300
@@ -36,9 +37,8 @@ def test_it_is_of_the_size_of_the_error_of_lines(name):
 def test_draws_outside_the_unit_circle_do_not_blow_it_up():
     for seed in range(6):
         random = np.random.default_rng(seed)
-        states = random.standard_normal((60, 1)) + 1j * random.standard_normal((60, 1))
-        for step in range(1, len(states)):
-            states[step] += 0.9 * np.exp(0.5j) * states[step - 1]
+        kicks = random.standard_normal((60, 1)) + 1j * random.standard_normal((60, 1))
+        states = kicked(0.9 * np.exp(0.5j), kicks)
         data = (states * np.exp(1j * PLACES)).real + 0.3 * random.standard_normal((60, len(PLACES)))
         result = dynamicmodes.bayesian_dmd(data)
         for choice in {}, {"modes": [1]}:
@@ -63,10 +63,9 @@ def test_that_of_a_moving_average_is_of_the_size_of_the_data():
 
 def driven(random, eigenvalue, count=1):
     """Complex coefficients of unit size that noise has driven for a long time."""
-    states = random.standard_normal((2 * FITTED, count)) + 1j * random.standard_normal((2 * FITTED, count))
-    for step in range(1, len(states)):
-        states[step] += eigenvalue * states[step - 1]
-    return states[FITTED:] / rms(abs(states[FITTED:]))
+    kicks = random.standard_normal((2 * FITTED, count)) + 1j * random.standard_normal((2 * FITTED, count))
+    states = kicked(eigenvalue, kicks)[FITTED:]
+    return states / rms(abs(states))
 
 
 BACKGROUNDS = {

@@ -168,7 +168,7 @@ static void list_gaps(dmd_scope* scope, gappy_rows* rows) {
 // hold its own gaps.
 static void lay_out(gappy_rows* self, const size_t* advances, size_t count) {
   for (size_t j = 0, start = 0; j < count; j++) {
-    self->places[j] = advances[j] > 0 ? self->places[j - 1] + advances[j] : j > 0 ? self->steps : 0;
+    self->places[j] = advances[j] > 0 ? self->places[j - 1] + advances[j] : self->steps;
     start = advances[j] > 0 ? start : self->places[j];
     self->steps = dmd_max(self->places[j] + 1, start + self->delays);
   }

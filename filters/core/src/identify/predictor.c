@@ -223,7 +223,8 @@ dmd_filtered dmd_filter(dmd_scope* scope, const dmd_clock* clock, const dmd_pred
   const dmd_mark mark = dmd_scratch_mark(scope);
   const dmd_matrix state = dmd_zeros(scope, 1, gains.rows);
   double complex* factors = DMD_NEW(scope, double complex, modes.count);
-  const double largest_step = dmd_largest_column_norm(dmd_transpose(scope, values));
+  const bool has_gaps = clock->stretch_count > clock->run_count;
+  const double largest_step = has_gaps ? dmd_largest_column_norm(dmd_transpose(scope, values)) : INFINITY;
   for (size_t j = 0, run = 0; j < clock->steps && order > 0; j++) {
     if (j == clock->run_starts[run]) {
       cblas_dcopy(order, &DMD_AT(predictor->starts, 0, run++), 1, state.data, 1);
